@@ -81,7 +81,7 @@ func read(data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := parseAny(text)
+	roots, err := ParseAny(text)
 	if err != nil {
 		return nil, err
 	}

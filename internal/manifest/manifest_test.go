@@ -16,6 +16,7 @@ import (
 
 var readCases = []struct{ name, in, want string }{
 	{"empty documents", "# c\n---\n---\na: 1\n...\n---\n# c\n---\nb: 2", `4{"a":1} 9{"b":2}`},
+	{"end marker alone", "a: 1\n... # c\r\nb: 2\n...", `1{"a":1} 3{"b":2}`},
 	{"BOM and CRLF", "\ufeffa: |\r\n  x\r\n  ---\r\n", `1{"a":"x\n---\n"}`},
 	{"UTF-16", "\xff\xfea\x00:\x00 \x001\x00", `1{"a":1}`},
 	{"merge keys", "a: &a {p: 1, q: 1}\nb: {q: 2, <<: [*a, {p: 3, r: 3}]}", `1{"a":{"p":1,"q":1},"b":{"q":2,"p":1,"r":3}}`},

@@ -11,24 +11,40 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// parseAny reads JSON as JSON, since the YAML parser refuses surrogate pairs and
-// objects that follow each other without a separator.
-func parseAny(text []byte) ([]*yaml.Node, error) {
+// ParseAny is Parse for a reader that needs no columns. It reads JSON as JSON,
+// since the YAML parser refuses surrogate pairs and objects that follow each
+// other without a separator.
+func ParseAny(text []byte) ([]*yaml.Node, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		if roots, err := ParseJSON(text); err == nil {
+		if roots, err := parseJSON(text); err == nil {
 			return roots, nil
 		}
 	}
 	return Parse(text)
 }
 
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	yamlError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	documentEnd = regexp.MustCompile(`^\.\.\.([ \t]+#.*)?\s*$`)
+)
+
+// splitAtEnds turns each ... marker into ---, moving nothing. The parser would
+// refuse a document that follows the former without a marker of its own.
+func splitAtEnds(text []byte) []byte {
+	text = bytes.Clone(text)
+	for line := range bytes.Lines(text) {
+		if line[0] == '.' && documentEnd.Match(line) {
+			copy(line, "---")
+		}
+	}
+	return text
+}
 
 // Parse returns the root of each YAML document in text. Call Check before
 // following their aliases.
 func Parse(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
-	dec := yaml.NewDecoder(bytes.NewReader(text))
+	dec := yaml.NewDecoder(bytes.NewReader(splitAtEnds(text)))
 	for {
 		var doc yaml.Node
 		err := dec.Decode(&doc)
@@ -44,8 +60,8 @@ func Parse(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// ParseJSON is Parse for a stream of JSON values. Its nodes have lines but no columns.
-func ParseJSON(text []byte) ([]*yaml.Node, error) {
+// parseJSON reads a stream of JSON values.
+func parseJSON(text []byte) ([]*yaml.Node, error) {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.UseNumber()
 	open := []*yaml.Node{{}}
