@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"go/parser"
+	"go/token"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/gen"
+)
+
+var genCommand = command{
+	name:     "gen",
+	synopsis: "[--crd-dir DIR] [--verify] [flags] PKG...",
+	summary:  "generate accessors, deep copy, defaults, conversions and CRDs",
+	help: `
+Generates accessors, DeepCopy, DeepEqual, ApplyDefaults, scheme registration and
+conversions beside the types of each package, and their CRDs. It reads
+kubebuilder's markers and takes the place of "controller-gen object crd",
+defaulter-gen and conversion-gen:
+
+    nilsafe gen --crd-dir config/crd/bases ./api/...
+
+A field whose shape loses a value gets a warning. After an error nothing is written.`,
+	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
+		var opts gen.Options
+		flags.StringVar(&opts.CRDDir, "crd-dir", "", "write the CRDs into `DIR`; without it, none are written")
+		flags.BoolVar(&opts.AllowFloats, "allow-floats", false, "accept float32 and float64 fields")
+		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1, "cut descriptions in CRDs to `N` bytes; 0 leaves them out")
+		flags.StringVar(&opts.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
+		headerFile := flags.String("header-file", "", "start each Go file with the comment in `FILE`")
+		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
+		return func(args []string) (int, error) {
+			if len(args) == 0 {
+				return exitBroken, errUsage("name the API packages, such as ./api/...")
+			}
+			opts.Load.Patterns = args
+			var err error
+			if opts.Header, err = readHeader(*headerFile); err != nil {
+				return exitBroken, err
+			}
+			out, diags, err := gen.Run(opts)
+			if err != nil {
+				return exitBroken, err
+			}
+			diags.Print(std.err)
+			if diags.Failed() {
+				return exitFaults, nil
+			}
+			return deliver(out, *verify, std)
+		}
+	},
+}
+
+// deliver writes generated files or, to verify, names those that are stale.
+func deliver(out files.Set, verify bool, std streams) (int, error) {
+	if !verify {
+		_, err := out.Write()
+		return exitOK, err
+	}
+	stale, err := out.Stale()
+	for _, path := range stale {
+		fmt.Fprintf(std.err, "%s: stale; run the same command without --verify\n", diag.Rel(path))
+	}
+	if len(stale) > 0 {
+		return exitFaults, err
+	}
+	return exitOK, err
+}
+
+func readHeader(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, err = unicode.UTF8BOM.NewDecoder().Bytes(text)
+	}
+	if err != nil {
+		return "", err
+	}
+	// controller-gen's headers hold a placeholder for the year, which would make output age.
+	header := strings.ReplaceAll(string(text), " YEAR", "")
+	if _, err := parser.ParseFile(token.NewFileSet(), path, header+"\npackage p", 0); err != nil {
+		return "", fmt.Errorf("%s must hold Go comments only: %w", path, err)
+	}
+	return header, nil
+}

@@ -1,0 +1,222 @@
+package emit
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/model"
+)
+
+func (g *generator) accessorsFile() {
+	for _, d := range g.pkg.Types {
+		if d.NoAccessors || g.api.Struct(d.Type()) == nil {
+			continue
+		}
+		written := map[string]bool{}
+		for _, path := range g.api.Promoted(d.Type()) {
+			if g.wantsAccessors(path) {
+				accessor{g, d, path, path.Last(), variable("x").at(path), written}.write()
+			}
+		}
+		if !slices.Contains(g.pkg.Objects, d) {
+			g.forwardMetadata(d, written)
+		}
+	}
+}
+
+func (g *generator) wantsAccessors(path model.Path) bool {
+	return g.nameable(path.Last().Type()) && !slices.ContainsFunc(path, func(f *model.Field) bool {
+		return f.NoAccessors || !g.accessible(f) || len(path) > 1 && f.Owner.Decl != nil && f.Owner.Decl.NoAccessors
+	})
+}
+
+// accessor prints the methods of one field. A field of an embedded struct gets
+// them again on the outer type, since a promoted method panics on nil.
+type accessor struct {
+	*generator
+	owner   *model.Decl
+	path    model.Path
+	f       *model.Field
+	value   expr
+	written map[string]bool
+}
+
+func (a accessor) write() {
+	t := a.f.Type()
+	switch {
+	case !model.IsNilable(t):
+		a.getPlain()
+		return
+	case model.IsPointer(t) && a.api.IsObject(model.Elem(t)):
+		a.get(t, a.value)
+		a.has()
+		a.ensure()
+	case model.IsPointer(t):
+		a.get(model.Elem(t), a.value.elem())
+		a.has()
+		a.set(model.Elem(t), "&v")
+	default:
+		a.get(t, a.value)
+		a.has()
+		a.set(t, "v")
+	}
+	a.clear()
+}
+
+// begin prints the start of a method, unless its name is taken.
+func (a accessor) begin(verb, comment string, signature func() string) bool {
+	name := verb + a.f.Name()
+	obj, index, _ := types.LookupFieldOrMethod(a.owner.Type(), true, a.pkg.Package.Types, name)
+	_, isField := obj.(*types.Var)
+	switch {
+	case obj == nil || a.api.IsGenerated(obj) && !isField && len(index) > 1:
+	case !isField && len(index) == 1:
+		return a.writes(a.owner, name)
+	case !isField && len(a.path) > 1:
+		return false // the embedded struct's hand-written method wins
+	default:
+		what := "the promoted method"
+		if isField {
+			what = "the field"
+		}
+		a.api.Diags.Errorf(a.path[0].Pos(), "the accessor %s.%s would clash with %s %[2]s; rename %[4]s and keep its JSON name, or mark it +nilsafe:accessors=false",
+			a.owner.Name(), name, what, a.f.Name())
+		return false
+	}
+	a.written[name] = true
+	a.p("// %s %s.", name, fmt.Sprintf(comment, commentText(a.f.JSON)))
+	a.p("func (x *%s) %s%s {", a.owner.Name(), name, signature())
+	return true
+}
+
+// commentText keeps a user's text on one line.
+func commentText(text string) string {
+	quoted := strconv.QuoteToGraphic(text)
+	return strings.ReplaceAll(strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`), `\\`, `\`)
+}
+
+// holders returns the pointers that must be set for the field to be reached.
+func (a accessor) holders() []expr {
+	pointers, _ := variable("x").parents(a.path)
+	return append([]expr{variable("x")}, pointers...)
+}
+
+func (a accessor) returns(t types.Type) func() string {
+	return func() string { return "() " + a.typ(t) }
+}
+
+func noArguments() string { return "()" }
+
+// otherwise describes what the unset field reads as, for use in a format.
+func (a accessor) otherwise(t types.Type) string {
+	v := a.f.Unset()
+	switch {
+	case v == nil && (model.IsBasic(t) || model.IsNilable(t)):
+		return a.zero(t)
+	case v == nil:
+		return "the zero value"
+	case len(v.String()) > 60 || strings.ContainsAny(v.String()[:1], "[{"):
+		return "a fresh copy of its default"
+	}
+	return strings.ReplaceAll(commentText(v.String()), "%", "%%")
+}
+
+func (a accessor) get(t types.Type, result expr) {
+	if !a.begin("Get", "returns %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
+		return
+	}
+	absent := a.holders()
+	if result != a.value || a.f.Unset() != nil {
+		absent = append(absent, a.value)
+	}
+	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(compare(absent, "=="), " || "), a.unset(a.f, t), result)
+}
+
+// getPlain is the getter of a field that is no pointer, list or map. Where its
+// zero is left out of JSON, zero is all that is known of unset.
+func (a accessor) getPlain() {
+	t, result := a.f.Type(), a.value.String()
+	comment := "returns %s, or "
+	if a.api.IsObject(t) {
+		t, result, comment = types.NewPointer(t), a.value.addr(), "returns the address of %s, or "
+	}
+	zeroIsUnset := a.f.Unset() != nil && a.f.OmitsZero()
+	comment += a.otherwise(t) + " if "
+	if zeroIsUnset {
+		comment += "it is zero or "
+	}
+	if !a.begin("Get", comment+"x is nil", a.returns(t)) {
+		return
+	}
+	absent := compare(a.holders(), "==")
+	if zeroIsUnset {
+		absent = append(absent, a.isZero(a.value, a.f.Type(), true))
+	}
+	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(absent, " || "), a.unset(a.f, t), result)
+}
+
+func (a accessor) has() {
+	if a.begin("Has", "reports whether %s is set", a.returns(types.Typ[types.Bool])) {
+		a.p("return %s\n}\n", strings.Join(compare(append(a.holders(), a.value), "!="), " && "))
+	}
+}
+
+func (a accessor) set(t types.Type, stored string) {
+	comment := "sets %s"
+	container := model.IsSlice(t) || model.IsMap(t)
+	if container {
+		comment += ". A nil v is stored as empty"
+	}
+	if !a.begin("Set", comment, func() string { return "(v " + a.typ(t) + ")" }) {
+		return
+	}
+	if container {
+		a.p("if v == nil {\nv = %s{}\n}", a.typ(t))
+	}
+	a.createParents(variable("x"), a.path)
+	a.p("%s = %s\n}\n", a.value, stored)
+}
+
+func (a accessor) ensure() {
+	t, start := a.f.Type(), "empty"
+	if a.f.Unset() != nil {
+		start = "to its default"
+	}
+	if !a.begin("Ensure", "returns %s, first setting it "+start+" if it is unset", a.returns(t)) {
+		return
+	}
+	if start = "&" + a.zero(model.Elem(t)); a.f.Unset() != nil {
+		start = a.unset(a.f, t)
+	}
+	a.createParents(variable("x"), a.path)
+	a.p("if %s == nil {\n%[1]s = %s\n}\nreturn %[1]s\n}\n", a.value, start)
+}
+
+func (a accessor) clear() {
+	if a.begin("Clear", "unsets %s", noArguments) {
+		a.when(compare(a.holders(), "!="), func() { a.p("%s = nil", a.value) })
+		a.p("}\n")
+	}
+}
+
+// forwardMetadata makes the getters that a template takes from an embedded
+// ObjectMeta safe when the template is unset.
+func (g *generator) forwardMetadata(d *model.Decl, written map[string]bool) {
+	if !model.Embeds(d.Type(), "ObjectMeta") {
+		return
+	}
+	meta, _, _ := types.LookupFieldOrMethod(d.Type(), true, nil, "ObjectMeta")
+	for _, f := range g.api.Struct(meta.Type()).Fields {
+		name := "Get" + f.Name()
+		obj, _, _ := types.LookupFieldOrMethod(d.Type(), true, nil, name)
+		if m, ok := obj.(*types.Func); ok && m.Pkg().Path() == model.MetaV1 && !written[name] {
+			result := m.Signature().Results().At(0).Type()
+			g.p("// %s returns that part of the metadata, or its zero value if x is nil.", name)
+			g.p("func (x *%s) %s() %s {", d.Name(), name, g.typ(result))
+			g.p("if x == nil {\nreturn %s\n}\nreturn x.ObjectMeta.%s\n}\n", g.zero(result), f.Name())
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package emit
+
+import (
+	"fmt"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/model"
+	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
+)
+
+const convertPackage = "github.com/nilsafe/nilsafe/apis/convert"
+
+var sides = [2]pairing.Side{pairing.Spoke, pairing.Hub}
+
+func (g *generator) conversionFile() {
+	if g.plan == nil {
+		return
+	}
+	c := &converter{generator: g, functions: map[*pairing.Pair][2]string{}, canFail: map[*pairing.Pair]bool{}}
+	for _, pair := range g.plan.Pairs {
+		base := "convert" + g.title(pair.Types[pairing.Spoke])
+		c.functions[pair] = [2]string{g.unique(base + pairing.Spoke.Suffix()), g.unique(base + pairing.Hub.Suffix())}
+		c.canFail[pair] = pair.CanFail()
+	}
+	hints := [2]string{g.unique("spokeFields"), g.unique("hubFields")}
+	for _, k := range g.plan.Kinds {
+		c.kind(k, hints)
+	}
+	for _, side := range sides {
+		c.hints(hints[side], g.plan.Hints[side])
+	}
+	for _, pair := range g.plan.Pairs {
+		for _, c.from = range sides {
+			c.pairFunction(pair)
+		}
+	}
+}
+
+// converter prints conversions, from one side at a time.
+type converter struct {
+	*generator
+	from      pairing.Side
+	functions map[*pairing.Pair][2]string
+	canFail   map[*pairing.Pair]bool
+}
+
+// itemsOf returns the type of a list kind's Items, or nil.
+func itemsOf(k *model.Kind) types.Type {
+	if k.List == nil {
+		return nil
+	}
+	if items, _, _ := types.LookupFieldOrMethod(k.List.Type(), true, nil, "Items"); items != nil && model.IsSlice(items.Type()) {
+		return items.Type()
+	}
+	return nil
+}
+
+func hasLists(k pairing.Kind) bool {
+	return !slices.ContainsFunc(k.Kinds[:], func(k *model.Kind) bool {
+		return itemsOf(k) == nil || !types.Identical(model.Deref(model.Elem(itemsOf(k))), k.Type())
+	})
+}
+
+// kind prints a kind's exported functions, and what they hand to package convert.
+func (c *converter) kind(k pairing.Kind, hints [2]string) {
+	name, ts := k.Kinds[pairing.Spoke].Name(), k.Pair.Types
+	convert, object := c.use(convertPackage), c.unique("conversionOf"+name)
+	comments := [2]string{
+		"converts in to the hub. What the hub cannot hold goes into out's annotations",
+		"converts in from the hub. What this version cannot hold goes into out's annotations",
+	}
+	for _, from := range sides {
+		if function := "Convert" + name + from.Suffix(); c.free(function) {
+			c.p("// %s %s.", function, comments[from])
+			c.p("func %s(in *%s, out *%s) error {", function, c.typ(ts[from]), c.typ(ts[from.Other()]))
+			c.p("return %s.%s(in, out)\n}\n", object, from.Suffix())
+		}
+	}
+	if hasLists(k) {
+		for _, c.from = range sides {
+			c.list(k)
+		}
+	}
+	c.p("var %s = %s.Kind[%s, %s]{", object, convert, c.typ(ts[pairing.Spoke]), c.typ(ts[pairing.Hub]))
+	for _, c.from = range sides {
+		t, other := c.typ(ts[c.from]), c.typ(ts[c.from.Other()])
+		c.p("%s: %s.Version[%s, %s]{", [2]string{"Spoke", "Hub"}[c.from], convert, t, other)
+		c.p("APIVersion: %q,\nKind: %q,", c.plan.Packages[c.from].APIVersion(), name)
+		c.p("Meta: func(x *%s) (*%s.TypeMeta, *%[2]s.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },", t, c.use(model.MetaV1))
+		c.p("Equal: %s,\nFields: %s,", c.equalFunc(ts[c.from]), hints[c.from])
+		c.p("Convert: func(in *%s, out *%s) error {", t, other)
+		if call := c.call(k.Pair, pointee("out"), pointee("in"), ""); c.canFail[k.Pair] {
+			c.p("return %s", call)
+		} else {
+			c.p("%s\nreturn nil", call)
+		}
+		c.p("},\n},")
+	}
+	c.p("}\n")
+}
+
+func (c *converter) list(k pairing.Kind) {
+	in, out := k.Kinds[c.from], k.Kinds[c.from.Other()]
+	function := "Convert" + k.Kinds[pairing.Spoke].List.Name() + c.from.Suffix()
+	if !c.free(function) {
+		return
+	}
+	c.p("// %s converts each item, as Convert%s%s does.", function, in.Name(), c.from.Suffix())
+	c.p("func %s(in *%s, out *%s) error {", function, c.typ(in.List.Type()), c.typ(out.List.Type()))
+	c.p("*out = %s{TypeMeta: out.TypeMeta, ListMeta: *in.ListMeta.DeepCopy()}", c.typ(out.List.Type()))
+	c.p("if in.Kind != \"\" {\nout.APIVersion, out.Kind = %q, %q\n}", c.plan.Packages[c.from.Other()].APIVersion(), out.List.Name())
+	c.p("if in.Items != nil {\nout.Items = make(%s, len(in.Items))\n}\nfor i := range in.Items {", c.typ(itemsOf(out)))
+	src, dst := "&in.Items[i]", "&out.Items[i]"
+	if model.IsPointer(model.Elem(itemsOf(in))) {
+		src = src[1:]
+		c.p("if %s == nil {\ncontinue\n}", src)
+	}
+	if model.IsPointer(model.Elem(itemsOf(out))) {
+		dst = dst[1:]
+		c.p("%s = new(%s)", dst, c.typ(out.Type()))
+	}
+	c.p("if err := Convert%s%s(%s, %s); err != nil {\nreturn err\n}\n}\nreturn nil\n}\n", in.Name(), c.from.Suffix(), src, dst)
+}
+
+func (c *converter) hints(name string, hints map[string]pairing.Hint) {
+	c.p("var %s = map[string]%s.Field{", name, c.use(convertPackage))
+	for _, key := range slices.Sorted(maps.Keys(hints)) {
+		var parts []string
+		if h := hints[key]; len(h.Keys) > 0 {
+			parts = append(parts, fmt.Sprintf("Keys: %#v", h.Keys))
+		} else if h.Set {
+			parts = append(parts, "Set: true")
+		} else if h.Implied {
+			parts = append(parts, "Implied: true")
+		}
+		c.p("%q: {%s},", key, strings.Join(parts, ", "))
+	}
+	c.p("}\n")
+}

@@ -1,0 +1,259 @@
+package emit
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/model"
+)
+
+func (g *generator) deepCopyFile() {
+	for _, d := range g.pkg.Types {
+		if g.api.Struct(d.Type()) != nil {
+			g.structCopy(d)
+		} else {
+			g.containerCopy(d)
+		}
+		if slices.Contains(g.pkg.Objects, d) && g.writes(d, "DeepCopyObject") {
+			g.p("// DeepCopyObject returns a copy that shares no memory with in.")
+			g.p("func (in *%s) DeepCopyObject() %s.Object {", d.Name(), g.use(model.Runtime))
+			g.p("if in == nil {\nreturn nil\n}\nreturn in.DeepCopy()\n}\n")
+		}
+	}
+}
+
+const (
+	intoComment = "// DeepCopyInto makes out a copy that shares no memory with in."
+	copyComment = "// DeepCopy returns a copy that shares no memory with in, or nil if in is nil."
+)
+
+func (g *generator) structCopy(d *model.Decl) {
+	t, name := d.Type(), d.Name()
+	b := g.copyBlock(t).orNil()
+	if g.writes(d, "DeepCopyInto") {
+		g.p(intoComment)
+		g.p("func (in *%s) DeepCopyInto(out *%[1]s) {", name)
+		if b != nil {
+			g.p("in.deepCopyWith(out, new(%s))", b.name)
+		} else {
+			g.copyUnaided(pointee("out"), pointee("in"), t)
+		}
+		g.p("}\n")
+	}
+	if g.writes(d, "DeepCopy") {
+		g.p(copyComment)
+		g.p("func (in *%s) DeepCopy() *%[1]s {\nif in == nil {\nreturn nil\n}", name)
+		if b != nil {
+			g.allocate(t, b)
+			g.p("in.deepCopyWith(&p.value, &p.block)\nreturn &p.value\n}\n")
+		} else {
+			g.p("out := new(%s)\nin.DeepCopyInto(out)\nreturn out\n}\n", name)
+		}
+	}
+	if b != nil {
+		g.declareBlock(b, t)
+		g.p("func (in *%s) deepCopyWith(out *%[1]s, b *%s) {", name, b.name)
+		g.copyFields(pointee("out"), pointee("in"), t, b, 0)
+		g.p("}\n")
+	}
+}
+
+// containerCopy gives a named list or map the methods that controller-gen does.
+func (g *generator) containerCopy(d *model.Decl) {
+	if g.writes(d, "DeepCopyInto") {
+		g.p(intoComment)
+		g.p("func (in %s) DeepCopyInto(out *%[1]s) {\n*out = in", d.Name())
+		g.checkCopyable(d.Type().Underlying(), d.Pos(), d.Name())
+		g.copyUnaided(pointee("out"), variable("in"), d.Type())
+		g.p("}\n")
+	}
+	if g.writes(d, "DeepCopy") {
+		g.p(copyComment)
+		g.p("func (in %s) DeepCopy() %[1]s {\nvar out %[1]s", d.Name())
+		g.copyValue(variable("out"), variable("in"), d.Type(), 0)
+		g.p("return out\n}\n")
+	}
+}
+
+func handCopied(t types.Type) bool {
+	return model.OwnMethod(t, "DeepCopyInto") != nil || model.OwnMethod(t, "DeepCopy") != nil
+}
+
+// copyBlock returns the block of a struct that this package copies field by field, or nil.
+func (g *generator) copyBlock(t types.Type) *block {
+	d, s := g.api.Decl(t), g.api.Struct(t)
+	if d == nil || s == nil || !d.Generated || d.Source != g.pkg.Package || handCopied(t) || s.Decl != nil && s.Decl.Source != d.Source {
+		return nil
+	}
+	key := blockKey{t: d.Type()}
+	if g.blocks[key] == nil {
+		b := &block{name: g.unique("copyBlock" + g.title(t))}
+		g.blocks[key] = b
+		for _, f := range s.Fields {
+			if f.Exported() && g.copyable(f.Type()) {
+				g.offer(b, f.Name(), f.Type(), func() *block { return g.copyBlock(model.Deref(f.Type())) })
+			}
+		}
+	}
+	return g.blocks[key]
+}
+
+func (g *generator) hasInto(t types.Type) bool { return g.has(t, "DeepCopyInto", pointerTo(t), nil) }
+
+// definedFrom returns the type that t takes its fields from, if that is another
+// one and can copy itself.
+func (g *generator) definedFrom(t types.Type) types.Type {
+	if s := g.api.Struct(t); s != nil && s.Decl != nil && !types.Identical(s.Decl.Type(), t) && g.hasInto(s.Decl.Type()) && g.nameable(s.Decl.Type()) {
+		return s.Decl.Type()
+	}
+	return nil
+}
+
+// copier returns the method by which an interface copies itself, as
+// runtime.Object does by DeepCopyObject, or "".
+func copier(t types.Type) string {
+	if named, ok := types.Unalias(t).(*types.Named); ok && types.IsInterface(t) {
+		for m := range named.Underlying().(*types.Interface).Methods() {
+			if m.Name() == "DeepCopy"+named.Obj().Name() {
+				return m.Name()
+			}
+		}
+	}
+	return ""
+}
+
+// copyable reports whether generated code can reach all that a t refers to.
+func (g *generator) copyable(t types.Type) bool {
+	copiesItself := func(t types.Type) bool { return g.flat(t) || g.hasInto(t) || handCopied(t) || g.definedFrom(t) != nil }
+	return !g.anywhere("uncopyable", t, func(t types.Type) bool {
+		if copiesItself(t) {
+			return false
+		}
+		if s := g.api.Struct(t); s != nil {
+			return !g.nameable(t) || slices.ContainsFunc(s.Fields, func(f *model.Field) bool { return !g.accessible(f) && !g.flat(f.Type()) })
+		}
+		return model.Elem(t) == nil && copier(t) == ""
+	}, func(t types.Type) []types.Type {
+		if copiesItself(t) {
+			return nil
+		}
+		return g.parts(t, func(f *model.Field) bool { return !f.Hidden })
+	})
+}
+
+func (g *generator) checkCopyable(t types.Type, pos token.Pos, name string) {
+	if !g.copyable(t) {
+		g.api.Diags.Errorf(pos, "%s cannot be deep-copied, so copies would share it; use a type with a DeepCopyInto method, such as apiextensionsv1.JSON for free-form values", name)
+	}
+}
+
+// copyValue prints what makes dst, which is zero or a shallow copy, a deep copy of src.
+func (g *generator) copyValue(dst, src expr, t types.Type, depth int) {
+	switch {
+	case g.flat(t):
+		g.p("%s = %s", dst, src)
+	case g.hasInto(t) && model.IsNilable(t): // controller-gen's would turn nil into empty
+		g.p("if %s != nil {\n%s.DeepCopyInto(%s)\n}", src, src.text, dst.addr())
+	case g.hasInto(t):
+		g.p("%s.DeepCopyInto(%s)", src.text, dst.addr())
+	case g.api.Decl(t) != nil && !types.IsInterface(t) && g.nameable(t):
+		g.p("%s(%s, %s)", g.helper("deepCopy", t, func(name string) {
+			g.p("func %s(in, out *%s) {", name, g.typ(t))
+			g.copyUnaided(pointee("out"), pointee("in"), t)
+			g.p("}\n")
+		}), src.addr(), dst.addr())
+	default:
+		g.copyParts(dst, src, t, depth)
+	}
+}
+
+// copyUnaided is the body of a function that copies a t, which so cannot call itself.
+func (g *generator) copyUnaided(dst, src expr, t types.Type) {
+	switch m, from := model.OwnMethod(t, "DeepCopy"), g.definedFrom(t); {
+	case m != nil && model.HasSignature(m.Signature(), nil, pointerTo(t)):
+		g.p("%s = *%s.DeepCopy()", dst, src.text)
+	case m != nil && model.HasSignature(m.Signature(), nil, []types.Type{t}):
+		g.p("%s = %s.DeepCopy()", dst, src.text)
+	case from != nil:
+		g.p("(*%s)(%s).DeepCopyInto((*%[1]s)(%[3]s))", g.typ(from), src.addr(), dst.addr())
+	default:
+		g.copyParts(dst, src, t, 0)
+	}
+}
+
+func (g *generator) copyParts(dst, src expr, t types.Type, depth int) {
+	elem := model.Elem(t)
+	i, key, val, item := level("i", depth), level("key", depth), level("val", depth), level("item", depth)
+	switch t.Underlying().(type) {
+	case *types.Struct:
+		g.copyFields(dst, src, t, &block{}, depth)
+	case *types.Pointer:
+		// Our own DeepCopy takes nil. Its file's name alone does not tell it from another generator's.
+		if g.api.Struct(elem) != nil && g.api.Decl(t) == nil && g.ours(elem, "DeepEqual") && g.ours(elem, "DeepCopy") {
+			g.p("%s = %s.DeepCopy()", dst, src.operand())
+			return
+		}
+		g.p("if %s != nil {\n%s = new(%s)", src, dst, g.typ(elem))
+		g.copyValue(dst.elem(), src.elem(), elem, depth)
+		g.p("}")
+	case *types.Slice:
+		if g.flat(elem) {
+			g.p("%s = %s.Clone(%s)", dst, g.use("slices"), src)
+			return
+		}
+		g.p("if %s != nil {\n%s = make(%s, len(%[1]s))", src, dst, g.typ(t))
+		if b := g.copyBlock(elem).orNil(); b != nil {
+			g.p("blocks := make([]%s, len(%s))\nfor %s := range %[2]s {", b.name, src, i)
+			g.p("%s.deepCopyWith(%s, &blocks[%s])", src.index(i), dst.index(i).addr(), i)
+		} else {
+			g.p("for %s := range %s {", i, src)
+			g.copyValue(dst.index(i), src.index(i), elem, depth+1)
+		}
+		g.p("}\n}")
+	case *types.Array:
+		g.p("for %s := range %s {", i, src)
+		g.copyValue(dst.index(i), src.index(i), elem, depth+1)
+		g.p("}")
+	case *types.Map:
+		if g.flat(elem) {
+			g.p("%s = %s.Clone(%s)", dst, g.use("maps"), src)
+			return
+		}
+		g.p("if %s != nil {\n%s = make(%s, len(%[1]s))", src, dst, g.typ(t))
+		g.p("for %s, %s := range %s {\n%s := %[2]s", key, val, src, item)
+		g.copyValue(variable(item), variable(val), elem, depth+1)
+		g.p("%s = %s\n}\n}", dst.index(key), item)
+	case *types.Interface:
+		if copier(t) != "" {
+			g.p("if %s != nil {\n%s = %s.%s()\n}", src, dst, src.operand(), copier(t))
+		}
+	}
+}
+
+func (g *generator) copyFields(dst, src expr, t types.Type, b *block, depth int) {
+	g.p("%s = %s", dst, src)
+	for _, f := range g.api.Struct(t).Fields {
+		to, from := dst.field(f.Name()), src.field(f.Name())
+		s := b.slot(f.Name())
+		switch {
+		case g.flat(f.Type()), f.Hidden && (!g.accessible(f) || !g.copyable(f.Type())):
+			// A hidden lock, function or client is not data, and stays shared.
+		case !g.accessible(f):
+			g.api.Diags.Errorf(f.Pos(), "%s is unexported, so package %s cannot deep-copy it; give its struct a DeepCopyInto method", f.Name(), g.pkg.Name)
+		case s == nil:
+			g.checkCopyable(f.Type(), f.Pos(), f.Name())
+			g.copyValue(to, from, f.Type(), depth)
+		case s.value == nil:
+			g.p("%s.deepCopyWith(%s, %s)", from, to.addr(), s.innerRoom())
+		default:
+			g.p("if %s != nil {", from)
+			if s.inner != nil {
+				g.p("%s.deepCopyWith(%s, %s)", from, s.room().addr(), s.innerRoom())
+			} else {
+				g.copyValue(s.room(), from.elem(), s.value, depth)
+			}
+			g.p("%s = %s\n}", to, s.room().addr())
+		}
+	}
+}

@@ -1,0 +1,89 @@
+// Package gen is the generator from end to end: it loads packages and returns
+// the files that should be on disk.
+package gen
+
+import (
+	"go/token"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/emit"
+	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/model"
+	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
+	"github.com/nilsafe/nilsafe/codegen/internal/shape"
+)
+
+// Options say what to generate.
+type Options struct {
+	Load        load.Config
+	AllowFloats bool
+	Header      string // a Go comment for the top of each Go file
+	CRDDir      string // "" for no CRDs
+	// MaxDescription cuts descriptions in CRDs, unless it is negative.
+	MaxDescription int
+}
+
+// Run generates in memory. If the diagnostics have an error there are no
+// files. The error result means that it could not run at all.
+func Run(opts Options) (files.Set, *diag.List, error) {
+	opts.Load.HideGenerated = true
+	loaded, err := load.Packages(opts.Load)
+	if err != nil {
+		return nil, nil, err
+	}
+	api := model.Build(loaded, model.Options{AllowFloats: opts.AllowFloats})
+	if !api.Valid {
+		return nil, api.Diags, nil
+	}
+	shape.Report(api)
+
+	out := files.Set{}
+	sources := map[*model.Package]map[string][]byte{}
+	for _, pkg := range api.Packages {
+		if !pkg.Asked {
+			continue
+		}
+		plan := pairing.New(api, pkg)
+		if api.Diags.Failed() {
+			plan = nil // it may be half made, and the emitters still have faults to report
+		}
+		if sources[pkg], err = emit.Package(api, pkg, plan, opts.Header); err != nil && !api.Diags.Failed() {
+			return nil, nil, err
+		}
+		if len(pkg.Types) > 0 {
+			place(api.Diags, out, filepath.Dir(pkg.GoFiles[0]), sources[pkg])
+		}
+	}
+	if opts.CRDDir != "" {
+		if err := addCRDs(api, out, opts); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(out) == 0 && !api.Diags.Failed() {
+		api.Diags.Add(diag.Diagnostic{Message: strings.Join(opts.Load.Patterns, " ") +
+			" has no API types; mark each kind and its list with +kubebuilder:object:root=true"})
+	}
+	if !api.Diags.Failed() {
+		typeCheck(api, sources)
+	}
+	if api.Diags.Failed() {
+		return nil, api.Diags, nil
+	}
+	return out, api.Diags, nil
+}
+
+// place adds a package's files, and the removal of those it no longer needs.
+func place(diags *diag.List, out files.Set, dir string, sources map[string][]byte) {
+	for _, name := range load.GeneratedFiles {
+		path := filepath.Join(dir, name)
+		if _, err := os.Stat(path); err != nil || load.Replaceable(path) {
+			out[path] = sources[name]
+		} else if sources[name] != nil {
+			diags.Add(diag.Diagnostic{Pos: token.Position{Filename: path}, Message: "nilsafe needs this file's name but did not write it; rename or remove it"})
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package model
+
+import (
+	"cmp"
+	"go/ast"
+	"go/types"
+	"reflect"
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	"sigs.k8s.io/controller-tools/pkg/markers"
+)
+
+// Struct returns the fields of t, or nil if it is no struct.
+func (a *API) Struct(t types.Type) *Struct {
+	u, ok := t.Underlying().(*types.Struct)
+	if !ok {
+		return nil
+	}
+	if s := a.structs[u]; s != nil {
+		return s
+	}
+	s := &Struct{}
+	a.structs[u] = s
+	if u.NumFields() == 0 {
+		return s
+	}
+	a.index(a.ByPath[u.Field(0).Pkg().Path()])
+	s.Decl = a.declOf[u]
+	values := a.fieldMarkers(s.Decl)
+	for i := range u.NumFields() {
+		f := newField(u.Field(i), u.Tag(i))
+		f.Owner = s
+		if len(values) == u.NumFields() {
+			f.markers = values[i]
+		}
+		s.Fields = append(s.Fields, f)
+	}
+	for _, f := range s.Fields {
+		a.readFieldMarkers(f)
+	}
+	return s
+}
+
+// fieldMarkers returns the markers of each field. They are controller-tools'
+// own maps, so a change to one shows in the schema.
+func (a *API) fieldMarkers(d *Decl) []markers.MarkerValues {
+	if d == nil {
+		return nil
+	}
+	found, _ := a.parser.Collector.MarkersInPackage(d.Source) // index has removed what fails
+	var values []markers.MarkerValues
+	for _, node := range d.spec.Type.(*ast.StructType).Fields.List {
+		if found[node] == nil {
+			found[node] = markers.MarkerValues{}
+		}
+		for range max(1, len(node.Names)) {
+			values = append(values, found[node])
+		}
+	}
+	return values
+}
+
+// newField reads a field's tag as encoding/json does.
+func newField(v *types.Var, tag string) *Field {
+	text, tagged := reflect.StructTag(tag).Lookup("json")
+	parts := strings.Split(text, ",")
+	f := &Field{
+		Var: v, Tagged: tagged,
+		OmitEmpty:  slices.Contains(parts[1:], "omitempty"),
+		OmitZero:   slices.Contains(parts[1:], "omitzero"),
+		SaysInline: slices.Contains(parts[1:], "inline"),
+	}
+	embeddedStruct := v.Embedded() && underlyingIs[*types.Struct](Deref(v.Type()))
+	switch {
+	case text == "-", !v.Exported() && !embeddedStruct:
+		f.Hidden = true
+	case parts[0] == "" && embeddedStruct:
+		f.Inline = true
+	default:
+		f.JSON = cmp.Or(parts[0], v.Name())
+	}
+	return f
+}
+
+func (a *API) readFieldMarkers(f *Field) {
+	f.Opaque = f.markers.Get(crdmarkers.SchemalessName) != nil
+	f.Nullable = f.markers.Get("nullable") != nil
+	var fallbacks []*markerLine
+	for _, line := range a.ours(f.markers, markers.DescribesField) {
+		switch line.name {
+		case "accessors":
+			f.NoAccessors = !line.on
+		case "stash":
+			f.Stash = true
+		case "allow":
+			f.Allow = append(f.Allow, line.words...)
+		case "key":
+			f.Key = append(f.Key, line.words...)
+			a.checkKey(f, line)
+		case "fallback":
+			fallbacks = append(fallbacks, line)
+		}
+	}
+	a.readDefaults(f, fallbacks)
+}
+
+func (a *API) checkKey(f *Field, line *markerLine) {
+	list := Deref(f.Type())
+	if !IsSlice(list) || a.Struct(Deref(Elem(list))) == nil {
+		a.Diags.Errorf(line.pos, "+nilsafe:key belongs on a list of structs, and %s is none", f.Name())
+		return
+	}
+	for _, key := range line.words {
+		if a.Property(Deref(Elem(list)), key) == nil {
+			a.Diags.Errorf(line.pos, "+nilsafe:key: the items of %s have no field with the JSON name %q", f.Name(), key)
+		}
+	}
+}
+
+// Candidates returns every field that asks for a place in t's JSON object,
+// including those of inline structs and those that lose to another of their name.
+func (a *API) Candidates(t types.Type) []Path {
+	var all []Path
+	var walk func(*Struct, Path)
+	walk = func(s *Struct, prefix Path) {
+		for _, f := range s.Fields {
+			path := append(slices.Clip(prefix), f)
+			if f.Inline && !slices.Contains(prefix, f) {
+				walk(a.Struct(Deref(f.Type())), path)
+			} else if f.JSON != "" {
+				all = append(all, path)
+			}
+		}
+	}
+	walk(a.Struct(t), nil)
+	return all
+}
+
+// Properties returns the fields that make up t's JSON object, in order.
+func (a *API) Properties(t types.Type) []Path {
+	// As in encoding/json, the shallowest wins, then the tagged; a tie hides both.
+	rank := func(p Path) int {
+		if p.Last().Tagged {
+			return 2 * len(p)
+		}
+		return 2*len(p) + 1
+	}
+	return winners(a.Candidates(t), func(f *Field) string { return f.JSON }, rank)
+}
+
+// Promoted returns the fields that Go's x.F reaches on a t: its own and those
+// of embedded structs other than Kubernetes' metadata. Fields that are not on
+// the wire are left out.
+func (a *API) Promoted(t types.Type) []Path {
+	var all []Path
+	var walk func(*Struct, Path)
+	walk = func(s *Struct, prefix Path) {
+		for _, f := range s.Fields {
+			path := append(slices.Clip(prefix), f)
+			if slices.Contains(prefix, f) {
+				continue
+			}
+			all = append(all, path)
+			if inner := Deref(f.Type()); f.Embedded() && !IsMeta(inner) && a.IsObject(inner) {
+				walk(a.Struct(inner), path)
+			}
+		}
+	}
+	walk(a.Struct(t), nil)
+	return slices.DeleteFunc(winners(all, (*Field).Name, func(p Path) int { return len(p) }), func(p Path) bool {
+		f := p.Last()
+		return f.JSON == "" || !f.Tagged || !f.Exported() || f.Embedded() && IsMeta(Deref(f.Type()))
+	})
+}
+
+// winners keeps, of the paths that share a name, the only one of lowest rank.
+func winners(all []Path, name func(*Field) string, rank func(Path) int) []Path {
+	type standing struct{ rank, count int }
+	best := make(map[string]standing, len(all))
+	for _, p := range all {
+		switch s, seen := best[name(p.Last())]; {
+		case !seen || rank(p) < s.rank:
+			best[name(p.Last())] = standing{rank(p), 1}
+		case rank(p) == s.rank:
+			best[name(p.Last())] = standing{s.rank, s.count + 1}
+		}
+	}
+	return slices.DeleteFunc(all, func(p Path) bool { return best[name(p.Last())] != standing{rank(p), 1} })
+}
+
+// Property returns the field of t with that JSON name, or nil.
+func (a *API) Property(t types.Type, name string) Path {
+	for _, p := range a.Properties(t) {
+		if p.Last().JSON == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// OmitsZero reports whether the field's Go zero value is left out of JSON.
+func (f *Field) OmitsZero() bool {
+	return f.OmitZero || f.OmitEmpty && (IsNilable(f.Type()) || IsBasic(f.Type()))
+}
+
+// Defaulted reports whether the server fills in the field's default when Go
+// sends its zero value: that is left out, or is a null that the schema drops.
+func (f *Field) Defaulted() bool {
+	return f.Default != nil && (f.OmitsZero() || IsNilable(f.Type()) && !f.Nullable)
+}
+
+// Unset returns what a getter gives for the unset field, or nil for its zero.
+func (f *Field) Unset() *Value { return cmp.Or(f.Default, f.Fallback) }

@@ -1,0 +1,299 @@
+package model
+
+import (
+	"cmp"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+	"sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+)
+
+// parse reads and type-checks the roots, and reports whether they are Go.
+func (a *API) parse() bool {
+	for _, root := range a.Roots {
+		if len(root.GoFiles) == 0 {
+			continue // a hub that does not exist; readPackages reports the marker
+		}
+		root.NeedSyntax()
+		reported := map[string]bool{}
+		for _, e := range root.Errors {
+			pos := diag.ParsePosition(e.Pos)
+			// One slip sends the parser astray for the rest of the file.
+			if e.Kind == packages.ParseError && !reported[pos.Filename] {
+				reported[pos.Filename] = true
+				a.Diags.Add(diag.Diagnostic{Pos: pos, Message: e.Msg})
+			}
+		}
+		for _, file := range root.Syntax {
+			if file.Name.Name != root.Name {
+				a.Diags.Errorf(file.Name.Pos(), "package %s stands in one folder with package %s", file.Name.Name, root.Name)
+			}
+		}
+	}
+	if a.Diags.Failed() {
+		return false
+	}
+	for _, root := range a.Roots {
+		if len(root.GoFiles) > 0 {
+			a.parser.Checker.Check(root)
+			a.Packages = append(a.Packages, &Package{Package: root, Asked: a.Matched[root.PkgPath]})
+		}
+	}
+	return true
+}
+
+// index records a package's declared types.
+func (a *API) index(pkg *loader.Package) {
+	if pkg == nil || pkg.TypesInfo == nil || a.indexed[pkg] {
+		return
+	}
+	a.indexed[pkg] = true
+	found := a.collect(pkg)
+	loader.EachType(pkg, func(_ *ast.File, _ *ast.GenDecl, spec *ast.TypeSpec) {
+		name, ok := pkg.TypesInfo.Defs[spec.Name].(*types.TypeName)
+		if !ok {
+			return
+		}
+		d := &Decl{TypeName: name, Source: pkg, spec: spec, markers: found[spec]}
+		a.decls[name] = d
+		for _, line := range a.ours(d.markers, markers.DescribesType) {
+			switch line.name {
+			case "accessors":
+				d.NoAccessors = !line.on
+			case "move":
+				d.Moves = append(d.Moves, line.move)
+			case "after":
+				d.After = append(d.After, Hook{line.text, line.pos})
+			}
+		}
+		if _, spelled := spec.Type.(*ast.StructType); spelled {
+			if s, ok := name.Type().Underlying().(*types.Struct); ok {
+				a.declOf[s] = d
+			}
+		}
+		spellAliases(pkg, spec.Type)
+	})
+}
+
+// spellAliases makes controller-tools treat some aliases as defined types, for
+// which it reads the declaration. Otherwise it refuses an alias of a list, map,
+// pointer or alias, and panics on one of another package's scalar.
+func spellAliases(pkg *loader.Package, expr ast.Expr) {
+	ast.Inspect(expr, func(n ast.Node) bool {
+		ident, ok := n.(*ast.Ident)
+		if !ok {
+			_, qualified := n.(*ast.SelectorExpr)
+			return !qualified
+		}
+		alias, ok := pkg.TypesInfo.Types[ident].Type.(*types.Alias)
+		if !ok || alias.Obj().Pkg() != pkg.Types {
+			return false
+		}
+		switch rhs := alias.Rhs().(type) {
+		case *types.Basic:
+			return false
+		case *types.Named:
+			if _, scalar := rhs.Underlying().(*types.Basic); !scalar || rhs.Obj().Pkg() == pkg.Types {
+				return false
+			}
+		}
+		name := types.NewTypeName(alias.Obj().Pos(), pkg.Types, alias.Obj().Name(), nil)
+		pkg.TypesInfo.Types[ident] = types.TypeAndValue{Type: types.NewNamed(name, alias.Underlying(), nil)}
+		return false
+	})
+}
+
+// Decl returns the declaration of a named type, or nil for any other type.
+func (a *API) Decl(t types.Type) *Decl {
+	named, ok := types.Unalias(t).(*types.Named)
+	if !ok || named.Obj().Pkg() == nil {
+		return nil
+	}
+	a.index(a.ByPath[named.Obj().Pkg().Path()])
+	return a.decls[named.Obj()]
+}
+
+// readPackages reads each root's own markers and finds its kinds.
+func (a *API) readPackages() {
+	for _, p := range a.Packages {
+		a.index(p.Package)
+		for _, name := range p.Package.Types.Scope().Names() {
+			if d := a.declNamed(p, name); d != nil {
+				p.Decls = append(p.Decls, d)
+			}
+		}
+		values, _ := markers.PackageMarkers(a.parser.Collector, p.Package) // index has removed what fails
+		p.Group, _ = values.Get("groupName").(string)
+		version, _ := values.Get("versionName").(string)
+		p.Version = cmp.Or(version, p.Name)
+		p.NoCRD = values.Get("kubebuilder:skip") != nil
+		for _, line := range a.ours(values, markers.DescribesPackage) {
+			if line.name == "accessors" {
+				p.noAccessors = !line.on
+			} else if p.Asked {
+				a.setHub(p, line)
+			}
+		}
+		a.findKinds(p)
+	}
+}
+
+func (a *API) declNamed(p *Package, name string) *Decl {
+	obj, ok := p.Package.Types.Scope().Lookup(name).(*types.TypeName)
+	if !ok || obj.IsAlias() {
+		return nil
+	}
+	if d := a.decls[obj]; d != nil && d.spec.TypeParams == nil {
+		return d
+	}
+	return nil
+}
+
+func (a *API) setHub(p *Package, line *markerLine) {
+	i := slices.IndexFunc(a.Packages, func(hub *Package) bool { return hub.PkgPath == line.text })
+	switch {
+	case p.Hub != nil && p.Hub.PkgPath != line.text:
+		a.Diags.Errorf(line.pos, "the package already has the hub %s; it can have only one", p.Hub.PkgPath)
+	case i < 0:
+		a.Diags.Errorf(line.pos, "+nilsafe:hub=%s: no such package; give the full import path of the newest version", line.text)
+	case a.Packages[i] == p:
+		a.Diags.Errorf(line.pos, "a package cannot be its own hub; put +nilsafe:hub on the older versions")
+	default:
+		p.Hub, p.HubPos = a.Packages[i], line.pos
+	}
+}
+
+// findKinds takes a struct with both kinds of metadata for a kind, unless it
+// is unmarked and merely a part of another type.
+func (a *API) findKinds(p *Package) {
+	parts := map[*Decl]bool{}
+	for _, d := range p.Decls {
+		if s, ok := d.Type().Underlying().(*types.Struct); ok && !Embeds(d.Type(), "ListMeta") {
+			for f := range s.Fields() {
+				if named, ok := types.Unalias(Core(f.Type())).(*types.Named); ok {
+					parts[a.decls[named.Obj()]] = true
+				}
+			}
+		}
+	}
+	lists := map[*Decl]bool{}
+	for _, d := range p.Decls { // sorted, so a kind comes before its list
+		root, marked := flag(d.markers, rootMarker)
+		if !marked {
+			root = slices.Contains(d.markers[legacyRootMarker], any("k8s.io/apimachinery/pkg/runtime.Object")) ||
+				OwnMethod(d.Type(), "DeepCopyObject") != nil || lists[d]
+		}
+		resource := Embeds(d.Type(), "TypeMeta") && Embeds(d.Type(), "ObjectMeta")
+		if resource && (root || !marked && !parts[d] && d.Exported() && p.Group != "") {
+			root = true
+			kind := &Kind{Decl: d}
+			if list := a.declNamed(p, d.Name()+"List"); list != nil && Embeds(list.Type(), "TypeMeta") && Embeds(list.Type(), "ListMeta") {
+				kind.List, lists[list] = list, true
+			}
+			p.Kinds = append(p.Kinds, kind)
+		}
+		if root {
+			p.Objects = append(p.Objects, d)
+		}
+	}
+}
+
+// selectTypes decides what gets methods: all that an object reaches in the
+// packages asked for, and all that controller-gen would give a deep copy. It
+// reports whether those types are valid Go.
+func (a *API) selectTypes() (valid bool) {
+	valid = true
+	seen := map[types.Type]bool{}
+	var visit func(types.Type)
+	visit = func(t types.Type) {
+		t = types.Unalias(t)
+		if seen[t] {
+			return
+		}
+		seen[t] = true
+		if d := a.Decl(t); d != nil && a.Matched[d.Source.PkgPath] && d.spec.TypeParams == nil {
+			on, set := wantsDeepCopy(d.markers)
+			d.Generated = (on || !set) && takesMethods(t)
+		}
+		if elem := Elem(t); elem != nil {
+			visit(elem)
+		} else if s := a.Struct(t); s != nil {
+			for _, f := range s.Fields {
+				if !isValid(f.Type()) && (!f.Hidden || a.Matched[f.Pkg().Path()]) {
+					a.reportInvalid(f)
+					valid = false
+				} else if !f.Hidden {
+					visit(f.Type())
+				}
+			}
+		}
+	}
+	for _, p := range a.Packages {
+		values, _ := markers.PackageMarkers(a.parser.Collector, p.Package)
+		all, _ := wantsDeepCopy(values)
+		for _, d := range p.Decls {
+			on, set := wantsDeepCopy(d.markers)
+			if slices.Contains(p.Objects, d) || on || !set && all && d.Exported() {
+				visit(d.Type())
+			}
+		}
+	}
+	for _, p := range a.Packages {
+		for _, d := range p.Decls {
+			if d.Generated {
+				d.NoAccessors = d.NoAccessors || p.noAccessors
+				p.Types = append(p.Types, d)
+			} else if p.Asked && !isValid(d.Type()) && seen[d.Type()] {
+				a.Diags.Errorf(d.Pos(), "type %s does not compile: %s", d.Name(), a.typeError(d.Source, d.Pos()))
+				valid = false
+			}
+			if p.Asked {
+				a.Struct(d.Type()) // reads the fields' markers
+			}
+		}
+	}
+	if !valid {
+		a.reportUnusedMarkers()
+	}
+	return valid
+}
+
+func takesMethods(t types.Type) bool {
+	switch t.Underlying().(type) {
+	case *types.Struct, *types.Slice, *types.Map, *types.Array:
+		return isValid(t)
+	}
+	return false
+}
+
+func isValid(t types.Type) bool {
+	return Core(t).Underlying() != types.Typ[types.Invalid]
+}
+
+func (a *API) reportInvalid(f *Field) {
+	a.Diags.Errorf(f.Pos(), "the type of %s does not compile: %s", f.Name(), a.typeError(a.ByPath[f.Pkg().Path()], f.Pos()))
+}
+
+// typeError finds what the type checker, whose errors controller-tools
+// discards, said about a line.
+func (a *API) typeError(pkg *loader.Package, pos token.Pos) string {
+	for _, imported := range slices.Sorted(maps.Keys(pkg.Imports())) {
+		if dep := pkg.Imports()[imported]; len(dep.GoFiles) == 0 && len(dep.Errors) > 0 {
+			return dep.Errors[0].Msg
+		}
+	}
+	want := a.Fset.Position(pos)
+	for _, e := range pkg.Errors {
+		if at := diag.ParsePosition(e.Pos); at.Filename == want.Filename && at.Line == want.Line {
+			return e.Msg
+		}
+	}
+	return "go vet will say why"
+}

@@ -1,0 +1,139 @@
+package pairing
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/model"
+)
+
+type move struct {
+	model.Move
+	paths [2]model.Path
+}
+
+// movesOn returns the moves of a type and of the structs that it inlines.
+func (pl *planner) movesOn(t types.Type) []model.Move {
+	var moves []model.Move
+	if d := pl.api.Decl(t); d != nil && d.Source != pl.Packages[Hub].Package {
+		moves = slices.Clone(d.Moves)
+	}
+	for _, f := range pl.api.Struct(t).Fields {
+		if f.Inline && !model.IsPointer(f.Type()) {
+			moves = append(moves, pl.movesOn(f.Type())...)
+		}
+	}
+	return moves
+}
+
+// resolveMoves finds the fields that a struct's moves name, and claims them.
+func (pl *planner) resolveMoves(ts [2]types.Type, claims *taken) []move {
+	var moves []move
+	for _, marker := range pl.movesOn(ts[Spoke]) {
+		pl.used[marker.Pos()] = true
+		m, ok := move{Move: marker}, true
+		for side, text := range [2]string{marker.From, marker.To} {
+			path, err := pl.resolve(ts[side], text)
+			if err == nil && slices.Contains(claims[side], text) {
+				err = fmt.Errorf("another move already has %s", text)
+			}
+			if err != nil {
+				pl.api.Diags.Errorf(marker.Pos(), "+nilsafe:move: %s=%s: %v", [2]string{"from", "to"}[side], text, err)
+				ok = false
+				continue
+			}
+			m.paths[side] = path
+			claims[side] = append(claims[side], text)
+		}
+		if ok {
+			moves = append(moves, m)
+		}
+	}
+	for _, m := range moves {
+		if m.Via != "" && !claims.below(m.paths).empty() {
+			pl.api.Diags.Errorf(m.Pos(), "+nilsafe:move: %s converts the whole field, so no other move can reach into it", m.Via)
+		}
+	}
+	return moves
+}
+
+// resolve follows dotted JSON names from a struct.
+func (pl *planner) resolve(t types.Type, text string) (model.Path, error) {
+	if whole := pl.api.Property(t, text); whole != nil && !isMetadata(whole) {
+		return whole, nil
+	}
+	var path model.Path
+	for part := range strings.SplitSeq(text, ".") {
+		if !pl.api.IsObject(t) {
+			return nil, fmt.Errorf("%s is no struct, and a move crosses no list or map; put the marker on the type of the items", JSONPath(path))
+		}
+		next := pl.api.Property(t, part)
+		if next == nil {
+			return nil, fmt.Errorf("%s has no field with the JSON name %q", name(t), part)
+		}
+		if isMetadata(next) && model.Embeds(t, "TypeMeta") {
+			return nil, fmt.Errorf("%s is the same in every version and cannot move", part)
+		}
+		path = append(path, next...)
+		t = model.Deref(path.Last().Type())
+	}
+	return path, nil
+}
+
+// signature returns the type of one of the user's functions.
+func (pl *planner) signature(name string) *types.Signature {
+	if f, ok := pl.Packages[Spoke].Package.Types.Scope().Lookup(name).(*types.Func); ok {
+		return f.Signature()
+	}
+	return nil
+}
+
+// matches reports whether a function takes and returns exactly these types, and an error.
+func matches(sig *types.Signature, params, results []types.Type) bool {
+	return sig != nil && model.HasSignature(sig, params, append(results, types.Universe.Lookup("error").Type()))
+}
+
+// viaStep checks a pair of functions against a field, or else against its items.
+func (pl *planner) viaStep(ts [2]types.Type, via string) (*Step, error) {
+	s, h := model.Deref(ts[Spoke]), model.Deref(ts[Hub])
+	to, from := via+Spoke.Suffix(), via+Hub.Suffix()
+	if matches(pl.signature(to), []types.Type{s}, []types.Type{h}) && matches(pl.signature(from), []types.Type{h}, []types.Type{s}) {
+		return &Step{Op: Via, Via: via}, nil
+	}
+	if sameContainer(s, h) && model.Elem(model.Core(s)) == nil {
+		if elem, err := pl.viaStep([2]types.Type{model.Elem(s), model.Elem(h)}, via); err == nil {
+			return &Step{Op: Each, Elem: elem}, nil
+		}
+	}
+	return nil, fmt.Errorf("via=%s needs func %s(in %s) (%s, error) and func %s(in %[4]s) (%[3]s, error) in this package",
+		via, to, pl.local(s), pl.local(h), from)
+}
+
+func (pl *planner) resolveHooks(p *Pair) {
+	d := pl.api.Decl(p.Types[Spoke])
+	if d == nil || d.Source == pl.Packages[Hub].Package {
+		return
+	}
+	s, h := types.NewPointer(p.Types[Spoke]), types.NewPointer(p.Types[Hub])
+	for _, hook := range d.After {
+		pl.used[hook.Pos] = true
+		to, from := hook.Name+Spoke.Suffix(), hook.Name+Hub.Suffix()
+		if !matches(pl.signature(to), []types.Type{s, h}, nil) || !matches(pl.signature(from), []types.Type{h, s}, nil) {
+			pl.api.Diags.Errorf(hook.Pos, "+nilsafe:after=%s needs func %s(in %s, out %s) error and func %s(in %[4]s, out %[3]s) error in this package",
+				hook.Name, to, pl.local(s), pl.local(h), from)
+		}
+		p.After = append(p.After, hook.Name)
+	}
+}
+
+// local spells a type as the old version's package would.
+func (pl *planner) local(t types.Type) string {
+	return types.TypeString(t, func(p *types.Package) string {
+		if p == pl.Packages[Spoke].Package.Types {
+			return ""
+		}
+		return p.Name()
+	})
+}
