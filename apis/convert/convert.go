@@ -1,0 +1,108 @@
+// Package convert is what the conversions of "nilsafe gen" call. It keeps the
+// values that the other version cannot hold in annotations, the stash, and
+// puts them back on return, unless a client has changed that place meanwhile.
+//
+// Programs need [Try], [WithContext] and [ErrTooLarge]. The rest is for
+// generated code. The stash's format is described in docs/conversion.md.
+package convert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"strings"
+
+	"k8s.io/apimachinery/pkg/conversion"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// ErrTooLarge means that the stash would take an object's annotations past the
+// API server's limit of 256 KiB. Nothing is ever cut off to make it fit.
+var ErrTooLarge = errors.New("what the other version cannot hold does not fit into 256 KiB of annotations")
+
+// Try converts obj to every other version of its kind that s knows, and returns
+// the first error. Call it from a validating webhook: one stored object that
+// cannot be converted fails every LIST in that version.
+func Try(s *runtime.Scheme, obj runtime.Object) error {
+	kinds, _, err := s.ObjectKinds(obj)
+	if err != nil {
+		return err
+	}
+	own := kinds[0]
+	var pending []runtime.Object
+	for _, gv := range s.VersionsForGroupKind(own.GroupKind()) {
+		if gv.Version != own.Version && gv.Version != runtime.APIVersionInternal {
+			target, err := s.New(gv.WithKind(own.Kind))
+			if err != nil {
+				return err
+			}
+			pending = append(pending, target)
+		}
+	}
+	// Two old versions meet only in the hub, so each result is a source too.
+	for sources := []runtime.Object{obj}; len(sources) > 0; sources = sources[1:] {
+		var unreached []runtime.Object
+		for _, target := range pending {
+			var ours *failure
+			if attempt := s.Convert(sources[0], target, nil); attempt == nil {
+				sources = append(sources, target)
+			} else if errors.As(attempt, &ours) {
+				return attempt
+			} else {
+				unreached, err = append(unreached, target), cmp.Or(err, attempt)
+			}
+		}
+		if pending = unreached; len(pending) == 0 {
+			return nil
+		}
+	}
+	return err
+}
+
+// WithContext gives a generated conversion the signature that
+// controller-runtime's NewSpokeConverter takes.
+func WithContext[In, Out any](convert func(*In, *Out) error) func(context.Context, *In, *Out) error {
+	return func(_ context.Context, in *In, out *Out) error { return convert(in, out) }
+}
+
+// Register adds both directions of a conversion to a scheme.
+func Register[Spoke, Hub any](s *runtime.Scheme, toHub func(*Spoke, *Hub) error, fromHub func(*Hub, *Spoke) error) error {
+	return errors.Join(register(s, toHub), register(s, fromHub))
+}
+
+func register[In, Out any](s *runtime.Scheme, convert func(*In, *Out) error) error {
+	return s.AddGeneratedConversionFunc((*In)(nil), (*Out)(nil), func(in, out any, _ conversion.Scope) error {
+		return convert(in.(*In), out.(*Out))
+	})
+}
+
+// At says in which field an error arose. Calls nest, from the inside out.
+func At(field string, err error) error {
+	if inner, ok := err.(*fieldError); ok { //nolint:errorlint // one that a hook has wrapped keeps its text
+		return &fieldError{field + "." + inner.path, inner.err}
+	}
+	return &fieldError{field, err}
+}
+
+type fieldError struct {
+	path string
+	err  error
+}
+
+func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
+func (e *fieldError) Unwrap() error { return e.err }
+
+// failure is the error of a whole conversion.
+type failure struct {
+	kind, namespace, name, to string
+	err                       error
+}
+
+func (e *failure) Error() string {
+	object := strings.TrimSpace(e.kind + " " + strings.TrimPrefix(e.namespace+"/"+e.name, "/"))
+	return fmt.Sprintf("converting %s to %s: %v", object, e.to, e.err)
+}
+
+func (e *failure) Unwrap() error { return e.err }
