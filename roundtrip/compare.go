@@ -130,6 +130,8 @@ func (c *comparison) lists(n *node, path jsontree.Path, want, got []any) {
 	switch {
 	case len(got) < len(want):
 		c.add(loss{fault: Dropped, path: at, node: elem, old: want, new: got})
+	case len(want) == 0:
+		c.add(loss{fault: Changed, path: path, node: n, old: want, new: got})
 	case len(got) > len(want):
 		c.add(loss{fault: Added, path: at, node: elem, old: want, new: got})
 	default:

@@ -69,6 +69,7 @@ func (k *kind) checkDefaults(s *subject, name string, apply func(runtime.Object)
 		want = recoded.tree
 	}
 	for _, l := range k.compare(exactly, want, got) {
+		l = wholeCollection(l, s.tree, want, got)
 		_, declared := jsontree.Get(s.doc, l.path)
 		switch {
 		case declared:
@@ -91,6 +92,20 @@ func (k *kind) checkDefaults(s *subject, name string, apply func(runtime.Object)
 		return l.written && l.node.parent == k.root && l.node.isValueStruct() &&
 			(k.crd == nil || len(k.compare(converted, overlay(map[string]any{l.path[0].Name: map[string]any{}}, want), got)) == 0)
 	}), nil
+}
+
+// wholeCollection moves a loss from an item or entry that the object did not have
+// to its list or map: defaults are declared for the whole.
+func wholeCollection(l loss, object, want, got any) loss {
+	for i, step := range l.path {
+		if _, had := jsontree.Get(object, l.path[:i+1]); !had && step.Kind != jsontree.FieldStep {
+			l.path, l.fault, l.written = l.path[:i], Changed, false
+			l.old, _ = jsontree.Get(want, l.path)
+			l.new, _ = jsontree.Get(got, l.path)
+			break
+		}
+	}
+	return l
 }
 
 // inRootValue reports whether n is a member of a spec or status that Go cannot leave out.

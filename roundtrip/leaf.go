@@ -266,6 +266,9 @@ func (n *node) takeFromOwnEncoding() {
 		n.take(slices.Concat(n.fromSchema(), guesses), false)
 	}
 	for _, zero := range zeros {
+		if out, _ := recode(n.typ, zero); zero == "" && !jsontree.IsZero(out) {
+			continue
+		}
 		if slices.ContainsFunc(n.plain, func(v any) bool { return reflect.TypeOf(v) == reflect.TypeOf(zero) }) {
 			n.take([]any{zero}, false)
 		}
