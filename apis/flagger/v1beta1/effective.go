@@ -159,7 +159,7 @@ func (s *CanaryService) EffectiveGateways() []string {
 	if len(s.GetGateways()) == 0 {
 		return (*CanaryService)(nil).GetGateways()
 	}
-	return s.Gateways
+	return s.GetGateways()
 }
 
 // EffectiveType returns how the path is rewritten.

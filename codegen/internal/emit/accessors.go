@@ -18,7 +18,8 @@ func (g *generator) accessorsFile() {
 		written := map[string]bool{}
 		for _, path := range g.api.Promoted(d.Type()) {
 			if g.wantsAccessors(path) {
-				accessor{g, d, path, path.Last(), variable("x").at(path), written}.write()
+				a := accessor{generator: g, owner: d, path: path, f: path.Last(), value: variable("x").at(path), written: written}
+				a.write()
 			}
 		}
 		if !slices.Contains(g.pkg.Objects, d) {
@@ -42,9 +43,10 @@ type accessor struct {
 	f       *model.Field
 	value   expr
 	written map[string]bool
+	clashed bool // one error per field is enough
 }
 
-func (a accessor) write() {
+func (a *accessor) write() {
 	t := a.f.Type()
 	switch {
 	case !model.IsNilable(t):
@@ -67,7 +69,7 @@ func (a accessor) write() {
 }
 
 // begin prints the start of a method, unless its name is taken.
-func (a accessor) begin(verb, comment string, signature func() string) bool {
+func (a *accessor) begin(verb, comment string, signature func() string) bool {
 	name := verb + a.f.Name()
 	obj, index, _ := types.LookupFieldOrMethod(a.owner.Type(), true, a.pkg.Package.Types, name)
 	_, isField := obj.(*types.Var)
@@ -77,7 +79,10 @@ func (a accessor) begin(verb, comment string, signature func() string) bool {
 		return a.writes(a.owner, name)
 	case !isField && len(a.path) > 1:
 		return false // the embedded struct's hand-written method wins
+	case a.clashed:
+		return false
 	default:
+		a.clashed = true
 		what := "the promoted method"
 		if isField {
 			what = "the field"
@@ -99,19 +104,19 @@ func commentText(text string) string {
 }
 
 // holders returns the pointers that must be set for the field to be reached.
-func (a accessor) holders() []expr {
+func (a *accessor) holders() []expr {
 	pointers, _ := variable("x").parents(a.path)
 	return append([]expr{variable("x")}, pointers...)
 }
 
-func (a accessor) returns(t types.Type) func() string {
+func (a *accessor) returns(t types.Type) func() string {
 	return func() string { return "() " + a.typ(t) }
 }
 
 func noArguments() string { return "()" }
 
 // otherwise describes what the unset field reads as, for use in a format.
-func (a accessor) otherwise(t types.Type) string {
+func (a *accessor) otherwise(t types.Type) string {
 	v := a.f.Unset()
 	switch {
 	case v == nil && (model.IsBasic(t) || model.IsNilable(t)):
@@ -124,7 +129,7 @@ func (a accessor) otherwise(t types.Type) string {
 	return strings.ReplaceAll(commentText(v.String()), "%", "%%")
 }
 
-func (a accessor) get(t types.Type, result expr) {
+func (a *accessor) get(t types.Type, result expr) {
 	if !a.begin("Get", "returns %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
 		return
 	}
@@ -137,7 +142,7 @@ func (a accessor) get(t types.Type, result expr) {
 
 // getPlain is the getter of a field that is no pointer, list or map. Where its
 // zero is left out of JSON, zero is all that is known of unset.
-func (a accessor) getPlain() {
+func (a *accessor) getPlain() {
 	t, result := a.f.Type(), a.value.String()
 	comment := "returns %s, or "
 	if a.api.IsObject(t) {
@@ -158,13 +163,13 @@ func (a accessor) getPlain() {
 	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(absent, " || "), a.unset(a.f, t), result)
 }
 
-func (a accessor) has() {
+func (a *accessor) has() {
 	if a.begin("Has", "reports whether %s is set", a.returns(types.Typ[types.Bool])) {
 		a.p("return %s\n}\n", strings.Join(compare(append(a.holders(), a.value), "!="), " && "))
 	}
 }
 
-func (a accessor) set(t types.Type, stored string) {
+func (a *accessor) set(t types.Type, stored string) {
 	comment := "sets %s"
 	container := model.IsSlice(t) || model.IsMap(t)
 	if container {
@@ -180,7 +185,7 @@ func (a accessor) set(t types.Type, stored string) {
 	a.p("%s = %s\n}\n", a.value, stored)
 }
 
-func (a accessor) ensure() {
+func (a *accessor) ensure() {
 	t, start := a.f.Type(), "empty"
 	if a.f.Unset() != nil {
 		start = "to its default"
@@ -195,7 +200,7 @@ func (a accessor) ensure() {
 	a.p("if %s == nil {\n%[1]s = %s\n}\nreturn %[1]s\n}\n", a.value, start)
 }
 
-func (a accessor) clear() {
+func (a *accessor) clear() {
 	if a.begin("Clear", "unsets %s", noArguments) {
 		a.when(compare(a.holders(), "!="), func() { a.p("%s = nil", a.value) })
 		a.p("}\n")

@@ -127,6 +127,10 @@ func (a *API) fallbackValue(f *Field, text string) (any, error) {
 	if json.Valid([]byte(text)) || strings.HasPrefix(text, "ref(") {
 		return a.kubernetesValue(f, text)
 	}
+	return kubebuilderValue(text)
+}
+
+func kubebuilderValue(text string) (any, error) {
 	parsed, err := fallbackDefinition.Parse("+fallback=" + text)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,52 @@
+# The three modules: the library, the command, and the tests that need more
+# than the library may depend on.
+MODULES := . codegen hack
+NILSAFE := $(CURDIR)/bin/nilsafe
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+.PHONY: help build generate verify demo test race e2e vet lint
+
+help: ## list the targets
+	@grep -E '^[a-z0-9-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 18
+
+build: ## build bin/nilsafe
+	go build -C codegen -o "$(NILSAFE)" ./cmd/nilsafe
+
+verify: VERIFY := --verify
+generate verify: build ## write the generated files; verify fails if one is stale
+	"$(NILSAFE)" gen $(VERIFY) --allow-floats --crd-dir apis/flagger ./apis/flagger/...
+	"$(NILSAFE)" gen $(VERIFY) ./apis/sealer/...
+	cd hack && "$(NILSAFE)" gen $(VERIFY) --allow-floats --crd-dir fixtures/crds ./fixtures/...
+
+demo: export DEMO_FILE := $(value FILE)
+unexport FILE
+demo: build ## show what plain types lose; FILE=path takes any Flagger manifest
+	"$(NILSAFE)" gen --allow-floats --crd-dir apis/flagger ./apis/flagger/...
+	@go build -o bin/demo ./internal/demo
+	@echo; bin/demo "$$DEMO_FILE"
+
+test: ## run the tests of every module; needs only Go
+	for m in $(MODULES); do go test -C $$m -timeout 30m ./... || exit 1; done
+
+race: ## run the library's and the command's tests under the race detector
+	for m in . codegen; do go test -C $$m -race -timeout 30m ./... || exit 1; done
+
+# Set KUBEBUILDER_ASSETS to a folder with kube-apiserver and etcd, or have micromamba fetch them.
+ASSETS := $(or $(KUBEBUILDER_ASSETS),$(CURDIR)/bin/kube/bin)
+
+e2e: $(ASSETS)/kube-apiserver ## run the end-to-end tests on a real kube-apiserver
+	KUBEBUILDER_ASSETS="$(ASSETS)" go test -C hack -count 1 -timeout 30m ./e2e/...
+
+$(CURDIR)/bin/kube/bin/kube-apiserver:
+	micromamba create -y -q -p "$(CURDIR)/bin/kube" -c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd
+
+vet: ## build and vet every module
+	for m in $(MODULES); do go build -C $$m ./... && go vet -C $$m ./... || exit 1; done
+
+lint: $(GOLANGCI_LINT) ## run golangci-lint on every module
+	for m in $(MODULES); do (cd $$m && "$(GOLANGCI_LINT)" run --allow-parallel-runners ./...) || exit 1; done
+
+$(GOLANGCI_LINT):
+	GOBIN="$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
