@@ -159,9 +159,8 @@ func (a *accessors) onUnset() {
 	}
 	// A getter that knows no defaults returns zero, which is wrong only beside
 	// an ApplyDefaults that would change its answer.
-	_, defaults := a.new().(defaultsApplier)
 	fallback := a.node.schema.Default
-	if !ok || fallback == nil || a.node.form != leaf || got.Type() != a.node.typ || got.IsZero() && !defaults {
+	if !ok || fallback == nil || a.node.form != leaf || got.Type() != a.node.typ || got.IsZero() && !a.hasApplyDefaults() {
 		return
 	}
 	want, err := recode(a.node.typ, fallback)

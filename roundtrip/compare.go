@@ -98,9 +98,10 @@ func (c *comparison) objects(n *node, path jsontree.Path, want, got map[string]a
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		step, m := jsontree.Field(name), n.member(name)
-		if m == nil {
+		switch m {
+		case nil:
 			m = stranger(n, step)
-		} else if m == n.elem {
+		case n.elem:
 			step = jsontree.Key(name)
 		}
 		a, hasA := want[name]

@@ -1,6 +1,7 @@
 package roundtrip
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -158,6 +159,19 @@ func (r *route) home(doc any) (map[string]any, error) {
 	return members, err
 }
 
+// returned is home, but gives nil, and saves decoding, if the result is the subject's.
+func (r *route) returned(doc any, s *subject) (any, error) {
+	object, err := convertTree(r.to, r.back, doc)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(object)
+	if err != nil || bytes.Equal(data, s.output) {
+		return nil, err
+	}
+	return jsontree.Decode(data)
+}
+
 func convertTree(from *kind, hops []hop, doc any) (runtime.Object, error) {
 	data, err := json.Marshal(doc)
 	if err != nil {
@@ -194,13 +208,16 @@ func (r *route) check(s *subject) ([]loss, error) {
 			back, err = jsontree.From(other)
 		}
 	} else if between, err = r.stored(other); err == nil {
-		back, err = r.home(between)
+		back, err = r.returned(between, s)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if n := s.focus; n != nil && n.form == leaf && !n.metadata && between != nil && !jsontree.Equal(metadataOf(between), metadataOf(s.tree)) {
 		r.stashing[n] = append(r.stashing[n], s.value)
+	}
+	if back == nil {
+		return losses, nil
 	}
 	dropNewStash(s.tree, between, back)
 	for _, l := range k.compare(converted, s.tree, back) {

@@ -1,6 +1,7 @@
 package roundtrip_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -205,6 +206,15 @@ func TestConversions(t *testing.T) {
 				maps.Copy(out.Annotations, in.Annotations)
 				return nil
 			}},
+		{name: "restores stale labels", want: is("v2 edit Changed metadata.labels[*]"), metadata: func(in, out *metav1.ObjectMeta) error {
+			if saved, ok := in.Annotations["example.com/label"]; ok {
+				delete(out.Annotations, "example.com/label")
+				out.Labels["k1"] = saved
+			} else if label, ok := in.Labels["k1"]; ok && out.Annotations[stashKey] != "" {
+				out.Annotations["example.com/label"] = label
+			}
+			return nil
+		}},
 		{name: "always fails", metadata: func(_, _ *metav1.ObjectMeta) error { return errors.New("no") },
 			want: is("v1 conversion Failed ", "v2 conversion Failed ")},
 	} {
@@ -231,6 +241,17 @@ func TestStashRestoredByPosition(t *testing.T) {
 	m := deepen(correctMapping())
 	m.restore = correctMapping().restoreDeep(func(saved []Pool[newSpec], i int, _ Pool[newSpec]) int { return min(i, len(saved)-1) })
 	expect(t, m.scheme(), deepPath, is("v2 edit Changed $.extra"))
+}
+
+func TestStaleCopyOfAVersionThatLosesNothing(t *testing.T) {
+	same := func(in, out *oldSpec) { *out = *clone(in) }
+	type otherSpec oldSpec
+	m := mapping[oldSpec, otherSpec]{
+		up:      func(in *oldSpec, out *otherSpec) { same(in, (*oldSpec)(out)) },
+		down:    func(in *otherSpec, out *oldSpec) { same((*oldSpec)(in), out) },
+		restore: func(saved, out *otherSpec) { out.Size = cmp.Or(saved.Size, out.Size) },
+	}
+	expect(t, m.scheme(), "spec", is("v2 edit Added $.size", "v2 edit Changed $.size"))
 }
 
 func TestPartialObjects(t *testing.T) {

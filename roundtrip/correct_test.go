@@ -23,6 +23,23 @@ type tree struct {
 	Named    map[string]*tree `json:"named,omitzero"`
 }
 
+// maybe tells null from unset.
+type maybe[T any] struct {
+	value *T
+	set   bool
+}
+
+func (m maybe[T]) IsZero() bool                 { return !m.set }
+func (m maybe[T]) MarshalJSON() ([]byte, error) { return json.Marshal(m.value) }
+func (m *maybe[T]) spoil(any)                   { m.value = *clone(&m.value) }
+
+func (m *maybe[T]) UnmarshalJSON(data []byte) error {
+	m.set = true
+	return json.Unmarshal(data, &m.value)
+}
+
+type nest []nest
+
 type level int
 
 var levels = []string{"debug", "info", "error"}
@@ -79,6 +96,10 @@ func TestCorrectShapes(t *testing.T) {
 	plantBoth[omitZero[runtime.RawExtension]](t, "any JSON", field("{x-kubernetes-preserve-unknown-fields: true}"), nil)
 	plantBoth[omitZero[map[string]any]](t, "map of any", field(open), nil)
 	plantBoth[safe[tree]](t, "recursive", field(open), nil)
+	plant[omitZero[nest]](t, "list of itself", "", nil)
+	plantBoth[omitEmpty[json.RawMessage]](t, "raw message", field(open), nil)
+	plantBoth[omitZero[maybe[string]]](t, "nullable", field("{type: string, nullable: true, default: a}"), nil)
+	plant[omitZero[maybe[safe[int32]]]](t, "nullable object", field("{nullable: true, "+field(integer)[1:]), nil)
 	plantBoth[safe[level]](t, "integer written as a name", field("{type: string, enum: [debug, info, error]}"), nil)
 	plantBoth[safe[checksum]](t, "samples", field(text), nil, roundtrip.Samples[*checksum](`"crc:1"`))
 	plantBoth[block](t, "one block", props("a: "+integer+", b: "+integer), nil)

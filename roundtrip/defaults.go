@@ -13,13 +13,17 @@ import (
 
 type defaultsApplier interface{ ApplyDefaults() }
 
+func (k *kind) hasApplyDefaults() bool {
+	return reflect.PointerTo(k.typ).Implements(reflect.TypeFor[defaultsApplier]())
+}
+
 func (k *kind) planDefaults() {
 	add := func(name string, apply func(runtime.Object)) {
 		k.stages = append(k.stages, &stage{stageDefaults,
 			func(s *subject) ([]loss, error) { return k.checkDefaults(s, name, apply) },
 			name + " panics. It must take objects in which any field is unset."})
 	}
-	_, hasMethod := k.new().(defaultsApplier)
+	hasMethod := k.hasApplyDefaults()
 	if hasMethod {
 		add("ApplyDefaults", func(o runtime.Object) { o.(defaultsApplier).ApplyDefaults() })
 	}

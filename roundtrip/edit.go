@@ -25,15 +25,16 @@ type editor struct {
 }
 
 func (k *kind) edit(r *route) {
+	if len(r.stashing) == 0 {
+		return
+	}
 	e := editor{r, map[*node][]secret{}, map[*node][]secret{}}
 	hidden := map[*node]bool{}
 	for _, n := range k.nodes {
 		hidden[n] = e.findSecrets(n)
 	}
+	e.editLabel()
 	for _, n := range k.nodes[1:] {
-		if len(e.below) == 0 {
-			return
-		}
 		if n.fixed || n.metadata || !n.usable() || hidden[n] {
 			continue
 		}
@@ -102,28 +103,32 @@ func (e editor) nearest(n *node) *secret {
 
 // editLeaf changes, zeroes, removes and sets a value while there is a stash.
 func (e editor) editLeaf(n *node) {
+	first, ok := (&filler{}).leaf(n, 0)
+	if !ok {
+		return
+	}
+	doc, ok := n.place(first)
 	near := e.nearest(n)
+	if near != nil && e.from.crd != nil && !e.from.crd.Allows(overlay(near.doc, doc)) {
+		near = nil
+	}
 	beside := func(doc any, ok bool) *version {
 		if !ok {
 			return nil
 		}
 		if near != nil {
-			if both := overlay(near.doc, doc); e.from.crd == nil || e.from.crd.Allows(both) {
-				doc = both
-			}
+			doc = overlay(near.doc, doc)
 		}
 		return e.version(doc)
 	}
-	first, ok := (&filler{}).leaf(n, 0)
-	if !ok {
-		return
-	}
-	set := beside(n.place(first))
+	set := beside(doc, ok)
 	var others []*version
+	saved := true // the stash depends on the value
 	if second, _ := (&filler{}).leaf(n, 1); !jsontree.Equal(first, second) {
-		others = append(others, beside(n.place(second)))
+		other := beside(n.place(second))
+		others, saved = append(others, other), set == nil || other == nil || !set.sameStash(other)
 	}
-	if last := n.values[len(n.values)-1]; jsontree.IsZero(last) && last != false && !contains(n.faulty, last) {
+	if last := n.values[len(n.values)-1]; saved && jsontree.IsZero(last) && last != false && !contains(n.faulty, last) {
 		others = append(others, beside(n.place(last)))
 	}
 	for _, other := range others {
@@ -140,6 +145,30 @@ func (e editor) editLeaf(n *node) {
 		for _, other := range append(others, set) {
 			e.try(n, lossy, other, nil)
 		}
+	}
+}
+
+// editLabel changes a label, the one edit that is made beside the stash itself.
+func (e editor) editLabel() {
+	secrets := e.below[e.from.root]
+	if len(secrets) == 0 {
+		return
+	}
+	at := jsontree.Fields("metadata", "labels").With(jsontree.Key("k1"))
+	label := func(doc any, value string) map[string]any {
+		return overlay(doc, map[string]any{"metadata": map[string]any{"labels": map[string]any{"k1": value}}}).(map[string]any)
+	}
+	before := e.version(label(secrets[0].doc, "a"))
+	if before == nil {
+		return
+	}
+	after := &version{between: label(before.between, "b")}
+	var got any
+	if guard(func() (err error) { got, err = e.home(after.between); return err }) != nil {
+		return
+	}
+	if v, _ := jsontree.Get(got, at); v == "a" {
+		e.report(loss{fault: Changed, path: at, got: got}, before, after, "with the label k1 set to b, the saved metadata is restored over the edit.")
 	}
 }
 
@@ -213,11 +242,15 @@ func (v *version) looksLike(other *version) bool {
 	return jsontree.Equal(withMetadata(v.between, nil), withMetadata(other.between, nil))
 }
 
+func (v *version) sameStash(other *version) bool {
+	return jsontree.Equal(metadataOf(v.between), metadataOf(other.between))
+}
+
 // try makes the edit at n that leads from before to after. The edit must win,
 // and an unrelated secret must stay. If the edit wins, try returns how the result
 // still differs from after, as it may where the stash no longer applies.
 func (e editor) try(n *node, before, after *version, unrelated *secret) []loss {
-	if before == nil || after == nil || before.looksLike(after) || jsontree.Equal(metadataOf(before.between), metadataOf(after.between)) {
+	if before == nil || after == nil || before.looksLike(after) || before.sameStash(after) {
 		return nil
 	}
 	var want, got map[string]any

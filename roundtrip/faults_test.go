@@ -354,6 +354,21 @@ func TestDeepEqual(t *testing.T) {
 	s := runtime.NewScheme()
 	s.AddKnownTypes(v1, &compared{})
 	expect(t, s, "spec", is("deepequal Dropped b", "deepequal Dropped c"))
+
+	s = runtime.NewScheme()
+	s.AddKnownTypes(v1, &firstCompared{})
+	expect(t, s, "spec", is("deepequal Dropped c"))
+}
+
+type firstCompared struct {
+	metav1.TypeMeta `json:",inline"`
+	C               []string `json:"c,omitzero"`
+}
+
+func (c *firstCompared) DeepCopyObject() runtime.Object { return clone(c) }
+
+func (c *firstCompared) DeepEqual(o *firstCompared) bool {
+	return (c.C == nil) == (o.C == nil) && len(c.C) == len(o.C) && (len(c.C) == 0 || c.C[0] == o.C[0])
 }
 
 type ThingList[S any] struct {

@@ -60,6 +60,18 @@ func jsonType(t reflect.Type) string {
 	return ""
 }
 
+// holdsItself reports whether t is like type T []T, with no struct in the cycle.
+func holdsItself(t reflect.Type) bool {
+	var seen []reflect.Type
+	for t != nil && (t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer) {
+		if slices.Contains(seen, t) {
+			return true
+		}
+		seen, t = append(seen, t), t.Elem()
+	}
+	return false
+}
+
 func isBytes(t reflect.Type) bool {
 	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !hasOwnEncoding(t.Elem())
 }

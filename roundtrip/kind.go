@@ -33,6 +33,7 @@ type kind struct {
 
 	findings  []Finding
 	reported  map[findingKey]bool
+	troubled  map[string]bool // the stages that have a finding
 	vanished  []vanishing
 	tried     map[trial]bool
 	accessors map[accessorKey][]loss
@@ -95,7 +96,7 @@ func compareGVK(a, b kschema.GroupVersionKind) int {
 func (r *run) newKind(gvk kschema.GroupVersionKind, t reflect.Type) *kind {
 	return &kind{
 		run: r, gvk: gvk, typ: t, crd: r.crds[gvk], module: moduleOf(t.PkgPath()),
-		reported: map[findingKey]bool{}, tried: map[trial]bool{},
+		reported: map[findingKey]bool{}, troubled: map[string]bool{}, tried: map[trial]bool{},
 		accessors: map[accessorKey][]loss{}, skipped: map[string][]string{},
 	}
 }
@@ -157,7 +158,7 @@ func (k *kind) report(stage string, l loss, input any) {
 	if k.reported[key] {
 		return
 	}
-	k.reported[key] = true
+	k.reported[key], k.troubled[stage] = true, true
 	got, ok := l.got.(string)
 	if !ok {
 		got = jsontree.Text(l.got)

@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	mixes     = 100 // seeded documents for each kind
+	mixes     = 50 // seeded documents for each kind
 	mixBudget = 40  // optional values in each
 )
 
 // mix tries documents with many fields, for the faults that take two.
 func (k *kind) mix() {
-	for variant := range 2 {
+	for variant, except := range []string{"", stageYAML} {
 		if doc, ok := (&filler{}).fill(k.root, variant, maxDepth); ok {
-			k.judgeMix(doc, "")
+			k.judgeMix(doc, except)
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 1))

@@ -104,12 +104,12 @@ func Samples[T any](json ...string) Option {
 	return option(func(c *config) error {
 		t := indirect(reflect.TypeFor[T]())
 		if len(json) == 0 {
-			return fmt.Errorf("Samples[%s] has no values", t)
+			return fmt.Errorf("no values in Samples[%s]", t)
 		}
 		for _, text := range json {
 			v, err := jsontree.Decode([]byte(text))
 			if err != nil {
-				return fmt.Errorf("Samples[%s]: %q is not JSON (a string needs its quotes): %w", t, text, err)
+				return fmt.Errorf("in Samples[%s], %q is not JSON (a string needs its quotes): %w", t, text, err)
 			}
 			c.samples[t] = append(c.samples[t], v)
 		}

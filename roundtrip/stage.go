@@ -2,6 +2,7 @@ package roundtrip
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -47,9 +48,14 @@ func (k *kind) planStages() {
 	} else if k.item == nil {
 		k.skip("pruning and schema defaults, for want of CRDs", nil)
 	}
+	k.stages = append(k.stages, &stage{stageYAML, k.checkYAML, "The object does not get through YAML. Look at what its marshalers write."})
+	if slices.ContainsFunc(cmp.Or(k.item, k).nodes, func(n *node) bool { return holdsItself(n.typ) }) {
+		k.skip("CBOR, whose encoder overflows the stack on a list or map type that holds itself", nil)
+	} else {
+		k.stages = append(k.stages, &stage{stageCBOR, k.checkCBOR,
+			"The object does not get through CBOR. Look at its MarshalCBOR and UnmarshalCBOR, or add them."})
+	}
 	k.stages = append(k.stages,
-		&stage{stageYAML, k.checkYAML, "The object does not get through YAML. Look at what its marshalers write."},
-		&stage{stageCBOR, k.checkCBOR, "The object does not get through CBOR. Look at its MarshalCBOR and UnmarshalCBOR, or add them."},
 		&stage{stageUnstructured, k.checkUnstructured,
 			"The unstructured converter cannot take this object. It needs exported fields, string map keys, and MarshalJSON rather than MarshalText."},
 		&stage{stageDeepCopy, k.checkDeepCopy, "DeepCopyObject fails on this object. Generate it again."},
@@ -85,6 +91,14 @@ func (k *kind) fresh(data []byte) (runtime.Object, error) {
 	return object, kjson.Unmarshal(data, object)
 }
 
+// twin returns a second object like the subject's, to be read only.
+func (k *kind) twin(s *subject) (runtime.Object, error) {
+	if s.isVariation() {
+		return s.object, nil
+	}
+	return k.fresh(s.input)
+}
+
 func (st *stage) try(s *subject) (losses []loss, err error) {
 	err = guard(func() (err error) {
 		losses, err = st.run(s)
@@ -113,9 +127,14 @@ func (k *kind) compareObject(s *subject, object any) ([]loss, error) {
 }
 
 // unexplained leaves out the losses that JSON alone accounts for: every other
-// encoding runs the same faulty marshaler once more.
+// encoding runs the same faulty marshaler once more. It also leaves out null
+// turning into unset and back in a type with its own encoding, about which the
+// CBOR codec and the unstructured converter do not ask the type.
 func (k *kind) unexplained(losses []loss) []loss {
 	return slices.DeleteFunc(losses, func(l loss) bool {
+		if l.node.custom && l.old == nil && l.new == nil {
+			return true
+		}
 		return slices.ContainsFunc([]Fault{Dropped, Added, Changed}, func(f Fault) bool {
 			return k.reported[findingKey{stageJSON, l.path.Pattern(), f}]
 		})
@@ -150,7 +169,7 @@ func (k *kind) checkPruning(s *subject) ([]loss, error) {
 	return advise(losses, "The Go type has this and the CRD does not, so the server discards it. Generate the CRD again, or correct the json tag."), nil
 }
 
-// A trial names a value of a Go field, wherever in the kind that field is.
+// A trial names a value of a Go type or field, wherever in the kind that is.
 type trial struct {
 	stage string
 	owner reflect.Type
@@ -158,22 +177,35 @@ type trial struct {
 	value string
 }
 
-// isRepeat reports whether a slow stage has seen the like of s before.
+// isRepeat reports whether an encoding has seen the like of s before. To it, the
+// second and later non-zero values of a field are the same in any field of that
+// type; and YAML, which is made from JSON, knows no fields at all. Once a stage has
+// found a fault it takes no short cuts, so as to name every path.
 func (k *kind) isRepeat(stage string, s *subject) bool {
 	n := s.focus
-	if n == nil {
+	if n == nil || k.troubled[stage] {
 		return false
 	}
 	t := trial{stage: stage, owner: n.typ, value: jsontree.Text(s.value)}
-	// YAML is made from JSON, so only the value can matter to it.
-	if stage != stageYAML && n.field != nil {
-		t.owner, t.name = n.field.Owner, n.field.Name
-	} else if stage == stageYAML && n.form != leaf {
+	switch {
+	case stage == stageYAML && n.form != leaf:
 		t.owner, t.value = nil, ""
+	case stage == stageYAML, s.isVariation():
+	case n.field != nil && !n.inside:
+		t.owner, t.name = n.parent.typ, n.field.Name
+	default:
+		return false
 	}
 	seen := k.tried[t]
 	k.tried[t] = true
 	return seen
+}
+
+// isVariation reports whether s has just another non-zero value in a plain scalar.
+func (s *subject) isVariation() bool {
+	n := s.focus
+	return n != nil && n.form == leaf && n.typ != nil && !n.custom && !n.parent.custom && !jsontree.IsZero(s.value) &&
+		n.has(s.value) && !jsontree.Equal(s.value, n.values[0])
 }
 
 func (k *kind) checkYAML(s *subject) ([]loss, error) {
@@ -196,6 +228,9 @@ func (k *kind) checkYAML(s *subject) ([]loss, error) {
 }
 
 func (k *kind) checkCBOR(s *subject) ([]loss, error) {
+	if k.isRepeat(stageCBOR, s) {
+		return nil, nil
+	}
 	data, err := cbor.Marshal(s.object)
 	if err != nil {
 		return nil, err
@@ -209,6 +244,9 @@ func (k *kind) checkCBOR(s *subject) ([]loss, error) {
 }
 
 func (k *kind) checkUnstructured(s *subject) ([]loss, error) {
+	if k.isRepeat(stageUnstructured, s) {
+		return nil, nil
+	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(s.object)
 	if err != nil {
 		return nil, err
@@ -229,10 +267,13 @@ func (k *kind) checkUnstructured(s *subject) ([]loss, error) {
 		losses, err = k.compareObject(s, object)
 	}
 	return advise(k.unexplained(losses),
-		"The unstructured converter, which dynamic clients use, disagrees with JSON here. Give the field a plain json tag, and any MarshalJSON a value receiver."), err
+		"The unstructured converter, which dynamic clients use, disagrees with JSON here. It needs exported fields with plain json tags, and MarshalJSON rather than MarshalText."), err
 }
 
 func (k *kind) checkDeepCopy(s *subject) ([]loss, error) {
+	if s.isVariation() && !k.troubled[stageDeepCopy] {
+		return nil, nil
+	}
 	copied := s.object.DeepCopyObject()
 	if reflect.TypeOf(copied) != reflect.TypeOf(s.object) || reflect.ValueOf(copied).IsNil() {
 		return nil, errors.New("DeepCopyObject returns nil, or another type")
@@ -243,12 +284,18 @@ func (k *kind) checkDeepCopy(s *subject) ([]loss, error) {
 		"Changing the copy would change the original, which may be in a cache. Generate the DeepCopy methods again.")...), err
 }
 
+// deepEqual returns the kind's DeepEqual(other *T) bool, if it has one.
+func (k *kind) deepEqual() (reflect.Method, bool) {
+	self := reflect.PointerTo(k.typ)
+	m, ok := self.MethodByName("DeepEqual")
+	return m, ok && m.Type.NumIn() == 2 && m.Type.In(1) == self && m.Type.NumOut() == 1 && m.Type.Out(0).Kind() == reflect.Bool
+}
+
 // checkDeepEqual compares s with its twin, and with documents that differ from it
 // only at the focus.
 func (k *kind) checkDeepEqual(s *subject, others ...*subject) {
-	method, ok := reflect.TypeOf(s.object).MethodByName("DeepEqual")
-	self := reflect.TypeOf(s.object)
-	if !ok || method.Type != reflect.FuncOf([]reflect.Type{self, self}, []reflect.Type{reflect.TypeFor[bool]()}, false) {
+	method, ok := k.deepEqual()
+	if !ok {
 		return
 	}
 	n := s.focus
@@ -262,7 +309,7 @@ func (k *kind) checkDeepEqual(s *subject, others ...*subject) {
 	}
 	const advice = " Generate DeepEqual again."
 	err := guard(func() error {
-		if twin, err := k.fresh(s.input); err == nil && !equal(s.object, twin) {
+		if twin, err := k.twin(s); err == nil && !equal(s.object, twin) {
 			n.blind = true
 			k.report(stageDeepEqual, loss{fault: Changed, path: n.path, got: "false for an identical object", advice: "Equal objects count as different." + advice}, s.doc)
 		}

@@ -41,17 +41,42 @@ func (k *kind) sweep(n *node, above *subject) {
 			k.sweep(c, first)
 		}
 	}
-	// One item cannot show a loop that stops early, or that reuses a variable.
 	if n.elem != nil && n.usable() && !n.metadata {
-		fill := (&filler{}).object
-		if n.form == list {
-			fill = (&filler{}).list
+		k.probePair(n)
+	}
+}
+
+// probePair tries a list or map with two entries: one cannot show a loop that
+// stops early, or that reuses a variable.
+func (k *kind) probePair(n *node) {
+	fill := (&filler{}).object
+	if n.form == list {
+		fill = (&filler{}).list
+	}
+	v, ok := fill(n, 0, 3, 2)
+	if !ok {
+		return
+	}
+	doc, ok := n.place(v)
+	if !ok {
+		return
+	}
+	k.judgeMix(doc, stageYAML)
+
+	items, _ := v.([]any)
+	if _, has := k.deepEqual(); !has || len(items) != 2 || k.troubled[stageDeepEqual] {
+		return
+	}
+	subjectOf := func(items ...any) *subject {
+		doc, ok := n.place(items)
+		if s, err := k.decode(doc); ok && err == nil {
+			s.focus = n
+			return s
 		}
-		if v, ok := fill(n, 0, 3, 2); ok {
-			if doc, ok := n.place(v); ok {
-				k.judgeMix(doc, stageYAML)
-			}
-		}
+		return nil
+	}
+	if s := subjectOf(items...); s != nil {
+		k.checkDeepEqual(s, subjectOf(items[0]), subjectOf(items[0], items[0]))
 	}
 }
 
@@ -159,10 +184,7 @@ func (k *kind) fail(st *stage, n *node, v, doc any, err error, smallest bool) {
 	if _, partial := v.(absent); !partial {
 		n.faulty = append(n.faulty, v)
 	}
-	// Without a schema, or inside a type that checks its input, nothing says that
-	// a made-up string or number is legal, and to refuse one loses nothing.
-	if _, isBool := v.(bool); !isPanic(err) && !isBool && n.form == leaf &&
-		(st.name == stageConversion && !n.described || st.name == stageJSON && n.inside) {
+	if _, isBool := v.(bool); !isPanic(err) && !isBool && k.mayRefuse(st, n) {
 		k.skip("made-up values that were refused in the "+st.name+" stage", n.path)
 		return
 	}
@@ -178,6 +200,16 @@ func (k *kind) fail(st *stage, n *node, v, doc any, err error, smallest bool) {
 		n.failed[st] = true
 	}
 	k.report(st.name, st.failure(culprit.path, err), doc)
+}
+
+// mayRefuse reports whether nothing says that the made-up values of n are legal:
+// there is no schema, or a type with its own encoding knows better. To refuse
+// such a value with an error loses nothing.
+func (k *kind) mayRefuse(st *stage, n *node) bool {
+	if n.form != leaf || k.samples[n.typ] != nil {
+		return false
+	}
+	return st.name == stageConversion && !n.described || st.name == stageJSON && (n.inside || n.custom && !n.described)
 }
 
 // blameUnset looks for the optional fields below n that a failure is for want of:
