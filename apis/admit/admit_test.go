@@ -7,11 +7,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admission/v1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nilsafe/nilsafe/apis/admit"
 )
@@ -178,4 +181,19 @@ func FuzzHandler(f *testing.F) {
 			t.Fatalf("allowed a change: %s", diff)
 		}
 	})
+}
+
+// The manual shows this file. The expression itself is tested on an API server.
+func TestMatchConditionsAsYAML(t *testing.T) {
+	data, err := os.ReadFile("testdata/match-conditions.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var webhook admissionregistrationv1.ValidatingWebhook
+	if err := yaml.UnmarshalStrict(data, &webhook); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(admit.MatchConditions(), webhook.MatchConditions); diff != "" {
+		t.Error(diff)
+	}
 }

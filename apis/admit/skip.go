@@ -92,7 +92,7 @@ func (h *handler) serveListed(w http.ResponseWriter, r *http.Request, review adm
 	} else {
 		maps.Copy(w.Header(), rec.header)
 		w.WriteHeader(cmp.Or(rec.status, http.StatusOK))
-		w.Write(rec.body.Bytes())
+		_, _ = rec.body.WriteTo(w) // fails only if the caller has gone
 		return
 	}
 

@@ -23,7 +23,12 @@ var yamlCases = []struct{ name, target, patch, want string }{
 	{"wide indentation, flush lists", "a:\n    l:\n    - 1\n", "b:\n m:\n  - k: 1\n    j: [2]", "a:\n    l:\n    - 1\nb:\n    m:\n    - k: 1\n      j: [2]\n"},
 	{"inner and outer keys", "a:\n  b:\n    c: 1\n", "{a: {b: {d: 1}, e: 1}, f: 1}", "a:\n  b:\n    c: 1\n    d: 1\n  e: 1\nf: 1\n"},
 	{"no final line break", "a: 1", "b: 2", "a: 1\nb: 2"},
-	{"block scalar without a final line break", "a: |\n  x", "b: 2", "a: |-\n  x\nb: 2\n"},
+	{"block scalar without a final line break", "a: >\n    x\n    y", "b: |-\n  z", "a: >-\n    x\n    y\nb: |-\n  z"},
+	{"deletion after a kept block scalar", "a: |+\n  x\nb: 1\n\nc: 1\n", "b: ~", "a: |\n  x\nc: 1\n"},
+	{"joined files", "a: 1\n---\n\ufeffb:\n  c: 1\n", "{b: {c: 2}, d: 1}", "a: 1\n---\n\ufeffb:\n  c: 2\nd: 1\n"},
+	{"directive", "%YAML 1.2\n---\na: 1\n", "a: 2", "%YAML 1.2\n---\na: 2\n"},
+	{"CR alone", "a: 1\rb: 1\r", "c: 1", "a: 1\rb: 1\rc: 1\r"},
+	{"escapes of JSON", `{"a": "\ud83d\ude00\/", "b": 1}`, "b: 2", `{"a": "\ud83d\ude00\/", "b": 2}`},
 	{"BOM", "\ufeffé: 1\n", "\ufeffé: 2", "\ufeffé: 2\n"},
 	{"empty target", "# nothing yet\n", "a:\n  b: 1\n  c: null", "# nothing yet\na:\n  b: 1\n"},
 	{"empty patch", "a: 1\n---\nb: 1\n", "# nothing", "a: 1\n---\nb: 1\n"},
@@ -35,7 +40,7 @@ var yamlCases = []struct{ name, target, patch, want string }{
 	{"tags", "a: !Ref x\nb: !!map\n  c: 1\n", "{b: {d: !Sub z}}", "a: !Ref x\nb: !!map\n  c: 1\n  d: !Sub z\n"},
 
 	{"delete", "# about a\na: 1 # gone\nb:\n  c: 1\n\nd: 1\n", "{a: null, b: ~, z: null}", "# about a\n\nd: 1\n"},
-	{"delete the last key", "a: # c\n  b: 1\n", "a: {b: null}", "a: {} # c\n"},
+	{"delete the last keys", "a: # c\n  b: 1\n  # d\n  e: 1\n", "a: {b: null, e: null}", "a: {} # c\n  # d\n"},
 	{"delete everything", "# c\na: 1\n", "a:", "# c\n{}\n"},
 	{"null in a list", "a: 1\n", "l: [null, {b: null}]", "a: 1\nl: [null, {b: null}]\n"},
 

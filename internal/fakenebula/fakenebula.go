@@ -110,7 +110,7 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(status)
 	if answer != nil {
 		data, _ := json.MarshalIndent(answer, "", "  ")
-		w.Write(data)
+		_, _ = w.Write(data)
 	}
 }
 

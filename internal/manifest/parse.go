@@ -7,13 +7,16 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // ParseAny is Parse for a reader that needs no columns. It reads JSON as JSON,
-// since the YAML parser refuses surrogate pairs and objects that follow each
-// other without a separator.
+// since the YAML parser refuses objects that follow each other without a
+// separator.
 func ParseAny(text []byte) ([]*yaml.Node, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		if roots, err := parseJSON(text); err == nil {
@@ -24,27 +27,62 @@ func ParseAny(text []byte) ([]*yaml.Node, error) {
 }
 
 var (
-	yamlError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	documentEnd = regexp.MustCompile(`^\.\.\.([ \t]+#.*)?\s*$`)
+	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	documentEnd   = regexp.MustCompile(`^\.\.\.([ \t]+#.*)?\s*$`)
+	jsonString    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
-// splitAtEnds turns each ... marker into ---, moving nothing. The parser would
-// refuse a document that follows the former without a marker of its own.
-func splitAtEnds(text []byte) []byte {
-	text = bytes.Clone(text)
+// forParser respells what is valid YAML but unknown to the parser. Every node
+// keeps its line and column, if a byte order mark counts as no column.
+func forParser(text []byte) []byte {
+	if bytes.Contains(text, []byte(`\`)) && json.Valid(text) {
+		return jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+			var s string
+			_ = json.Unmarshal(quoted, &s) // it is valid
+			width := utf8.RuneCount(quoted)
+			if plain := strconv.Quote(s); utf8.RuneCountInString(plain) <= width { // no surrogates, no \/
+				return append([]byte(plain), bytes.Repeat([]byte(" "), width-utf8.RuneCountInString(plain))...)
+			}
+			return quoted
+		})
+	}
+	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")) // files joined with cat
 	for line := range bytes.Lines(text) {
-		if line[0] == '.' && documentEnd.Match(line) {
-			copy(line, "---")
+		switch {
+		case line[0] == '.' && documentEnd.Match(line):
+			copy(line, "---") // or the next document would need one
+		case bytes.HasPrefix(line, []byte("%YAML 1.2")):
+			copy(line, "%YAML 1.1")
 		}
 	}
 	return text
+}
+
+// syntaxError adds the line or the cause where the parser leaves it out.
+func syntaxError(text []byte, err error) error {
+	m := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(m[1])
+	message := m[2]
+	offset := 0
+	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
+		offset = bytes.Index(text, []byte("*"+anchor[1]))
+	} else if strings.HasPrefix(message, "control characters") {
+		offset = bytes.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r) })
+	} else if strings.HasSuffix(message, "cannot start any token") {
+		message += "; indent with spaces, not tabs, and quote text that starts with `, @ or %"
+	}
+	if line == 0 && offset >= 0 {
+		line = 1 + bytes.Count(text[:offset], []byte("\n"))
+	}
+	return errorAt(line, "%s", message)
 }
 
 // Parse returns the root of each YAML document in text. Call Check before
 // following their aliases.
 func Parse(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
-	dec := yaml.NewDecoder(bytes.NewReader(splitAtEnds(text)))
+	dec := yaml.NewDecoder(bytes.NewReader(forParser(text)))
 	for {
 		var doc yaml.Node
 		err := dec.Decode(&doc)
@@ -52,9 +90,7 @@ func Parse(text []byte) ([]*yaml.Node, error) {
 			return roots, nil
 		}
 		if err != nil {
-			m := yamlError.FindStringSubmatch(err.Error())
-			line, _ := strconv.Atoi(m[1])
-			return nil, errorAt(line, "%s", m[2])
+			return nil, syntaxError(text, err)
 		}
 		roots = append(roots, doc.Content...)
 	}

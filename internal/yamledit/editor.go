@@ -17,6 +17,8 @@ type editor struct {
 	// anchors holds the new value of each anchored node passed so far. One that
 	// was deleted is absent.
 	anchors map[*yaml.Node]*yaml.Node
+	// lastScalar is the latest that was left as it is.
+	lastScalar *yaml.Node
 }
 
 // A plan says what becomes of the members of a collection.
@@ -43,6 +45,8 @@ func (e *editor) value(sp span, want *yaml.Node, inFlow bool) {
 	case n.Kind != want.Kind, n.Kind == yaml.ScalarNode, len(n.Content) == 0, len(want.Content) == 0:
 		if !equal(n, want) {
 			e.replace(sp, want, inFlow)
+		} else if n.Kind == yaml.ScalarNode {
+			e.lastScalar = n
 		}
 	case n.Kind == yaml.MappingNode:
 		e.mapping(n, want)

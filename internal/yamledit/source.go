@@ -17,7 +17,8 @@ type source struct {
 const (
 	blanks = " \t"
 	breaks = "\r\n\u0085\u2028\u2029" // as the parser counts lines
-	spaces = blanks + breaks
+	bom    = "\ufeff"                 // may start any line, where files were joined, and takes no column
+	spaces = blanks + breaks + bom
 )
 
 func newSource(text string, root *yaml.Node) *source {
@@ -31,6 +32,9 @@ func newSource(text string, root *yaml.Node) *source {
 		for offset < len(text) && (line < n.Line || line == n.Line && column < n.Column) {
 			if width := s.breakAt(offset); width > 0 {
 				offset, line, column = offset+width, line+1, 1
+				if strings.HasPrefix(text[offset:], bom) {
+					offset += len(bom)
+				}
 				continue
 			}
 			_, width := utf8.DecodeRuneInString(text[offset:])
@@ -98,7 +102,7 @@ func (s *source) nextLine(i int) int {
 }
 
 func (s *source) lineStart(i int) int {
-	return len(strings.TrimRightFunc(s.text[:i], func(r rune) bool { return !strings.ContainsRune(breaks, r) }))
+	return len(strings.TrimRightFunc(s.text[:i], func(r rune) bool { return !strings.ContainsRune(breaks+bom, r) }))
 }
 
 func (s *source) column(i int) int { return i - s.lineStart(i) }
@@ -109,7 +113,7 @@ func (s *source) blanksBefore(i int) int { return len(strings.TrimRight(s.text[:
 // opensLine reports whether only blanks precede i on its line.
 func (s *source) opensLine(i int) bool {
 	r, width := utf8.DecodeLastRuneInString(s.text[:s.blanksBefore(i)])
-	return width == 0 || strings.ContainsRune(breaks, r)
+	return width == 0 || strings.ContainsRune(breaks+bom, r)
 }
 
 // closesLine reports whether only blanks and a comment follow i on its line.

@@ -53,7 +53,9 @@ func (e *editor) replace(sp span, want *yaml.Node, inFlow bool) {
 		} else {
 			e.splice(sp.colon, afterProperties, spaced(head))
 		}
-		e.splice(e.lineStart(content), e.nextLine(sp.end), "")
+		for _, member := range e.spans(old) {
+			e.splice(e.lineStart(member.start), e.nextLine(member.end), "")
+		}
 	default:
 		e.replaceOnLine(sp, start, sp.end, head)
 	}
@@ -69,6 +71,21 @@ func (e *editor) replaceOnLine(sp span, start, end int, head string) {
 		head = " " + head // {"a":1} has no space, but a plain scalar needs one
 	}
 	e.splice(start, end, head)
+}
+
+// keepFinalScalar handles a block scalar that ends a file without a line break.
+// If lines are added after it, its header must strip the break that it gains.
+func (e *editor) keepFinalScalar() {
+	n := e.lastScalar
+	if n == nil || !isBlockScalar(n) || strings.HasSuffix(n.Value, "\n") || e.cachedEnd(n) != len(e.text)-len(e.eol) ||
+		!slices.ContainsFunc(e.splices, func(sp splice) bool { return sp.start == len(e.text) }) {
+		return
+	}
+	_, start := e.properties(n)
+	end := e.until(start, spaces+"#")
+	if header := e.text[start:end]; !strings.Contains(header, "-") {
+		e.splice(start, end, strings.ReplaceAll(header, "+", "")+"-")
+	}
 }
 
 func spaced(s string) string {

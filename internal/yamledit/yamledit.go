@@ -31,9 +31,9 @@ func Rewrite(text string, roots []*yaml.Node, index int, want *yaml.Node) (strin
 	wanted := slices.Clone(roots)
 	wanted[index] = want
 
-	// A block scalar takes in what follows it, such as a comment or the line
-	// break that an added key needs. So new ones are quoted if need be, and a
-	// second round mends an old one.
+	// A block scalar takes in what follows it, such as a comment or the blank
+	// line after a deleted key. So new ones are quoted if need be, and a second
+	// round mends an old one.
 	for range 2 {
 		var out string
 		var got []*yaml.Node
@@ -90,6 +90,8 @@ func lineBreak(text string, offset int) string {
 	}
 	if i > 0 && text[i-1] == '\r' {
 		return "\r\n"
+	} else if i < 0 && strings.Contains(text, "\r") {
+		return "\r"
 	}
 	return "\n"
 }
@@ -99,12 +101,15 @@ func lineBreak(text string, offset int) string {
 func edited(text string, root, want *yaml.Node, blockScalars bool) []string {
 	e := editor{source: newSource(text, root), anchors: map[*yaml.Node]*yaml.Node{}}
 	e.style = style{eol: lineBreak(text, e.starts[root]), blockScalars: blockScalars, json: json.Valid([]byte(text))}
-	open := !strings.HasSuffix(text, "\n")
+	open := !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r")
 	if open {
 		e.text += e.eol
 	}
 	e.learn(e.source, root)
 	e.mapping(root, want)
+	if open {
+		e.keepFinalScalar()
+	}
 
 	slices.SortStableFunc(e.splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
 	var b strings.Builder
