@@ -12,7 +12,7 @@ import (
 
 const (
 	mixes     = 50 // seeded documents for each kind
-	mixBudget = 40  // optional values in each
+	mixBudget = 40 // optional values in each
 )
 
 // mix tries documents with many fields, for the faults that take two.
