@@ -35,7 +35,7 @@ func Run(opts Options) (files.Set, *diag.List, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	api := model.Build(loaded, model.Options{AllowFloats: opts.AllowFloats})
+	api := model.Build(loaded, model.Options{AllowFloats: opts.AllowFloats, NeedCRDs: opts.CRDDir != ""})
 	if !api.Valid {
 		return nil, api.Diags, nil
 	}

@@ -25,6 +25,7 @@ type API struct {
 	// Valid says that the API's types are valid Go. If not, only Diags is of use.
 	Valid bool
 
+	opts    Options
 	parser  *crd.Parser
 	indexed map[*loader.Package]bool
 	decls   map[*types.TypeName]*Decl
@@ -159,12 +160,15 @@ func (p Path) Last() *Field { return p[len(p)-1] }
 // Options change how a model is built.
 type Options struct {
 	AllowFloats bool
+	// NeedCRDs makes an error of a type that no schema can describe.
+	NeedCRDs bool
 }
 
 // Build models the loaded packages. Faults in them are left in Diags.
 func Build(res *load.Result, opts Options) *API {
 	a := &API{
 		Result:  res,
+		opts:    opts,
 		Diags:   &diag.List{Fset: res.Fset},
 		indexed: map[*loader.Package]bool{},
 		decls:   map[*types.TypeName]*Decl{},

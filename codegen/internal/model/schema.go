@@ -3,6 +3,7 @@ package model
 import (
 	"go/types"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -162,6 +163,8 @@ func (a *API) attach(t types.Type, s *apiextensionsv1.JSONSchemaProps, path stri
 	}
 }
 
+var indescribable = regexp.MustCompile(`not supported|not a supported|unsupported|without JSON tag|map keys must be|non-top-level struct`)
+
 // takeSchemaErrors moves what controller-tools has recorded into Diags.
 func (a *API) takeSchemaErrors() {
 	for _, pkg := range a.ByPath {
@@ -177,6 +180,8 @@ func (a *API) takeSchemaErrors() {
 				d.Message += "; mark the kind in one version with +kubebuilder:storageversion"
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
 				continue // reported with its field, if an API type needs it
+			case !a.opts.NeedCRDs && indescribable.MatchString(e.Msg):
+				d.Severity = diag.Warning
 			case d.Pos.Filename == "":
 				d.Message = pkg.PkgPath + ": " + e.Msg
 			}
