@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/nilsafe/nilsafe/hack/internal/testserver"
 )
@@ -58,6 +59,10 @@ func TestServerConvertsAndUninstalls(t *testing.T) {
 			if got := probe.GetLabels()["converted"]; got != round {
 				t.Errorf("converted by %q", got)
 			}
+
+			var cache client.Reader
+			server.RunManager(t, server.Client, func(mgr manager.Manager) error { cache = mgr.GetCache(); return nil })
+			testserver.Eventually(t, func() error { return cache.Get(t.Context(), client.ObjectKeyFromObject(probe), probe) })
 		})
 	}
 }
