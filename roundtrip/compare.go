@@ -161,6 +161,12 @@ func (n *node) isZero(v any) bool {
 	return jsontree.IsZero(v) || jsontree.Equal(v, n.zero)
 }
 
+// zeroIsUnset reports whether Kubernetes' convention, not the kind's author,
+// makes zero and unset one at n. Every template holds its ObjectMeta by value.
+func (n *node) zeroIsUnset() bool {
+	return n.foreign || n.field != nil && n.field.Type == objectMeta
+}
+
 func (c *comparison) removed(n *node, path jsontree.Path, old any) {
 	// A struct value goes missing only because its members did.
 	if members, ok := old.(map[string]any); ok && len(members) > 0 && n.isValueStruct() {
@@ -177,7 +183,7 @@ func (c *comparison) removed(n *node, path jsontree.Path, old any) {
 			l.fault = Changed
 		case old == nil && !n.required && !n.notInGo && n.schema.Default == nil:
 			l.fault = Respelled
-		case zero && n.foreign && c.standard == encoded:
+		case zero && n.zeroIsUnset() && c.standard == encoded:
 			l.fault = Foreign
 		}
 	}
@@ -196,7 +202,7 @@ func (c *comparison) added(n *node, path jsontree.Path, v any) {
 			return
 		case v == nil && n.described && n.schema.Nullable && n.schema.Default == nil:
 			l.fault = Respelled
-		case n.foreign && c.standard == encoded:
+		case n.zeroIsUnset() && c.standard == encoded:
 			l.fault = Foreign
 		}
 	}

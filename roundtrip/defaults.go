@@ -71,6 +71,10 @@ func (k *kind) checkDefaults(s *subject, name string, apply func(runtime.Object)
 	// Go cannot be asked for more than it can write, nor for another spelling.
 	if recoded, err := k.decode(want); err == nil {
 		want = recoded.tree
+		// Recoding also drops a struct that the first encoding emptied.
+		if again, err := k.decode(got); err == nil && jsontree.Equal(want, again.tree) {
+			return losses, nil
+		}
 	}
 	for _, l := range k.compare(exactly, want, got) {
 		l = wholeCollection(l, s.tree, want, got)

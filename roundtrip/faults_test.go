@@ -159,7 +159,7 @@ func TestCRDOutOfStep(t *testing.T) {
 	plant[safe[runtime.RawExtension]](t, "free form is closed", field("{type: object}"), is("prune Dropped $.f"))
 	plant[safe[bool]](t, "struct is open", "{type: object, x-kubernetes-preserve-unknown-fields: true, properties: {f: {type: boolean}}}", is("json Dropped $[*]"))
 	plant[omitZero[metav1.ObjectMeta]](t, "nested metadata", field("{type: object}"),
-		is("json Dropped $.f", "prune Dropped $.f.annotations", "prune Dropped $.f.labels", "prune Dropped $.f.name"))
+		is("json Foreign $.f", "prune Dropped $.f.annotations", "prune Dropped $.f.labels", "prune Dropped $.f.name"))
 	plant[safe[int32]](t, "other type", field(text), failed)
 	plant[safe[int32]](t, "other type, required", "{type: object, required: [f], properties: {f: {type: string}}}", failed)
 	plant[safe[string]](t, "list for string", field(texts), failed)

@@ -135,7 +135,7 @@ func (k *kind) unexplained(losses []loss) []loss {
 		if l.node.custom && l.old == nil && l.new == nil {
 			return true
 		}
-		return slices.ContainsFunc([]Fault{Dropped, Added, Changed}, func(f Fault) bool {
+		return slices.ContainsFunc([]Fault{Dropped, Added, Changed, Foreign}, func(f Fault) bool {
 			return k.reported[findingKey{stageJSON, l.path.Pattern(), f}]
 		})
 	})

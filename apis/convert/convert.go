@@ -2,13 +2,11 @@
 // values that the other version cannot hold in annotations, the stash, and
 // puts them back on return, unless a client has changed that place meanwhile.
 //
-// Programs need [Try], [WithContext] and [ErrTooLarge]. The rest is for
+// Programs need [Converter], [Try] and [ErrTooLarge]. The rest is for
 // generated code. The stash's format is described in docs/conversion.md.
 package convert
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
@@ -21,51 +19,6 @@ import (
 // ErrTooLarge means that the stash would take an object's annotations past the
 // API server's limit of 256 KiB. Nothing is ever cut off to make it fit.
 var ErrTooLarge = errors.New("what the other version cannot hold does not fit into 256 KiB of annotations")
-
-// Try converts obj to every other version of its kind that s knows, and returns
-// the first error. Call it from a validating webhook: one stored object that
-// cannot be converted fails every LIST in that version.
-func Try(s *runtime.Scheme, obj runtime.Object) error {
-	kinds, _, err := s.ObjectKinds(obj)
-	if err != nil {
-		return err
-	}
-	own := kinds[0]
-	var pending []runtime.Object
-	for _, gv := range s.VersionsForGroupKind(own.GroupKind()) {
-		if gv.Version != own.Version && gv.Version != runtime.APIVersionInternal {
-			target, err := s.New(gv.WithKind(own.Kind))
-			if err != nil {
-				return err
-			}
-			pending = append(pending, target)
-		}
-	}
-	// Two old versions meet only in the hub, so each result is a source too.
-	for sources := []runtime.Object{obj}; len(sources) > 0; sources = sources[1:] {
-		var unreached []runtime.Object
-		for _, target := range pending {
-			var ours *failure
-			if attempt := s.Convert(sources[0], target, nil); attempt == nil {
-				sources = append(sources, target)
-			} else if errors.As(attempt, &ours) {
-				return attempt
-			} else {
-				unreached, err = append(unreached, target), cmp.Or(err, attempt)
-			}
-		}
-		if pending = unreached; len(pending) == 0 {
-			return nil
-		}
-	}
-	return err
-}
-
-// WithContext gives a generated conversion the signature that
-// controller-runtime's NewSpokeConverter takes.
-func WithContext[In, Out any](convert func(*In, *Out) error) func(context.Context, *In, *Out) error {
-	return func(_ context.Context, in *In, out *Out) error { return convert(in, out) }
-}
 
 // Register adds both directions of a conversion to a scheme.
 func Register[Spoke, Hub any](s *runtime.Scheme, toHub func(*Spoke, *Hub) error, fromHub func(*Hub, *Spoke) error) error {

@@ -1,0 +1,74 @@
+package convert
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Converter converts between any two versions of a kind in its scheme, through
+// the hub if need be. It implements the Converter of controller-runtime's
+// conversion webhook.
+type Converter struct {
+	Scheme *runtime.Scheme
+}
+
+// ConvertObject converts src into dst, which is of another version.
+func (c Converter) ConvertObject(_ context.Context, src, dst runtime.Object) error {
+	direct := c.Scheme.Convert(src, dst, nil)
+	if isFinal(direct) {
+		return direct
+	}
+	between, err := otherVersions(c.Scheme, src)
+	if err != nil {
+		return err
+	}
+	for _, hub := range between {
+		err := c.Scheme.Convert(src, hub, nil)
+		if err == nil {
+			err = c.Scheme.Convert(hub, dst, nil)
+		}
+		if isFinal(err) {
+			return err
+		}
+	}
+	return direct
+}
+
+// isFinal tells the outcome of a conversion from a scheme's lack of one, for
+// which it has no error type.
+func isFinal(err error) bool {
+	var ours *failure
+	return err == nil || errors.As(err, &ours)
+}
+
+// otherVersions returns an empty object of each other version of obj's kind.
+func otherVersions(s *runtime.Scheme, obj runtime.Object) ([]runtime.Object, error) {
+	kinds, _, err := s.ObjectKinds(obj)
+	if err != nil {
+		return nil, err
+	}
+	var others []runtime.Object
+	for _, gv := range s.VersionsForGroupKind(kinds[0].GroupKind()) {
+		if gv.Version != kinds[0].Version && gv.Version != runtime.APIVersionInternal {
+			other, err := s.New(gv.WithKind(kinds[0].Kind))
+			if err != nil {
+				return nil, err
+			}
+			others = append(others, other)
+		}
+	}
+	return others, nil
+}
+
+// Try converts obj to every other version of its kind that s knows, and returns
+// the first error. Call it from a validating webhook: one stored object that
+// cannot be converted fails every LIST in that version.
+func Try(s *runtime.Scheme, obj runtime.Object) error {
+	others, err := otherVersions(s, obj)
+	for i := 0; i < len(others) && err == nil; i++ {
+		err = Converter{s}.ConvertObject(context.Background(), obj, others[i])
+	}
+	return err
+}
