@@ -1,0 +1,125 @@
+package crdfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+)
+
+const pool = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: pools.example.com}
+spec:
+  group: example.com
+  names: {kind: Pool, plural: pools}
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          a: &big {type: integer, default: 9007199254740993}
+          b:
+            <<: *big
+            type: number
+`
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	want, err := Parse("f", []byte(pool))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if b := want[0].Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["b"]; string(b.Default.Raw) != "9007199254740993" || b.Type != "number" {
+		t.Fatalf("b is a %s with the default %s", b.Type, b.Default.Raw)
+	}
+	asJSON, _ := yaml.YAMLToJSON([]byte(pool))
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(pool)
+	for name, text := range map[string]string{
+		"bom":         "\ufeff" + pool,
+		"utf-16":      utf16,
+		"crlf":        strings.ReplaceAll("---\n"+pool+"---\n", "\n", "\r\n"),
+		"cr":          strings.ReplaceAll(pool, "\n", "\r"),
+		"directive":   "# c\n%YAML 1.2\n---\n" + pool + "...\n",
+		"other kinds": "---\n# empty\n--- # a comment\nkind: Secret\nspec: 1\n---\n- a\n---\n" + pool + "---\n",
+		"json":        string(asJSON),
+		"json stream": `{"kind":"Secret"}` + string(asJSON),
+		"list":        `{"kind":"List","items":[{"kind":"Secret"},` + string(asJSON) + `]}`,
+		"yaml list":   "kind: CustomResourceDefinitionList\nitems:\n- " + strings.ReplaceAll(pool, "\n", "\n  "),
+	} {
+		got, err := Parse("f", []byte(text))
+		if err != nil || len(got) != 1 {
+			t.Errorf("%s: %d CRDs, %v", name, len(got), err)
+		} else if diff := cmp.Diff(want[0].Spec, got[0].Spec); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestFaults(t *testing.T) {
+	bomb := "a0: &a0 [x, x]\n"
+	for i := 1; i < 40; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+	}
+	deep := strings.Repeat(`{"a":`, MaxDepth+1) + "1" + strings.Repeat("}", MaxDepth+1)
+	for _, c := range []struct{ text, want string }{
+		{"{{- if .Values.crds }}\n" + pool + "{{- end }}\n", "f:1: this is a Helm template"},
+		{strings.Replace(pool, "group: example.com", "group: {{ .Values.group }}", 1), "f:5: this is a Helm template"},
+		{strings.Replace(pool, "group: example.com", `group: "{{ .Values.group }}"`, 1), "f:1: this is a Helm template"},
+		{"a: b\n---\n" + strings.Replace(pool, "io/v1", "io/v1beta1", 1), `f:3: the CRD has apiVersion "apiextensions.k8s.io/v1beta1"`},
+		{"a: b\n---\na:\n\tb: c\n", "f:4: found character that cannot start any token; indent with spaces"},
+		{pool + pool, `f:17: duplicate key "apiVersion"`},
+		{strings.Replace(pool, "name: v1", "name: ../v1", 1), `f:1: Pool: spec.versions[0].name: "../v1" is no name`},
+		{strings.Replace(pool, "schema:", "scheme:", 1), "f:1: Pool: spec.versions[0] needs schema"},
+		{strings.Replace(pool, "type: object", "type: [a]", 1), "f:1: the CRD is malformed"},
+		{"a: b\nc: \xe9\n", "f:2: the text is not UTF-8"},
+		{"a: &a [*a]", "f:1: the alias *a stands inside"},
+		{bomb, "f:19: aliases repeat more than"},
+		{deep, "f:1: maps and lists are nested deeper"},
+		{"a: " + deep, "f:1: maps and lists are nested deeper"},
+		{strings.Repeat(" ", MaxSize+1), "f: the file is larger"},
+	} {
+		if _, err := Parse("f", []byte(c.text)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+func TestFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"crd/bases/pool.yaml":    pool,
+		"crd/README.md":          "{{",
+		"crd/kustomization.yaml": "resources: [bases/pool.yaml]",
+		"crd/patches/hook.yaml":  "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {conversion: {strategy: Webhook}}",
+	} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := Read("crd"); err != nil || len(got) != 1 || got[0].File != filepath.FromSlash("crd/bases/pool.yaml") {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if _, err := Read("crd", "crd/patches"); err == nil || err.Error() != "crd/patches: there is no CustomResourceDefinition in it" {
+		t.Errorf("got %v", err)
+	}
+	if _, err := Read("absent"); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(pool))
+	f.Add([]byte(`{"kind":"List","items":[{"kind":"CustomResourceDefinition"}]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if _, err := Parse("f", data); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("the error lacks its file: %v", err)
+		}
+	})
+}
