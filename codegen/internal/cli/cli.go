@@ -33,6 +33,7 @@ type streams struct{ out, err io.Writer }
 
 var commands = []command{
 	genCommand,
+	applyConfigCommand,
 	versionCommand,
 }
 

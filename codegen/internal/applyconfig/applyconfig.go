@@ -1,0 +1,135 @@
+// Package applyconfig mends the output of applyconfiguration-gen, which tags
+// every list and map omitempty and so cannot declare an empty one.
+package applyconfig
+
+import (
+	"bytes"
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/files"
+)
+
+const suffix = "ApplyConfiguration"
+
+// Mend returns the new content of each file of apply configurations below dir.
+func Mend(dir string) (files.Set, error) {
+	out := files.Set{}
+	err := filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() || filepath.Ext(path) != ".go" {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		if err != nil || !bytes.Contains(text, []byte(suffix+" struct")) {
+			return err
+		}
+		mended, err := mendFile(path, text)
+		if mended != nil {
+			out[path] = mended
+		}
+		return err
+	})
+	return out, err
+}
+
+// edit replaces a range of bytes.
+type edit struct {
+	start, end token.Pos
+	text       string
+}
+
+// mendFile returns nil for a file that no generator wrote.
+func mendFile(path string, text []byte) ([]byte, error) {
+	fset := token.NewFileSet()
+	file, err := parser.ParseFile(fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil || !ast.IsGenerated(file) {
+		return nil, err
+	}
+	var edits []edit
+	for _, decl := range file.Decls {
+		if method, ok := decl.(*ast.FuncDecl); ok {
+			edits = append(edits, mendMethod(method, fieldsOf(file, method))...)
+			continue
+		}
+		for n := range ast.Preorder(decl) {
+			if spec, ok := n.(*ast.TypeSpec); ok {
+				edits = append(edits, mendTags(fields(spec))...)
+			}
+		}
+	}
+	text = slices.Clone(text)
+	for _, e := range slices.Backward(edits) {
+		text = slices.Replace(text, fset.Position(e.start).Offset, fset.Position(e.end).Offset, []byte(e.text)...)
+	}
+	return format.Source(text)
+}
+
+// fields returns the named fields of an apply configuration.
+func fields(spec *ast.TypeSpec) []*ast.Field {
+	s, ok := spec.Type.(*ast.StructType)
+	if !ok || !strings.HasSuffix(spec.Name.Name, suffix) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Fields.List), func(f *ast.Field) bool { return len(f.Names) != 1 || f.Tag == nil })
+}
+
+// fieldsOf returns the fields of a method's receiver.
+func fieldsOf(file *ast.File, method *ast.FuncDecl) []*ast.Field {
+	if method.Recv == nil {
+		return nil
+	}
+	for n := range ast.Preorder(file) {
+		if spec, ok := n.(*ast.TypeSpec); ok && "*"+spec.Name.Name == types.ExprString(method.Recv.List[0].Type) {
+			return fields(spec)
+		}
+	}
+	return nil
+}
+
+var omitEmpty = regexp.MustCompile(`(json:"[^",]*)(,omitzero)?,omitempty(,omitzero)?`)
+
+// mendTags changes every field but the pointers, for which both options mean
+// the same. The generator gives only lists and maps no pointer.
+func mendTags(fields []*ast.Field) (edits []edit) {
+	for _, f := range fields {
+		if _, pointer := f.Type.(*ast.StarExpr); !pointer {
+			edits = append(edits, edit{f.Tag.Pos(), f.Tag.End(), omitEmpty.ReplaceAllString(f.Tag.Value, "$1,omitzero")})
+		}
+	}
+	return edits
+}
+
+// mendMethod makes WithF declare F when it is given an empty list or map. Nil
+// still declares nothing, so that passing on an unset field leaves it unset.
+func mendMethod(method *ast.FuncDecl, fields []*ast.Field) []edit {
+	i := slices.IndexFunc(fields, func(f *ast.Field) bool { return "With"+f.Names[0].Name == method.Name.Name })
+	params := method.Type.Params.List
+	if i < 0 || len(params) != 1 || len(params[0].Names) != 1 || len(method.Recv.List[0].Names) != 1 || len(method.Body.List) == 0 {
+		return nil
+	}
+	target, param := method.Recv.List[0].Names[0].Name+"."+fields[i].Names[0].Name, params[0].Names[0].Name
+	condition := fmt.Sprintf("%s == nil && %s != nil", target, param)
+	_, variadic := params[0].Type.(*ast.Ellipsis)
+	_, pointer := fields[i].Type.(*ast.StarExpr)
+	switch first := method.Body.List[0].(type) {
+	case *ast.IfStmt:
+		if types.ExprString(first.Cond) == fmt.Sprintf("%s == nil && len(%s) > 0", target, param) {
+			return []edit{{first.Cond.Pos(), first.Cond.End(), condition}}
+		}
+	case *ast.RangeStmt:
+		if variadic && !pointer {
+			return []edit{{first.Pos(), first.Pos(), fmt.Sprintf("if %s {\n%s = %s{}\n}\n", condition, target, types.ExprString(fields[i].Type))}}
+		}
+	}
+	return nil
+}
