@@ -4,6 +4,7 @@ package load
 import (
 	"errors"
 	"fmt"
+	"go/parser"
 	"go/token"
 	"maps"
 	"os"
@@ -25,6 +26,8 @@ type Config struct {
 	// HideGenerated loads the matched packages as if gen had never run there,
 	// so that missing or stale output cannot get in the way.
 	HideGenerated bool
+	// Overlay replaces or adds files, by absolute path.
+	Overlay map[string][]byte
 }
 
 // Result is the loaded packages. They are parsed and type-checked on demand.
@@ -39,6 +42,9 @@ type Result struct {
 	ByPath map[string]*loader.Package
 }
 
+// Ignored is the content of an overlay that hides a file.
+const Ignored = "//go:build ignore\n\npackage ignore\n"
+
 var hubMarker = regexp.MustCompile(`(?m)^\s*//\s*\+nilsafe:hub="?(\w[\w./~-]*)`)
 
 // Packages loads what the patterns match. An error means that the go command
@@ -47,15 +53,16 @@ func Packages(cfg Config) (*Result, error) {
 	// controller-tools would hide every package's generated files with a build
 	// tag, and with them the DeepCopyInto methods of other people's types.
 	// A later -tags flag replaces its own.
-	flags := []string{"-tags=" + mergeTags(cfg.Tags)}
+	flags := cfg.BuildFlags()
 	matched, err := packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedFiles, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: flags,
+		Mode: packages.NeedName | packages.NeedFiles, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: flags, Overlay: cfg.Overlay,
 	}, cfg.Patterns...)
 	if err != nil {
 		return nil, err
 	}
 	res := &Result{Fset: token.NewFileSet(), Matched: map[string]bool{}, ByPath: map[string]*loader.Package{}}
 	overlay, hubs := map[string][]byte{}, map[string]string{}
+	maps.Copy(overlay, cfg.Overlay)
 	var paths []string
 	for _, pkg := range matched {
 		if len(pkg.GoFiles) == 0 {
@@ -72,13 +79,15 @@ func Packages(cfg Config) (*Result, error) {
 		for _, file := range pkg.GoFiles {
 			if IsGeneratedName(file) && Replaceable(file) {
 				if cfg.HideGenerated {
-					overlay[file] = []byte("//go:build ignore\n\npackage ignore\n")
+					overlay[file] = []byte(Ignored)
 				}
 				continue
 			}
-			text, err := os.ReadFile(file)
-			if err != nil {
-				return nil, err
+			text := cfg.Overlay[file]
+			if text == nil {
+				if text, err = os.ReadFile(file); err != nil {
+					return nil, err
+				}
 			}
 			if m := hubMarker.FindSubmatch(text); m != nil && !strings.Contains(string(m[1]), "...") {
 				hubs[pkg.PkgPath] = string(m[1])
@@ -99,8 +108,33 @@ func Packages(cfg Config) (*Result, error) {
 		return nil, err
 	}
 	res.order(roots, hubs)
-	return res, nil
+	return res, res.parseOverlay(cfg.Overlay)
 }
+
+// parseOverlay parses the packages that have such files, which controller-tools
+// would read from disk.
+func (r *Result) parseOverlay(overlay map[string][]byte) error {
+	for _, pkg := range r.ByPath {
+		if !slices.ContainsFunc(pkg.CompiledGoFiles, func(name string) bool { return overlay[name] != nil }) {
+			continue
+		}
+		for _, name := range pkg.CompiledGoFiles {
+			var text any
+			if overlay[name] != nil {
+				text = overlay[name]
+			}
+			file, err := parser.ParseFile(r.Fset, name, text, parser.ParseComments)
+			if err != nil {
+				return err
+			}
+			pkg.Syntax = append(pkg.Syntax, file)
+		}
+	}
+	return nil
+}
+
+// BuildFlags returns the flags for the go command.
+func (cfg Config) BuildFlags() []string { return []string{"-tags=" + mergeTags(cfg.Tags)} }
 
 // mergeTags joins the given tags with those of GOFLAGS, which a flag would replace.
 func mergeTags(tags string) string {

@@ -32,6 +32,7 @@ func (a *API) Struct(t types.Type) *Struct {
 	for i := range u.NumFields() {
 		f := newField(u.Field(i), u.Tag(i))
 		f.Owner = s
+		f.readRole(u.Tag(i))
 		if len(values) == u.NumFields() {
 			f.markers = values[i]
 		}
@@ -67,7 +68,7 @@ func newField(v *types.Var, tag string) *Field {
 	text, tagged := reflect.StructTag(tag).Lookup("json")
 	parts := strings.Split(text, ",")
 	f := &Field{
-		Var: v, Tagged: tagged,
+		Var: v, Tag: text, Tagged: tagged,
 		OmitEmpty:  slices.Contains(parts[1:], "omitempty"),
 		OmitZero:   slices.Contains(parts[1:], "omitzero"),
 		SaysInline: slices.Contains(parts[1:], "inline"),
@@ -198,6 +199,11 @@ func (a *API) Property(t types.Type, name string) Path {
 		}
 	}
 	return nil
+}
+
+// HasMarker reports whether one of these markers of controller-tools stands on the field.
+func (f *Field) HasMarker(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.markers.Get(name) != nil })
 }
 
 // OmitsZero reports whether the field's Go zero value is left out of JSON.

@@ -116,6 +116,7 @@ type Field struct {
 	*types.Var
 	Owner  *Struct
 	JSON   string // its name on the wire; "" if Inline or Hidden
+	Tag    string // the value of its json tag
 	Tagged bool   // it has a json tag
 	Inline bool   // embedded, with its fields standing among the owner's
 	Hidden bool   // never on the wire
@@ -124,6 +125,11 @@ type Field struct {
 	// SaysInline is the ",inline" option, which controller-tools obeys and
 	// encoding/json does not know.
 	SaysInline bool
+
+	// These are for imported types; see ImportTag.
+	Renamed  bool   // its struct's marshaler gives it the name JSON
+	Rest     bool   // a hidden map of the members that have no field
+	NullFlag *Field // the hidden bool that says this field is null
 
 	Default, Fallback *Value
 	Nullable          bool
@@ -162,6 +168,11 @@ type Options struct {
 	AllowFloats bool
 	// NeedCRDs makes an error of a type that no schema can describe.
 	NeedCRDs bool
+	// NoSchemas makes none, for a caller that has its own.
+	NoSchemas bool
+	// AnyKind finds kinds, and makes their schemas, even in packages that have
+	// no API group or ask for no CRDs.
+	AnyKind bool
 }
 
 // Build models the loaded packages. Faults in them are left in Diags.
@@ -194,7 +205,9 @@ func Build(res *load.Result, opts Options) *API {
 		return a
 	}
 	a.Valid = true
-	a.buildSchemas()
+	if !opts.NoSchemas {
+		a.buildSchemas()
+	}
 	a.reportUnusedMarkers()
 	return a
 }

@@ -133,7 +133,7 @@ func (a *API) readPackages() {
 		p.Group, _ = values.Get("groupName").(string)
 		version, _ := values.Get("versionName").(string)
 		p.Version = cmp.Or(version, p.Name)
-		p.NoCRD = values.Get("kubebuilder:skip") != nil
+		p.NoCRD = values.Get("kubebuilder:skip") != nil && !a.opts.AnyKind
 		for _, line := range a.ours(values, markers.DescribesPackage) {
 			if line.name == "accessors" {
 				p.noAccessors = !line.on
@@ -191,7 +191,7 @@ func (a *API) findKinds(p *Package) {
 				OwnMethod(d.Type(), "DeepCopyObject") != nil || lists[d]
 		}
 		resource := Embeds(d.Type(), "TypeMeta") && Embeds(d.Type(), "ObjectMeta")
-		if resource && (root || !marked && !parts[d] && d.Exported() && p.Group != "") {
+		if resource && (root || !marked && !parts[d] && d.Exported() && (p.Group != "" || a.opts.AnyKind)) {
 			root = true
 			kind := &Kind{Decl: d}
 			if list := a.declNamed(p, d.Name()+"List"); list != nil && Embeds(list.Type(), "TypeMeta") && Embeds(list.Type(), "ListMeta") {
@@ -229,7 +229,7 @@ func (a *API) selectTypes() (valid bool) {
 				if !isValid(f.Type()) && (!f.Hidden || a.Matched[f.Pkg().Path()]) {
 					a.reportInvalid(f)
 					valid = false
-				} else if !f.Hidden {
+				} else if !f.Hidden || f.Rest {
 					visit(f.Type())
 				}
 			}
@@ -296,4 +296,17 @@ func (a *API) typeError(pkg *loader.Package, pos token.Pos) string {
 		}
 	}
 	return "go vet will say why"
+}
+
+// Lookup returns a type of any package that the roots import, or nil.
+func (a *API) Lookup(pkgPath, name string) types.Type {
+	pkg := a.ByPath[pkgPath]
+	if pkg == nil {
+		return nil
+	}
+	a.parser.Checker.Check(pkg)
+	if obj, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName); ok {
+		return obj.Type()
+	}
+	return nil
 }

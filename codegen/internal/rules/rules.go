@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -44,6 +45,10 @@ func Violation(s *Schema, value any) string {
 			return why
 		}
 	}
+	if len(s.AnyOf) > 0 && matches(s.AnyOf, value) == 0 || len(s.OneOf) > 0 && matches(s.OneOf, value) != 1 ||
+		s.Not != nil && matches([]Schema{*s.Not}, value) == 1 {
+		return "breaks anyOf, oneOf or not"
+	}
 	switch v := value.(type) {
 	case string:
 		return text(s, v)
@@ -62,11 +67,34 @@ func Violation(s *Schema, value any) string {
 	return ""
 }
 
-func sameJSON(raw []byte, value any) bool {
-	var decoded any
+func matches(schemas []Schema, value any) (n int) {
+	for i := range schemas {
+		if hasType(&schemas[i], value) && Violation(&schemas[i], value) == "" {
+			n++
+		}
+	}
+	return n
+}
+
+func sameJSON(raw []byte, value any) bool { return reflect.DeepEqual(decode(raw), value) }
+
+// decode reads JSON that is known to be valid. No text is null.
+func decode(raw []byte) (value any) {
 	dec := json.NewDecoder(bytes.NewReader(raw))
 	dec.UseNumber()
-	return dec.Decode(&decoded) == nil && reflect.DeepEqual(decoded, value)
+	_ = dec.Decode(&value)
+	return value
+}
+
+var patterns sync.Map // of text to *regexp.Regexp, which is nil for a bad one
+
+func compiled(pattern string) *regexp.Regexp {
+	re, ok := patterns.Load(pattern)
+	if !ok {
+		re, _ = regexp.Compile(pattern)
+		patterns.Store(pattern, re)
+	}
+	return re.(*regexp.Regexp)
 }
 
 func size(n int, least, most *int64) string {
@@ -81,7 +109,7 @@ func size(n int, least, most *int64) string {
 
 func text(s *Schema, v string) string {
 	if s.Pattern != "" {
-		if matches, err := regexp.MatchString(s.Pattern, v); err == nil && !matches {
+		if re := compiled(s.Pattern); re != nil && !re.MatchString(v) {
 			return "does not match the pattern"
 		}
 	}

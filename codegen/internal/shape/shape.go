@@ -1,11 +1,10 @@
-// Package shape judges whether a Go field can hold every value that its schema allows.
+// Package shape judges whether Go types can hold every value that a schema
+// allows. It is the one judgment behind gen's warnings, check and fix.
 package shape
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"go/types"
+	"go/token"
 	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
@@ -13,127 +12,142 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/rules"
 )
 
-// Loss is a way in which a field changes what someone declared.
+// Rule is a kind of loss. Rules are ordered, worst first.
+type Rule int
+
+// The rules.
+const (
+	DefaultReplacesZero Rule = iota
+	ZeroReplacesDefault
+	RequiredZeroDropped
+	NotInGo
+	NotInCRD
+	ZeroDropped
+	UnsetWritten
+	WriteThroughGetter
+	Foreign
+	Respelled
+	ruleCount
+)
+
+var ruleText = [ruleCount]struct{ name, summary string }{
+	{"default-replaces-zero", "Go omits a declared zero, and the server puts the default in its place."},
+	{"zero-replaces-default", "Go writes a zero for an unset field, so the default never applies."},
+	{"required-zero-dropped", "Go omits a declared zero of a required field, and the server refuses the object."},
+	{"not-in-go", "Go has no place for a value, so a typed write deletes it."},
+	{"not-in-crd", "The CRD lacks a field of the Go type, so the server discards its value."},
+	{"zero-dropped", "Go omits a declared zero, which then reads as unset."},
+	{"unset-written", "Go writes a value that nobody declared."},
+	{"write-through-getter", "A write ends a chain of getters, which may give nil or a copy."},
+	{"foreign", "A struct of another module takes zero and unset for the same."},
+	{"respelled", "A value may come back in another spelling."},
+}
+
+// Rules returns them all.
+func Rules() (all []Rule) {
+	for r := range ruleCount {
+		all = append(all, r)
+	}
+	return all
+}
+
+func (r Rule) String() string { return ruleText[r].name }
+
+// Summary says in a sentence what the rule finds.
+func (r Rule) Summary() string { return ruleText[r].summary }
+
+// Severity is Error for the losses that change behaviour.
+func (r Rule) Severity() diag.Severity {
+	switch {
+	case r < ZeroDropped:
+		return diag.Error
+	case r < Foreign:
+		return diag.Warning
+	}
+	return diag.Note
+}
+
+// Loss is a way in which one path of a kind changes what someone declared.
 type Loss struct {
-	Rule    string
+	Rule    Rule
+	Path    string
 	Message string // the consequence and the remedy
+	// Pos and Subject give the nearest place in the kind's own module, such as PoolSpec.Drain.
+	Pos     token.Pos
+	Subject string
+	// Accepted says that +nilsafe:allow stands there.
+	Accepted bool
+	// Hidden says that a type's own encoding keeps the answer from being known.
+	Hidden bool
+
+	// Field is the field at fault, if it is in the kind's own module.
+	Field    *model.Field
+	Required bool
+	// Remedy is the change to Field that ends the loss.
+	Remedy Remedy
+
+	walker *walker
+	at     *node
+	value  any // what a document has there to show the loss
+}
+
+// Remedy is a change to a field's type and tag.
+type Remedy int
+
+// The remedies.
+const (
+	ByHand        Remedy = iota // no change of shape helps
+	Pointer                     // *T with omitempty, for a single value
+	StructPointer               // the same for a struct
+	OmitEmpty                   // omitempty alone, for a pointer
+	OmitZero                    // omitzero alone
+)
+
+// Judge returns the losses of a kind under a schema, in the order of its
+// fields. Those of one path stand together, worst first.
+func Judge(api *model.API, kind *model.Decl, schema *rules.Schema) []Loss {
+	w := newWalker(api, kind)
+	w.visit(&node{schema: schema, described: true, typ: kind.Type(), owner: kind})
+	return w.losses
 }
 
 // Report warns of each field in the packages asked for that loses a value.
 func Report(api *model.API) {
+	type place struct {
+		pos  token.Pos
+		rule Rule
+	}
+	seen := map[place]bool{}
+	warn := func(l Loss) {
+		if l.Accepted || l.Rule.Severity() == diag.Note || seen[place{l.Pos, l.Rule}] {
+			return
+		}
+		seen[place{l.Pos, l.Rule}] = true
+		api.Diags.Addf(diag.Warning, l.Pos, "%s: %s [%s]", l.Path, l.Message, l.Rule)
+	}
 	for _, p := range api.Packages {
-		for _, d := range p.Types {
-			if !api.IsObject(d.Type()) {
-				continue
-			}
-			visible := map[*model.Field]bool{}
-			for _, path := range api.Properties(d.Type()) {
-				visible[path.Last()] = true
-			}
-			for _, path := range api.Candidates(d.Type()) {
-				f := path.Last()
-				var losses []Loss
-				switch {
-				case !visible[f]:
-					losses = []Loss{{"not-in-go", fmt.Sprintf("another field of %s has the JSON name %q, so %s is never read or written; rename one", d.Name(), f.JSON, f.Name())}}
-				case len(path) > 1 || f.Owner.Decl != d || model.Marshals(d.Type()):
-					continue
-				case f.SaysInline && f.Tagged:
-					losses = []Loss{{"not-in-go", fmt.Sprintf("the CRD inlines %s but JSON does not, so the server prunes it; embed the struct and give it no JSON name", f.Name())}}
-				case f.Schema != nil:
-					losses = Judge(api, f, f.Schema, f.Required)
-				}
-				for _, loss := range losses {
-					if !slices.Contains(f.Allow, loss.Rule) {
-						api.Diags.Addf(diag.Warning, f.Pos(), "%s: %s [%s]", cmp.Or(f.Path, d.Name()), loss.Message, loss.Rule)
+		for _, k := range p.Kinds {
+			if p.Asked && k.Schema != nil {
+				for _, l := range Judge(api, k.Decl, k.Schema) {
+					if api.Matched[l.at.home().Pkg().Path()] {
+						warn(l)
 					}
 				}
 			}
 		}
 	}
-}
-
-// Judge returns the losses of a field under the given schema.
-func Judge(api *model.API, f *model.Field, s *rules.Schema, required bool) []Loss {
-	t := f.Type()
-	if model.IsMeta(t) {
-		return nil
-	}
-	zero, known := zeroOf(api, t)
-	spelled := model.JSON(zero)
-	allowed := known && rules.Violation(s, zero) == ""
-	defaulted := s.Default != nil && string(s.Default.Raw) != spelled
-	// An empty root status counts as unset.
-	root := f.Path == "status"
-
-	switch {
-	case model.IsNilable(t) && !f.OmitsZero():
-		if required || s.Nullable || s.Default != nil {
-			return nil
+	// Types that no schema reaches can still hide a field.
+	for _, p := range api.Packages {
+		for _, d := range p.Types {
+			if !api.IsObject(d.Type()) {
+				continue
+			}
+			for _, s := range silentFields(api, d.Type()) {
+				if api.Matched[s.field.Pkg().Path()] {
+					warn(Loss{Rule: NotInGo, Path: cmp.Or(s.field.Path, d.Name()), Message: s.why, Pos: s.field.Pos(),
+						Accepted: slices.Contains(s.field.Allow, NotInGo.String())})
+				}
+			}
 		}
-		return []Loss{{"unset-written", "unset is written as null, which server-side apply refuses; " + remedy(f)}}
-	case model.IsPointer(t), model.IsNilable(t) && !f.OmitEmpty, root:
-		return nil
-	case !f.OmitsZero() && defaulted:
-		return []Loss{{"zero-replaces-default", fmt.Sprintf("unset is written as a zero, so the default %s never applies; %s", s.Default.Raw, remedy(f))}}
-	case !f.OmitsZero() && !required && s.Default == nil:
-		return []Loss{{"unset-written", "unset is written as a zero that nobody declared; " + remedy(f)}}
-	case !f.OmitsZero(), !allowed, s.Default != nil && !defaulted:
-		return nil
-	case defaulted:
-		return []Loss{{"default-replaces-zero", fmt.Sprintf("%s is omitted, so the default %s replaces it; %s", spelled, s.Default.Raw, remedy(f))}}
-	case required:
-		return []Loss{{"required-zero-dropped", fmt.Sprintf("%s is omitted, so the server refuses the object for lacking a required field; %s", spelled, remedy(f))}}
 	}
-	return []Loss{{"zero-dropped", fmt.Sprintf("%s is omitted, so it reads as unset; %s", spelled, remedy(f))}}
-}
-
-func remedy(f *model.Field) string {
-	t := f.Type()
-	switch {
-	case model.IsPointer(t):
-		return "add omitempty"
-	case model.IsNilable(t):
-		return "use omitzero alone"
-	case f.OmitEmpty:
-		return "use *" + typeName(f)
-	}
-	return "use *" + typeName(f) + " with omitempty"
-}
-
-func typeName(f *model.Field) string {
-	return types.TypeString(f.Type(), func(p *types.Package) string {
-		if p == f.Pkg() {
-			return ""
-		}
-		return p.Name()
-	})
-}
-
-// zeroOf returns the JSON value that decodes to t's zero or empty value.
-func zeroOf(api *model.API, t types.Type) (zero any, known bool) {
-	switch {
-	case model.Is(t, model.IntStr, "IntOrString"):
-		return json.Number("0"), true
-	case model.Is(t, model.MetaV1, "Duration"):
-		return "0s", true
-	case model.Marshals(t):
-		return nil, false
-	case model.IsBytes(t):
-		return "", true
-	case model.IsSlice(t):
-		return []any{}, true
-	case model.IsMap(t), api.IsObject(t):
-		return map[string]any{}, true
-	}
-	basic, ok := t.Underlying().(*types.Basic)
-	switch {
-	case !ok:
-		return nil, false
-	case basic.Info()&types.IsBoolean != 0:
-		return false, true
-	case basic.Info()&types.IsString != 0:
-		return "", true
-	}
-	return json.Number("0"), true
 }

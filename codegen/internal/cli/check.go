@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/check"
+	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/progress"
+)
+
+var checkCommand = command{
+	name:     "check",
+	synopsis: "[--crd PATH]... [--format text|json|sarif] [--fail-on error|warning] [flags] PKG[@VERSION]...",
+	summary:  "find the values that an API's Go types lose",
+	help: `
+Reads Go types beside their schema and reports each value that a typed client
+would drop, invent or replace. It runs none of the code and changes no file:
+
+    nilsafe check ./...
+    nilsafe check --crd crds.yaml example.com/operator/api/v1@v1.2.3
+
+Errors change behaviour: default-replaces-zero, zero-replaces-default,
+required-zero-dropped, not-in-go, not-in-crd. Warnings are zero-dropped,
+unset-written and write-through-getter; notes are foreign and respelled.
+Accept a finding with // +nilsafe:allow=RULE above its field.`,
+	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
+		input := declareInput(flags)
+		format := flags.String("format", "text", "print as `FORMAT`: text, json or sarif")
+		failOn := flags.String("fail-on", "error", "exit 1 from this `SEVERITY` on: error or warning")
+		all := flags.Bool("all", false, "in text, list every warning, note and path")
+		return func(args []string) (int, error) {
+			threshold, known := map[string]diag.Severity{"error": diag.Error, "warning": diag.Warning}[*failOn]
+			if !known {
+				return exitBroken, errUsage(fmt.Sprintf("--fail-on takes error or warning, not %q", *failOn))
+			}
+			if !slices.Contains([]string{"text", "json", "sarif"}, *format) {
+				return exitBroken, errUsage(fmt.Sprintf("--format takes text, json or sarif, not %q", *format))
+			}
+			if code, err := input.read(args, std); code != exitOK {
+				return code, err
+			}
+			report, err := check.Run(input.Options)
+			input.Progress.Stop()
+			if err != nil {
+				return exitBroken, err
+			}
+			report.Diags.Print(std.err)
+			switch {
+			case report.Diags.Failed() && report.Kinds == 0:
+			case *format == "json":
+				err = report.WriteJSON(std.out)
+			case *format == "sarif":
+				err = report.WriteSARIF(std.out)
+			case *all:
+				err = report.WriteText(std.out, diag.Note)
+			default:
+				err = report.WriteText(std.out, threshold)
+			}
+			if report.Fails(threshold) {
+				return exitFaults, err
+			}
+			return exitOK, err
+		}
+	},
+}
+
+// apiInput is what check and fix both take: packages, and perhaps their CRDs.
+type apiInput struct {
+	check.Options
+	crdPaths []string
+}
+
+func declareInput(flags *flag.FlagSet) *apiInput {
+	in := &apiInput{}
+	flags.Func("crd", "take the schemas from the file or folder `PATH`, not from the markers; may be repeated", func(path string) error {
+		in.crdPaths = append(in.crdPaths, path)
+		return nil
+	})
+	flags.StringVar(&in.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
+	return in
+}
+
+// read completes the options. If it gives exitOK, the caller must stop their progress line.
+func (in *apiInput) read(args []string, std streams) (code int, err error) {
+	if len(args) == 0 {
+		return exitBroken, errUsage("name the API packages, such as ./api/...")
+	}
+	in.Load.Patterns = args
+	in.Progress = progress.Start(std.err)
+	in.Progress.Stepf("reading the CRDs")
+	if in.CRDs, err = crdfile.Read(in.crdPaths...); err == nil {
+		return exitOK, nil
+	}
+	in.Progress.Stop()
+	if fault, ok := errors.AsType[*crdfile.Error](err); ok {
+		fmt.Fprintln(std.err, fault)
+		return exitFaults, nil
+	}
+	return exitBroken, err
+}
