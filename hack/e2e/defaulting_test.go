@@ -1,0 +1,181 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nilsafe/nilsafe/hack/fixtures"
+	shapes "github.com/nilsafe/nilsafe/hack/fixtures/shapes/v1"
+	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/internal/schema"
+)
+
+// dice makes schemas and objects from a seed.
+type dice struct {
+	*rand.Rand
+	// messy adds what the server must prune: unknown fields, and nulls where
+	// the schema allows none.
+	messy bool
+}
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (d dice) schema(depth int) map[string]any {
+	var s map[string]any
+	switch pick := d.IntN(9); {
+	case depth == 0 || pick < 3:
+		s = map[string]any{"type": []string{"boolean", "integer", "string"}[d.IntN(3)]}
+	case pick == 3:
+		s = map[string]any{"type": "array", "items": d.schema(depth - 1)}
+	case pick == 4:
+		s = map[string]any{"type": "object", "additionalProperties": d.schema(depth - 1)}
+	default:
+		s = d.objectSchema(depth)
+		if d.oneIn(6) {
+			s["x-kubernetes-preserve-unknown-fields"] = true
+		}
+	}
+	if d.oneIn(6) {
+		s["nullable"] = true
+	}
+	if d.oneIn(3) {
+		parsed, _ := schema.Parse(s) // it is well formed
+		if value := (dice{Rand: d.Rand}).value(parsed); value != nil {
+			s["default"] = value
+		}
+	}
+	return s
+}
+
+func (d dice) objectSchema(depth int) map[string]any {
+	properties := map[string]any{}
+	for i := range 2 + d.IntN(3) {
+		properties[string(rune('a'+i))] = d.schema(depth - 1)
+	}
+	return map[string]any{"type": "object", "properties": properties}
+}
+
+func (d dice) value(s *schema.Schema) any {
+	if (d.messy || s.Nullable) && d.oneIn(8) {
+		return nil
+	}
+	switch {
+	case len(s.Enum) > 0:
+		return s.Enum[d.IntN(len(s.Enum))]
+	case s.Type == "boolean":
+		return d.oneIn(2)
+	case s.Type == "integer":
+		return int64(d.IntN(3))
+	case s.Type == "string":
+		return []string{"", "a"}[d.IntN(2)]
+	case s.Type == "array":
+		items := make([]any, d.IntN(3))
+		for i := range items {
+			items[i] = d.value(s.Items)
+		}
+		return items
+	}
+	object := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+		if d.oneIn(2) {
+			object[name] = d.value(s.Properties[name])
+		}
+	}
+	if s.Values != nil && d.oneIn(2) {
+		object["key"] = d.value(s.Values)
+	} else if s.Values == nil && d.messy && d.oneIn(3) {
+		object["unknown"] = map[string]any{"inside": nil}
+	}
+	return object
+}
+
+// randomCRDs returns n definitions of the kind Dice, each in its own group and
+// with a random schema for its spec.
+func randomCRDs(t *testing.T, d dice, n int) ([]byte, []schema.Version) {
+	var all []byte
+	for i := range n {
+		all = fmt.Appendf(all, `---
+{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "dice.g%d.example.com"},
+"spec": {"group": "g%[1]d.example.com", "scope": "Namespaced", "names": {"kind": "Dice", "plural": "dice"}, "versions": [
+{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s}}}}]}}
+`, i, jsontree.Text(d.objectSchema(4)))
+	}
+	parsed, err := schema.ReadCRDs("random", all)
+	must(t, err)
+	return all, parsed
+}
+
+// stored returns the spec that the server would store, or its refusal.
+func stored(t *testing.T, v schema.Version, namespace string, spec any) (any, error) {
+	obj := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": v.Group + "/" + v.Name, "kind": v.Kind, "metadata": map[string]any{"namespace": namespace, "name": "a"}, "spec": jsontree.Clone(spec),
+	}}
+	err := server.Client.Create(t.Context(), obj, client.DryRunAll)
+	return obj.Object["spec"], err
+}
+
+func TestPruningAndDefaultingAgreeWithTheServer(t *testing.T) {
+	d := dice{Rand: rand.New(rand.NewPCG(1, 1)), messy: true}
+	crds, versions := randomCRDs(t, d, 12)
+	server.InstallCRDs(t, crds)
+	namespace, changed, refused := server.Namespace(t), 0, 0
+	for _, v := range versions {
+		for range 40 {
+			spec := d.value(v.Schema.Properties["spec"])
+			ours := map[string]any{"spec": jsontree.Clone(spec)}
+			v.Schema.Store(ours)
+			theirs, err := stored(t, v, namespace, spec)
+			switch invalid := v.Schema.Validate(ours); {
+			case (err == nil) != (invalid == nil):
+				t.Errorf("%s: %s: the server says %v, we say %v", v.Group, jsontree.Text(spec), err, invalid)
+			case err != nil:
+				refused++
+			case !jsontree.Equal(ours["spec"], theirs):
+				t.Errorf("%s: %s: %v", v.Group, jsontree.Text(spec), jsontree.Diff(theirs, ours["spec"]))
+			case !jsontree.Equal(spec, theirs):
+				changed++
+			}
+		}
+	}
+	if t.Logf("of %d objects the server changed %d and refused %d", 40*len(versions), changed, refused); changed < 200 {
+		t.Error("too few to show anything")
+	}
+}
+
+func TestApplyDefaultsAgreesWithTheServerOnEveryShape(t *testing.T) {
+	crd := crdsIn(t, fixtures.CRDs, "crds/shapes*")
+	server.InstallCRDs(t, crd)
+	versions, err := schema.ReadCRDs("shapes", crd)
+	must(t, err)
+	d, namespace, spec := dice{Rand: rand.New(rand.NewPCG(2, 2))}, server.Namespace(t), versions[0].Schema.Properties["spec"]
+	// These take no made-up text or object.
+	for _, name := range []string{"at", "data", "every", "memory", "surge", "ratio", "resources", "nested"} {
+		delete(spec.Properties, name)
+	}
+	for range 150 {
+		var typed shapes.ShapeSpec
+		must(t, json.Unmarshal([]byte(jsontree.Text(d.value(spec))), &typed))
+		sent, err := jsontree.From(&typed)
+		must(t, err)
+		theirs, err := stored(t, versions[0], namespace, sent)
+		must(t, err)
+		// Through the Go type, since corev1 has defaults of "" that it never writes.
+		var served shapes.ShapeSpec
+		must(t, json.Unmarshal([]byte(jsontree.Text(theirs)), &served))
+		theirs, err = jsontree.From(&served)
+		must(t, err)
+		typed.ApplyDefaults()
+		ours, err := jsontree.From(&typed)
+		must(t, err)
+		if diff := jsontree.Diff(theirs, ours); len(diff) > 0 {
+			t.Fatalf("%v, for %s", diff, jsontree.Text(sent))
+		}
+	}
+}
