@@ -66,6 +66,41 @@ func (a *accessor) write() {
 		a.set(t, "v")
 	}
 	a.clear()
+	a.null()
+}
+
+// nullFlag returns the bool that records the field's null, if it has one.
+func (a *accessor) nullFlag() (expr, bool) {
+	if a.f.NullFlag == nil {
+		return expr{}, false
+	}
+	return variable("x").at(a.path[:len(a.path)-1]).field(a.f.NullFlag.Name()), true
+}
+
+// dropNull prints what makes the field no longer null.
+func (a *accessor) dropNull() {
+	if flag, ok := a.nullFlag(); ok {
+		a.p("%s = false", flag)
+	}
+}
+
+// isNull returns the conditions under which the field is null.
+func (a *accessor) isNull(flag expr) []string {
+	return append(compare(a.holders(), "!="), a.value.String()+" == nil", flag.text)
+}
+
+func (a *accessor) null() {
+	flag, ok := a.nullFlag()
+	if !ok {
+		return
+	}
+	if a.begin("IsNull", "reports whether %s is declared as null", a.returns(types.Typ[types.Bool])) {
+		a.p("return %s\n}\n", strings.Join(a.isNull(flag), " && "))
+	}
+	if a.begin("Nullify", "declares %s as null, which is not unset and takes no default", noArguments) {
+		a.createParents(variable("x"), a.path)
+		a.p("%s, %s = nil, true\n}\n", a.value, flag)
+	}
 }
 
 // begin prints the start of a method, unless its name is taken.
@@ -133,6 +168,9 @@ func (a *accessor) get(t types.Type, result expr) {
 	if !a.begin("Get", "returns %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
 		return
 	}
+	if flag, ok := a.nullFlag(); ok && a.f.Unset() != nil {
+		a.when(a.isNull(flag), func() { a.p("return %s", a.zero(t)) })
+	}
 	absent := a.holders()
 	if result != a.value || a.f.Unset() != nil {
 		absent = append(absent, a.value)
@@ -182,6 +220,7 @@ func (a *accessor) set(t types.Type, stored string) {
 		a.p("if v == nil {\nv = %s{}\n}", a.typ(t))
 	}
 	a.createParents(variable("x"), a.path)
+	a.dropNull()
 	a.p("%s = %s\n}\n", a.value, stored)
 }
 
@@ -197,12 +236,16 @@ func (a *accessor) ensure() {
 		start = a.unset(a.f, t)
 	}
 	a.createParents(variable("x"), a.path)
+	a.dropNull()
 	a.p("if %s == nil {\n%[1]s = %s\n}\nreturn %[1]s\n}\n", a.value, start)
 }
 
 func (a *accessor) clear() {
 	if a.begin("Clear", "unsets %s", noArguments) {
-		a.when(compare(a.holders(), "!="), func() { a.p("%s = nil", a.value) })
+		a.when(compare(a.holders(), "!="), func() {
+			a.p("%s = nil", a.value)
+			a.dropNull()
+		})
 		a.p("}\n")
 	}
 }

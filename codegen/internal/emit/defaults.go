@@ -25,7 +25,7 @@ func (g *generator) defaultsFile() {
 }
 
 func (g *generator) described(f *model.Field) bool {
-	return !f.Hidden && !f.Opaque && g.accessible(f)
+	return (!f.Hidden || f.Rest) && !f.Opaque && g.accessible(f)
 }
 
 // hasDefaults reports whether defaulting a t can change it.
@@ -36,7 +36,7 @@ func (g *generator) hasDefaults(t types.Type) bool {
 		}
 		return g.api.IsObject(t) && slices.ContainsFunc(g.api.Struct(t).Fields, g.defaulted)
 	}, func(t types.Type) []types.Type {
-		if model.Marshals(t) && !g.api.IsObject(t) {
+		if !model.IsPointer(t) && model.Marshals(t) && !g.api.IsObject(t) {
 			return nil
 		}
 		return g.parts(t, g.described)
@@ -81,15 +81,19 @@ func (g *generator) defaultParts(e expr, t types.Type, depth int) {
 		g.p("%s = %s\n}", e.index(key), val)
 	case *types.Struct:
 		for _, f := range g.api.Struct(t).Fields {
-			g.defaultField(e.field(f.Name()), f, depth)
+			g.defaultField(e, f, depth)
 		}
 	}
 }
 
-func (g *generator) defaultField(e expr, f *model.Field, depth int) {
-	t := f.Type()
+func (g *generator) defaultField(owner expr, f *model.Field, depth int) {
+	e, t := owner.field(f.Name()), f.Type()
 	if g.defaulted(f) {
-		g.p("if %s {\n%s = %s\n}", g.isZero(e, t, true), e, g.unset(f, t))
+		unset := g.isZero(e, t, true)
+		if f.NullFlag != nil {
+			unset += " && !" + owner.field(f.NullFlag.Name()).text
+		}
+		g.p("if %s {\n%s = %s\n}", unset, e, g.unset(f, t))
 	}
 	if !g.described(f) || !g.hasDefaults(t) {
 		return

@@ -179,7 +179,9 @@ func (a *API) fit(data any, t types.Type) (any, error) {
 			elem := Elem(t)
 			if elem == nil {
 				p := a.Property(t, key)
-				if p == nil {
+				if p == nil && Marshals(t) {
+					continue // its own encoding may know more than its tags
+				} else if p == nil {
 					return nil, fmt.Errorf("%w, which has no field %q", misfit, key)
 				}
 				elem = p.Last().Type()
@@ -272,7 +274,11 @@ func (a *API) completeObject(object map[string]any, t types.Type) {
 			continue
 		}
 		f := p.Last()
-		if object[f.JSON] == nil && f.Default != nil {
+		value, declared := object[f.JSON]
+		if f.Renamed || declared && value == nil && f.NullFlag != nil {
+			continue // import writes its defaults complete
+		}
+		if value == nil && f.Default != nil {
 			object[f.JSON] = f.Default.Data
 		}
 		if object[f.JSON] != nil && !f.Opaque {

@@ -1,0 +1,320 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
+	"github.com/nilsafe/nilsafe/codegen/internal/model"
+	"github.com/nilsafe/nilsafe/codegen/internal/rules"
+)
+
+// form says what sort of Go type a schema becomes.
+type form int
+
+const (
+	builtIn form = iota // string, bool and int64
+	helper              // JSON, Number and IntOrString, from wire.go
+	enum
+	object
+	list
+	dictionary
+)
+
+// goType is the Go type of one place in a schema.
+type goType struct {
+	form     form
+	name     string // "" for a list or map that needs none
+	path     string
+	depth    int
+	doc      string // of an item; a property's description is its field's
+	nullable bool
+	values   []any // its enum
+	fallback *completed
+
+	elem     *goType // of a list or map
+	fields   []*field
+	rest     *goType // the map of an object's unnamed members
+	resource bool    // it has object metadata
+	kind     *kind   // set on the root
+
+	hasDefaults bool // here or below
+	shape       int  // equal for types that can share one declaration
+}
+
+// field is one property of an object.
+type field struct {
+	*goType
+	json, name, doc string
+	required        bool
+}
+
+// kind is one version of one CRD.
+type kind struct {
+	crd            *crdfile.CRD
+	version        string
+	schema         *rules.Schema
+	deprecation    string
+	name, listName string
+	root           *goType
+}
+
+func (k *kind) listKind() string {
+	return cmp.Or(k.crd.Spec.Names.ListKind, k.crd.Spec.Names.Kind+"List")
+}
+
+// goPackage is the kinds of one group and version.
+type goPackage struct {
+	group, version string
+	kinds          []*kind
+	named          []*goType // in the order of the schemas
+	helpers        map[string]bool
+	shapes         map[string]int
+	scope          scope
+}
+
+// place is where a schema stands.
+type place struct {
+	*kind
+	path     string
+	segments []string
+	depth    int
+	open     bool // a list above it keeps unknown fields
+	named    bool // it is an item of a named list or map
+	item     bool
+}
+
+func (at place) errorf(format string, args ...any) error {
+	return &crdfile.Error{File: at.crd.File, Line: at.crd.Line, Message: fmt.Sprintf("%s %s: %s: %s",
+		at.crd.Spec.Names.Kind, at.version, oneLine(cmp.Or(at.path, "the schema")), fmt.Sprintf(format, args...))}
+}
+
+func (at place) items(open, named bool) place {
+	at.path, at.depth, at.open, at.named, at.item = at.path+"[*]", at.depth+1, open, named, true
+	return at
+}
+
+func (at place) property(json, name string) place {
+	return place{kind: at.kind, path: strings.TrimPrefix(at.path+"."+json, "."), segments: append(slices.Clip(at.segments), name), depth: at.depth + 1}
+}
+
+// build gives every place in the kinds' schemas its type.
+func (p *goPackage) build() error {
+	p.helpers, p.shapes, p.scope = map[string]bool{}, map[string]int{}, packageScope()
+	slices.SortFunc(p.kinds, func(a, b *kind) int { return cmp.Compare(a.crd.Spec.Names.Kind, b.crd.Spec.Names.Kind) })
+	for _, k := range p.kinds {
+		k.name = k.crd.Spec.Names.Kind
+		if !anyCamel.MatchString(k.name) || lowerCamel.MatchString(k.name) {
+			k.name = identifier(k.name)
+		}
+		k.name = p.scope.claim(k.name)
+	}
+	for _, k := range p.kinds {
+		k.listName = p.scope.claim(k.name + "List")
+	}
+	for _, k := range p.kinds {
+		at := place{kind: k}
+		if k.schema.Type != "object" && k.schema.Type != "" {
+			return at.errorf("its type is %q, and a resource is an object", k.schema.Type)
+		}
+		k.root = &goType{form: object, name: k.name, kind: k, resource: true, doc: k.schema.Description}
+		p.named = append(p.named, k.root)
+		if err := p.fillObject(k.root, k.schema, at); err != nil {
+			return err
+		}
+		p.intern(k.root)
+	}
+	return nil
+}
+
+func keepsUnknown(s *rules.Schema) bool {
+	return s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields
+}
+
+var builtIns = map[string]string{"string": "string", "boolean": "bool", "integer": "int64"}
+
+// formOf returns a schema's form and, unless it is declared for its place, the Go type.
+func formOf(s *rules.Schema, at place) (form, string, error) {
+	structured := len(s.Properties) > 0 || rules.Inner(s) != nil
+	switch {
+	case s.XIntOrString:
+		return helper, "IntOrString", nil
+	case s.Type == "number":
+		return helper, "Number", nil
+	case s.Type == "string" && len(s.Enum) > 0:
+		return enum, "", nil
+	case builtIns[s.Type] != "":
+		return builtIn, builtIns[s.Type], nil
+	case s.Type != "" && s.Type != "array" && s.Type != "object":
+		return 0, "", at.errorf("%q is no type; there are array, boolean, integer, number, object and string", s.Type)
+	case s.Type == "" && (!structured || keepsUnknown(s) && !defaultsBelow(s)):
+		return helper, "JSON", nil // without a type, properties do not make it an object
+	case s.Type == "array", s.Type == "" && s.Items != nil:
+		return list, "", nil
+	case !structured && (keepsUnknown(s) || at.open):
+		return helper, "JSON", nil
+	case len(s.Properties) == 0 && s.AdditionalProperties != nil && s.AdditionalProperties.Allows:
+		return dictionary, "", nil
+	}
+	return object, "", nil
+}
+
+func defaultsBelow(s *rules.Schema) bool {
+	has := func(s *rules.Schema) bool { return s != nil && (s.Default != nil || defaultsBelow(s)) }
+	for _, property := range s.Properties {
+		if has(&property) {
+			return true
+		}
+	}
+	return has(rules.Inner(s))
+}
+
+// typeOf takes a nil schema for one that allows anything.
+func (p *goPackage) typeOf(s *rules.Schema, at place) (t *goType, err error) {
+	s = cmp.Or(s, &rules.Schema{})
+	t = &goType{path: at.path, depth: at.depth, nullable: s.Nullable}
+	if at.item {
+		t.doc = s.Description
+	}
+	if t.form, t.name, err = formOf(s, at); err != nil {
+		return nil, err
+	}
+	for _, raw := range s.Enum {
+		if v, _ := model.DecodeJSON(raw.Raw); v != nil {
+			t.values = append(t.values, v)
+		}
+	}
+	switch t.form {
+	case helper:
+		p.helpers[t.name] = true
+	case enum:
+		p.declare(t, at)
+	case object:
+		p.declare(t, at)
+		t.resource = s.XEmbeddedResource
+		err = p.fillObject(t, s, at)
+	case list, dictionary:
+		err = p.fillContainer(t, rules.Inner(s), at, t.form == list && (at.open || keepsUnknown(s)))
+	}
+	if err == nil && s.Default != nil {
+		err = t.setDefault(s.Default.Raw, at)
+	}
+	p.intern(t)
+	return t, err
+}
+
+func (p *goPackage) declare(t *goType, at place) {
+	t.name = p.scope.claim(typeName(at.kind.name, at.segments))
+	p.named = append(p.named, t)
+}
+
+// fillContainer names a list or map only if it needs a method: the server puts
+// the items' default in the place of a null, and no marker says that.
+func (p *goPackage) fillContainer(t *goType, inner *rules.Schema, at place, open bool) (err error) {
+	named := at.named || inner != nil && inner.Default != nil && !inner.Nullable
+	if named {
+		own := at
+		own.segments = append(slices.Clip(at.segments), map[form]string{list: "List", dictionary: "Map"}[t.form])
+		p.declare(t, own)
+	}
+	if t.elem, err = p.typeOf(inner, at.items(open, named)); err == nil {
+		t.hasDefaults = t.elem.hasDefaults
+	}
+	return err
+}
+
+func (p *goPackage) fillObject(t *goType, s *rules.Schema, at place) error {
+	properties := map[string]rules.Schema{}
+	if t.resource { // the server keeps these, whatever the schema lists
+		properties["apiVersion"], properties["kind"] = rules.Schema{Type: "string"}, rules.Schema{Type: "string"}
+	}
+	maps.Copy(properties, s.Properties)
+	if t.resource {
+		delete(properties, "metadata")
+	}
+	if t.kind != nil {
+		delete(properties, "apiVersion")
+		delete(properties, "kind")
+	}
+	sorted := slices.Sorted(maps.Keys(properties))
+	names, required := identifiers(sorted), newScope(s.Required...)
+	for _, json := range sorted {
+		property := properties[json]
+		typ, err := p.typeOf(&property, at.property(json, names[json]))
+		if err != nil {
+			return err
+		}
+		t.fields = append(t.fields, &field{goType: typ, json: json, name: names[json], doc: property.Description, required: required[json]})
+		t.hasDefaults = t.hasDefaults || typ.hasDefaults
+	}
+	if more := s.AdditionalProperties; keepsUnknown(s) || at.open || more != nil && more.Allows {
+		t.rest = &goType{form: dictionary, path: t.path, depth: t.depth + 1}
+		below := at.property("", restField)
+		below.path = at.path
+		if err := p.fillContainer(t.rest, rules.Inner(s), below, false); err != nil {
+			return err
+		}
+		p.intern(t.rest)
+		t.hasDefaults = t.hasDefaults || t.rest.hasDefaults
+	}
+	nameFields(t)
+	return nil
+}
+
+// intern numbers a type's shape: all that its declaration holds except names
+// and descriptions. Its own default and null belong to its parent's.
+func (p *goPackage) intern(t *goType) {
+	var key strings.Builder
+	use := func(t *goType) {
+		if t != nil {
+			fmt.Fprintf(&key, "(%d %t %s %s)", t.shape, t.nullable, t.fallback, model.JSON(t.values))
+		}
+	}
+	fmt.Fprint(&key, t.form, t.resource, t.name != "")
+	if t.form == builtIn || t.form == helper || t.kind != nil {
+		key.WriteString(t.name)
+	} else if t.form == enum {
+		key.WriteString(model.JSON(t.values))
+	}
+	use(t.elem)
+	use(t.rest)
+	for _, f := range t.fields {
+		fmt.Fprintf(&key, "%q%t", f.json, f.required)
+		use(f.goType)
+	}
+	if p.shapes[key.String()] == 0 {
+		p.shapes[key.String()] = len(p.shapes) + 1
+	}
+	t.shape = p.shapes[key.String()]
+}
+
+// ownEncoding reports whether a struct holds more than json tags can say.
+func (t *goType) ownEncoding() bool {
+	return t.rest != nil || slices.ContainsFunc(t.fields, func(f *field) bool { return f.nullable || !fitsTag(f.json) })
+}
+
+func (t *goType) isContainer() bool { return t.form == list || t.form == dictionary }
+func (t *goType) isJSON() bool      { return t.form == helper && t.name == "JSON" }
+
+// spell returns the type in Go.
+func (t *goType) spell() string {
+	if t.name != "" {
+		return t.name
+	}
+	return t.spellContainer()
+}
+
+func (t *goType) spellContainer() string {
+	elem := t.elem.spell()
+	// An item that may be null needs a nil; a JSON has its zero value.
+	if (t.elem.nullable || t.elem.fallback != nil) && !t.elem.isContainer() && !t.elem.isJSON() {
+		elem = "*" + elem
+	}
+	if t.form == list {
+		return "[]" + elem
+	}
+	return "map[string]" + elem
+}
