@@ -33,6 +33,8 @@ type streams struct{ out, err io.Writer }
 
 var commands = []command{
 	genCommand,
+	checkCommand,
+	importCommand,
 	applyConfigCommand,
 	versionCommand,
 }
