@@ -104,7 +104,8 @@ func (r *run) newKind(gvk kschema.GroupVersionKind, t reflect.Type) *kind {
 // itemType returns the type of a list kind's items, and nil for other kinds.
 func (k *kind) itemType() reflect.Type {
 	items, ok := k.typ.FieldByName("Items")
-	if !ok || items.Type.Kind() != reflect.Slice || !strings.HasSuffix(k.gvk.Kind, "List") || k.crd != nil {
+	_, hasListMeta := k.typ.FieldByName("ListMeta") // a CRD may give its list any name
+	if !ok || items.Type.Kind() != reflect.Slice || !hasListMeta && !strings.HasSuffix(k.gvk.Kind, "List") || k.crd != nil {
 		return nil
 	}
 	return indirect(items.Type.Elem())

@@ -162,11 +162,17 @@ func (k *kind) checkPruning(s *subject) ([]loss, error) {
 				l.node, l.path = n, l.path[:len(n.path)]
 			}
 		}
-		if _, declared := jsontree.Get(s.doc, l.path); declared && l.fault == Dropped {
+		if _, declared := jsontree.Get(s.doc, l.path); declared && l.fault == Dropped && !l.node.isUntypedEntry() {
 			losses = append(losses, l)
 		}
 	}
 	return advise(losses, "The Go type has this and the CRD does not, so the server discards it. Generate the CRD again, or correct the json tag."), nil
+}
+
+// isUntypedEntry reports whether n is a free-form entry under "additionalProperties: true".
+// The server empties the objects there, and no Go type for any value could prevent it.
+func (n *node) isUntypedEntry() bool {
+	return n.freeForm && n.parent != nil && n.parent.schema.Values == n.schema && n.schema.Type == "" && !n.schema.PreserveUnknown
 }
 
 // A trial names a value of a Go type or field, wherever in the kind that is.
