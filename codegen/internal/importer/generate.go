@@ -16,6 +16,10 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
+// apimachinery is a release that works with the Go that builds this command,
+// which the latest need not.
+const apimachinery = "k8s.io/apimachinery@v0.37.2"
+
 // generate adds gen's files to the declarations in set, none of which is on
 // disk yet. It works in the user's module where it can, so that it sees their
 // apimachinery and the files that they have added to the packages.
@@ -30,7 +34,7 @@ func (res *Result) generate(ctx context.Context, set files.Set, out string) erro
 		}
 		root, cfg.Dir = scratch, scratch
 		cfg.Env = append(os.Environ(), "GOFLAGS=-mod=mod", "GOWORK=off", "CGO_ENABLED=0")
-		res.say(diag.Note, "", "the packages need k8s.io/apimachinery v0.34 or later; run \"go mod tidy\" in the module that holds them")
+		res.say(diag.Note, "", "the packages need apimachinery, v0.34 or later; in the module that holds them, run: go get %s && go mod tidy", apimachinery)
 	}
 	move := func(path, from, to string) string { return filepath.Join(to, strings.TrimPrefix(path, from)) }
 	for path, text := range set {
@@ -92,7 +96,8 @@ func scratchModule() (string, error) {
 		return "", err
 	}
 	text := []byte("module nilsafe.invalid/imported\n\ngo 1.24\n")
-	deps := []*debug.Module{{Path: "k8s.io/apimachinery", Version: "v0.37.2"}} // for a binary that lists none
+	path, version, _ := strings.Cut(apimachinery, "@")
+	deps := []*debug.Module{{Path: path, Version: version}} // for a binary that lists none
 	if info, ok := debug.ReadBuildInfo(); ok && len(info.Deps) > 0 {
 		deps = info.Deps
 	}

@@ -23,7 +23,7 @@ const (
 	docFile     = "zz_imported.doc.go"
 	typesFile   = "zz_imported.types.go"
 	aliasesFile = "zz_imported.aliases.go"
-	wireFile    = "zz_imported.wire.go"
+	wireFile    = model.WireFile
 )
 
 var importedFiles = []string{docFile, typesFile, aliasesFile, wireFile}

@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"go/types"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,6 +20,15 @@ const (
 	// RestRole is the map of the members that the schema does not name.
 	RestRole = "rest"
 )
+
+// WireFile is where nilsafe import puts its marshalers.
+const WireFile = "zz_imported.wire.go"
+
+// KeepsAll reports whether t's own encoding is import's, which loses nothing.
+func (a *API) KeepsAll(t types.Type) bool {
+	m := OwnMethod(t, "MarshalJSON")
+	return m != nil && filepath.Base(a.Fset.Position(m.Pos()).Filename) == WireFile
+}
 
 // readRole applies the second tag of a hidden field.
 func (f *Field) readRole(tag string) {

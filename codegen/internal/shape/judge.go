@@ -186,6 +186,9 @@ func (w *walker) judgeNull(n *node) {
 
 func (w *walker) judgeSpelling(n *node) {
 	t := value(n.typ)
+	if w.api.KeepsAll(t) {
+		return
+	}
 	name := typeName(t, n.home().Pkg())
 	switch w.encoding(t) {
 	case standard:
