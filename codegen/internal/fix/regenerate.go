@@ -1,0 +1,229 @@
+package fix
+
+import (
+	"bytes"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/gen"
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
+)
+
+// isGens reports whether gen wrote the file.
+func isGens(f load.File) bool {
+	return load.IsGeneratedName(f.Name) && slices.ContainsFunc(f.Comments, func(g *ast.CommentGroup) bool {
+		return g.Pos() < f.Package && slices.ContainsFunc(g.List, func(c *ast.Comment) bool { return strings.TrimSpace(c.Text) == load.Header })
+	})
+}
+
+// isDeepCopy reports whether the file is another generator's, and holds deep copies alone.
+func isDeepCopy(f load.File) bool {
+	return ast.IsGenerated(f.File) && !isGens(f) && len(deepCopies(f)) > 0 && !slices.ContainsFunc(f.Decls, func(decl ast.Decl) bool {
+		if fn, ok := decl.(*ast.FuncDecl); ok {
+			return fn.Recv == nil || !strings.HasPrefix(fn.Name.Name, "DeepCopy")
+		}
+		other, ok := decl.(*ast.GenDecl)
+		return !ok || other.Tok != token.IMPORT
+	})
+}
+
+// deepCopies returns a file's deep copy methods, as Type.Method.
+func deepCopies(f load.File) (methods []string) {
+	for _, decl := range f.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv.NumFields() == 1 && strings.HasPrefix(fn.Name.Name, "DeepCopy") {
+			methods = append(methods, strings.TrimPrefix(types.ExprString(fn.Recv.List[0].Type), "*")+"."+fn.Name.Name)
+		}
+	}
+	return methods
+}
+
+var methodDecl = regexp.MustCompile(`(?m)^func \(\w+ \*?([^)]+)\) ([^(]+)\(`)
+
+// methodsIn returns the methods in generated text, as Type.Method.
+func methodsIn(text []byte) map[string]bool {
+	methods := map[string]bool{}
+	for _, m := range methodDecl.FindAllSubmatch(text, -1) {
+		methods[string(m[1])+"."+string(m[2])] = true
+	}
+	return methods
+}
+
+// generated is a package whose generated files the change may concern.
+type generated struct {
+	path, dir string
+	usesGen   bool       // it has gen's output
+	deepCopy  *load.File // another generator's
+	declares  bool       // it declares a field that becomes a pointer, or a kind that has one
+	reaches   bool       // one of its types leads to such a field
+}
+
+func (j *job) generatedPackages() (all []*generated) {
+	byDir := map[string]*generated{}
+	for _, f := range j.files {
+		if strings.HasSuffix(f.Name, "_test.go") {
+			continue
+		}
+		dir := filepath.Dir(f.Name)
+		if byDir[dir] == nil {
+			p := &generated{path: f.Pkg.PkgPath, dir: dir}
+			scope := f.Pkg.Types.Scope()
+			p.reaches = slices.ContainsFunc(scope.Names(), func(name string) bool {
+				t, ok := scope.Lookup(name).(*types.TypeName)
+				return ok && len(j.reached(t.Type())) > 0
+			})
+			p.declares = p.reaches && slices.Contains(j.kinds, p.path)
+			byDir[dir], all = p, append(all, p)
+		}
+		if isGens(f) {
+			byDir[dir].usesGen = true
+		} else if isDeepCopy(f) {
+			byDir[dir].deepCopy = &f
+		}
+	}
+	for at, c := range j.changes {
+		if p := byDir[filepath.Dir(at.file)]; p != nil && c.left == "" && c.isPointer() {
+			p.declares = true
+		}
+	}
+	return all
+}
+
+// generation is the generated files for the changed types.
+type generation struct {
+	files     files.Set
+	accessors map[string]bool
+	adopted   bool // a package has gen's output for the first time
+	notes     []diag.Diagnostic
+	faults    []diag.Diagnostic
+}
+
+func (g *generation) note(p *generated, format string, args ...any) {
+	g.notes = append(g.notes, diag.Diagnostic{Pos: token.Position{Filename: p.dir}, Severity: diag.Note, Message: fmt.Sprintf(format, args...)})
+}
+
+// regenerate runs gen where it has run before and, to adopt it, where the
+// changed fields are. Other deep copies are made again by controller-tools.
+func (j *job) regenerate(draft files.Set, adopt bool) (*generation, error) {
+	g := &generation{files: files.Set{}, accessors: map[string]bool{}}
+	all := j.generatedPackages()
+	forGen := slices.DeleteFunc(slices.Clone(all), func(p *generated) bool {
+		inTheWay := p.deepCopy != nil && filepath.Base(p.deepCopy.Name) != load.DeepCopyFile
+		return !p.usesGen && (!adopt || !p.declares || inTheWay)
+	})
+	for len(forGen) > 0 {
+		out, faults, err := j.runGen(draft, forGen)
+		if err != nil {
+			return nil, err
+		}
+		if unfit := g.unfit(forGen, out, faults); len(unfit) > 0 {
+			forGen = slices.DeleteFunc(forGen, func(p *generated) bool { return slices.Contains(unfit, p) })
+			continue
+		}
+		g.faults = faults
+		g.take(forGen, out)
+		break
+	}
+	rest := slices.DeleteFunc(all, func(p *generated) bool { return slices.Contains(forGen, p) || p.deepCopy == nil || !p.reaches })
+	if len(rest) > 0 && len(g.faults) == 0 {
+		overlay := maps.Clone(draft)
+		maps.Copy(overlay, g.files)
+		return g, j.copyAsControllerGen(g, overlay, rest)
+	}
+	return g, nil
+}
+
+func (j *job) runGen(draft files.Set, pkgs []*generated) (files.Set, []diag.Diagnostic, error) {
+	cfg := j.builds[0]
+	cfg.Overlay, cfg.Patterns = draft, nil
+	for _, p := range pkgs {
+		cfg.Patterns = append(cfg.Patterns, p.path)
+	}
+	out, diags, err := gen.Run(gen.Options{Load: cfg, AllowFloats: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	return out, slices.DeleteFunc(diags.Sorted(), func(d diag.Diagnostic) bool { return d.Severity != diag.Error }), nil
+}
+
+// unfit returns the packages new to gen that it refuses, or would give fewer deep copies than they have.
+func (g *generation) unfit(pkgs []*generated, out files.Set, faults []diag.Diagnostic) (unfit []*generated) {
+	fresh := slices.DeleteFunc(slices.Clone(pkgs), func(p *generated) bool { return p.usesGen })
+	for _, p := range fresh {
+		if i := slices.IndexFunc(faults, func(d diag.Diagnostic) bool { return filepath.Dir(d.Pos.Filename) == p.dir }); i >= 0 {
+			g.note(p, "this package gets no accessors, since nilsafe gen refuses it: %s", faults[i])
+			unfit = append(unfit, p)
+		} else if p.deepCopy != nil && len(faults) == 0 {
+			made := methodsIn(out[filepath.Join(p.dir, load.DeepCopyFile)])
+			if slices.ContainsFunc(deepCopies(*p.deepCopy), func(method string) bool { return !made[method] }) {
+				unfit = append(unfit, p)
+			}
+		}
+	}
+	if len(unfit) == 0 && len(faults) > 0 {
+		return fresh
+	}
+	return unfit
+}
+
+func (g *generation) take(pkgs []*generated, out files.Set) {
+	for _, p := range pkgs {
+		var header []byte
+		for _, name := range load.GeneratedFiles {
+			if header == nil {
+				header = headerOf(filepath.Join(p.dir, name))
+			}
+		}
+		wrote := false
+		for _, name := range load.GeneratedFiles {
+			path := filepath.Join(p.dir, name)
+			if _, err := os.Stat(path); out[path] != nil || err == nil && hasKey(out, path) {
+				g.files[path], wrote = withHeader(out[path], header), true
+			}
+		}
+		for method := range methodsIn(out[filepath.Join(p.dir, load.AccessorsFile)]) {
+			g.accessors[p.path+"."+method] = true
+		}
+		if wrote && !p.usesGen {
+			g.adopted = true
+			g.note(p, "this package now has the output of nilsafe gen; from now on run that on it, in place of controller-gen object or deepcopy-gen")
+		}
+	}
+}
+
+func hasKey(set files.Set, path string) bool {
+	_, ok := set[path]
+	return ok
+}
+
+var (
+	generatedLine = regexp.MustCompile(`(?m)^// Code generated .*DO NOT EDIT`)
+	buildLine     = regexp.MustCompile(`(?m)^//(go:build| \+build) .*\n`)
+)
+
+// headerOf returns the comment, such as a licence, at the top of a generated file.
+func headerOf(path string) []byte {
+	text, _ := os.ReadFile(path) // a file that is not there has none
+	at := generatedLine.FindIndex(text)
+	if at == nil {
+		return nil
+	}
+	return bytes.ReplaceAll(bytes.TrimSpace(buildLine.ReplaceAll(text[:at[0]], nil)), []byte("\r"), nil)
+}
+
+func withHeader(text, header []byte) []byte {
+	at := generatedLine.FindIndex(text)
+	if at == nil || len(header) == 0 {
+		return text
+	}
+	return slices.Concat(text[:at[0]], header, []byte("\n\n"), text[at[0]:])
+}
