@@ -6,7 +6,7 @@ NILSAFE := $(CURDIR)/bin/nilsafe
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-.PHONY: help build generate verify demo test race e2e vet lint
+.PHONY: help build generate verify demo test race e2e bench vet lint
 
 help: ## list the targets
 	@grep -E '^[a-z0-9-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 18
@@ -46,6 +46,16 @@ e2e: $(ASSETS)/kube-apiserver ## run the end-to-end tests on a real kube-apiserv
 $(CURDIR)/bin/kube/bin/kube-apiserver:
 	micromamba create -y -q -p "$(CURDIR)/bin/kube" -c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd
 
+BENCH ?= .
+ROUNDS ?= 5
+
+bench: ## measure beside the peers; BENCH=regexp picks some
+	go test -C hack -c -o "$(CURDIR)/bin/bench.test" ./bench
+	for round in $$(seq $(ROUNDS)); do \
+		bin/bench.test -suites -test.run "$(BENCH)" -test.bench "$(BENCH)" -test.benchtime 300ms || exit 1; \
+	done > bin/bench.txt || { tail -n 30 bin/bench.txt; exit 1; }
+	go run -C hack ./internal/ratios < bin/bench.txt
+
 vet: ## build and vet every module
 	for m in $(MODULES); do go build -C $$m ./... && go vet -C $$m ./... || exit 1; done
 
@@ -54,3 +64,18 @@ lint: $(GOLANGCI_LINT) ## run golangci-lint on every module
 
 $(GOLANGCI_LINT):
 	GOBIN="$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+.PHONY: dist install-test api api-check
+
+dist: ## write the modules at HEAD to dist/, as a GOPROXY; VERSION=v0.1.0 names them
+	rm -rf dist
+	go run -C hack ./internal/dist -version "$(VERSION)"
+
+install-test: dist ## follow the README from outside the checkout, from git and from dist/
+	go test -C hack -count 1 -timeout 40m -v ./install -dist "$(CURDIR)/dist"
+
+api: build ## record the public names and the command's flags in api/
+	go run -C hack ./internal/surface -write
+
+api-check: build ## fail if something recorded in api/ has gone or changed
+	go run -C hack ./internal/surface

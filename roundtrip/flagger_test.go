@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/nilsafe/nilsafe/apis/flagger"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1alpha3"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
 	"github.com/nilsafe/nilsafe/roundtrip"
@@ -23,13 +22,4 @@ func flaggerScheme(tb testing.TB) *runtime.Scheme {
 // Without a schema more values are legal, and generated code must keep those too.
 func TestGeneratedAPIWithoutCRDs(t *testing.T) {
 	roundtrip.Test(t, flaggerScheme(t))
-}
-
-func BenchmarkFlagger(b *testing.B) {
-	s := flaggerScheme(b)
-	for b.Loop() {
-		if _, err := roundtrip.Check(s, roundtrip.CRDs(flagger.CRDs, "*.yaml")); err != nil {
-			b.Fatal(err)
-		}
-	}
 }

@@ -210,27 +210,3 @@ func TestDriftIgnoresServerDefaults(t *testing.T) {
 		t.Errorf("got %v; want the ports to be missing", changes)
 	}
 }
-
-func BenchmarkValues(b *testing.B) {
-	for _, size := range []int{100, 1000, 10000} {
-		raw := `{"items":[` + strings.Repeat(`{"on":false,"labels":{"a":"b"}},`, size) + `{}]}`
-		src := decode[tree](b, raw)
-		for name, run := range map[string]func() error{
-			"Merge": func() error { return overlay.Merge(&tree{}, src) },
-			"Drift": func() error { _, err := overlay.Drift(src, src); return err },
-			"Edit": func() error {
-				_, err := overlay.Edit([]byte(raw), func(x *tree) error { x.Items = x.Items[1:]; return nil })
-				return err
-			},
-		} {
-			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					if err := run(); err != nil {
-						b.Fatal(err)
-					}
-				}
-			})
-		}
-	}
-}

@@ -140,27 +140,3 @@ func TestYAMLRefuses(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkYAML(b *testing.B) {
-	for _, size := range []int{100, 1000, 10000} {
-		var documents, keys, patch strings.Builder
-		for i := range size {
-			fmt.Fprintf(&documents, "---\nkind: A\nmetadata:\n  name: n%d\nspec:\n  size: 1\n", i)
-			fmt.Fprintf(&keys, "k%d: {v: 1}, ", i)
-			fmt.Fprintf(&patch, "k%d: {v: 2, w: 3}\n", i)
-		}
-		for name, in := range map[string][2]string{
-			"documents": {documents.String(), "{metadata: {name: n7}, spec: {size: 0}}"},
-			"keys":      {"{" + keys.String() + "}", patch.String()},
-		} {
-			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					if _, err := overlay.YAML([]byte(in[0]), []byte(in[1])); err != nil {
-						b.Fatal(err)
-					}
-				}
-			})
-		}
-	}
-}

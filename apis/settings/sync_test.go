@@ -96,20 +96,3 @@ func TestCondition(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkSync(b *testing.B) {
-	for _, size := range []int{10, 100, 1000} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				replicas := make([]settings.Replica, size)
-				for i := range replicas {
-					replicas[i] = &memory{held: values{}}
-				}
-				if err := settings.Sync(b.Context(), values{"a": "1", "b": "2"}, replicas...).Err(); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}

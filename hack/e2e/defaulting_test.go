@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/hack/fixtures"
 	shapes "github.com/nilsafe/nilsafe/hack/fixtures/shapes/v1"
+	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/internal/schema"
 )
@@ -166,16 +168,58 @@ func TestApplyDefaultsAgreesWithTheServerOnEveryShape(t *testing.T) {
 		must(t, err)
 		theirs, err := stored(t, versions[0], namespace, sent)
 		must(t, err)
-		// Through the Go type, since corev1 has defaults of "" that it never writes.
-		var served shapes.ShapeSpec
-		must(t, json.Unmarshal([]byte(jsontree.Text(theirs)), &served))
-		theirs, err = jsontree.From(&served)
-		must(t, err)
 		typed.ApplyDefaults()
-		ours, err := jsontree.From(&typed)
-		must(t, err)
-		if diff := jsontree.Diff(theirs, ours); len(diff) > 0 {
+		// Both go through the Go type: corev1 has defaults of "" that it never writes.
+		if diff := jsontree.Diff(asShape(t, theirs), asShape(t, &typed)); len(diff) > 0 {
 			t.Fatalf("%v, for %s", diff, jsontree.Text(sent))
+		}
+	}
+}
+
+func asShape[T any](t *testing.T, value T) any {
+	var spec shapes.ShapeSpec
+	must(t, json.Unmarshal([]byte(jsontree.Text(value)), &spec))
+	tree, err := jsontree.From(&spec)
+	must(t, err)
+	return tree
+}
+
+// Random schemas become Go types through nilsafe import, in a program of their own.
+func TestApplyDefaultsAgreesWithTheServerOnRandomSchemas(t *testing.T) {
+	d := dice{Rand: rand.New(rand.NewPCG(3, 3))}
+	crds, versions := randomCRDs(t, d, 8)
+	server.InstallCRDs(t, crds)
+	m, namespace := scratch.New(t), server.Namespace(t)
+	m.Write("crds.yaml", string(crds))
+	m.Run(m.Nilsafe, "import", "--out", "apis", "crds.yaml")
+
+	var imports, calls strings.Builder
+	var sent, want []any
+	for i, v := range versions {
+		fmt.Fprintf(&imports, "p%d %q\n", i, scratch.Path+"/apis/"+v.Group+"/v1")
+		for range 40 {
+			spec := d.value(v.Schema.Properties["spec"])
+			theirs, err := stored(t, v, namespace, spec)
+			must(t, err)
+			sent, want = append(sent, spec), append(want, theirs)
+			fmt.Fprintf(&calls, "show(new(p%d.DiceSpec), %q)\n", i, jsontree.Text(spec))
+		}
+	}
+	m.Write("main.go", `package main
+import ("encoding/json"; "os"; `+imports.String()+`)
+func show(spec interface{ ApplyDefaults() }, text string) {
+	if err := json.Unmarshal([]byte(text), spec); err != nil { panic(err) }
+	spec.ApplyDefaults()
+	json.NewEncoder(os.Stdout).Encode(spec)
+}
+func main() {`+calls.String()+`}`)
+	lines := strings.Fields(m.Run("go", "run", "."))
+	if len(lines) != len(want) {
+		t.Fatalf("%d results for %d objects", len(lines), len(want))
+	}
+	for i, line := range lines {
+		if diff := jsontree.Diff(want[i], parseYAML(t, line)); len(diff) > 0 {
+			t.Errorf("%s: %v, for %s", versions[i/40].Group, diff, jsontree.Text(sent[i]))
 		}
 	}
 }

@@ -1,0 +1,243 @@
+// Package bench measures nilsafe beside its peers. Each benchmark has the
+// sub-benchmarks "ours" and "peer", or "10x" and "1x", which internal/ratios
+// sets side by side.
+package bench
+
+import (
+	"encoding/json"
+	"runtime"
+	"testing"
+
+	upstream "github.com/fluxcd/flagger/pkg/apis/flagger/v1beta1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	kruntime "k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/nilsafe/nilsafe/apis/flagger/v1alpha3"
+	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
+	"github.com/nilsafe/nilsafe/internal/shared"
+)
+
+func must(tb testing.TB, err error) {
+	if err != nil {
+		tb.Helper()
+		tb.Fatal(err)
+	}
+}
+
+func manifestJSON(tb testing.TB, version string) []byte {
+	data, err := yaml.YAMLToJSON(shared.Read(tb, "flagger/"+version+"/canary-readme-full.yaml"))
+	must(tb, err)
+	return data
+}
+
+func decode[T any](tb testing.TB, data []byte) *T {
+	v := new(T)
+	must(tb, kjson.Unmarshal(data, v))
+	return v
+}
+
+func full[T any](tb testing.TB) *T { return decode[T](tb, manifestJSON(tb, "v1beta1")) }
+
+func loop(work func()) func(*testing.B) {
+	return func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			work()
+		}
+	}
+}
+
+func beside(b *testing.B, ours, peer func()) {
+	b.Run("ours", loop(ours))
+	b.Run("peer", loop(peer))
+}
+
+// Results go here, so that they reach the heap as they would in a controller.
+var (
+	sinkInt    int
+	sinkBool   bool
+	sinkObject kruntime.Object
+)
+
+func BenchmarkGetterChain(b *testing.B) {
+	// Many objects, so that the work is not lost in the cost of the call.
+	all := make([]*v1beta1.Canary, 64)
+	for i := range all {
+		all[i] = full[v1beta1.Canary](b)
+	}
+	beside(b, func() {
+		sum := 0
+		for _, c := range all {
+			sum += c.GetSpec().GetAnalysis().GetMaxWeight()
+		}
+		sinkInt = sum
+	}, func() {
+		sum := 0
+		for _, c := range all {
+			if c != nil && c.Spec.Analysis != nil && c.Spec.Analysis.MaxWeight != nil {
+				sum += *c.Spec.Analysis.MaxWeight
+			} else {
+				sum += 100
+			}
+		}
+		sinkInt = sum
+	})
+}
+
+func BenchmarkDeepEqual(b *testing.B) {
+	x, y := full[v1beta1.Canary](b), full[v1beta1.Canary](b)
+	px, py := full[upstream.Canary](b), full[upstream.Canary](b)
+	beside(b, func() { sinkBool = x.DeepEqual(y) }, func() { sinkBool = equality.Semantic.DeepEqual(px, py) })
+}
+
+func BenchmarkDeepCopy(b *testing.B) {
+	ours, peer := full[v1beta1.Canary](b), full[upstream.Canary](b)
+	beside(b, func() { sinkObject = ours.DeepCopy() }, func() { sinkObject = peer.DeepCopy() })
+}
+
+func BenchmarkDecode(b *testing.B) {
+	data := manifestJSON(b, "v1beta1")
+	beside(b, func() { sinkObject = decode[v1beta1.Canary](b, data) }, func() { sinkObject = decode[upstream.Canary](b, data) })
+}
+
+func BenchmarkEncode(b *testing.B) {
+	encode := func(obj kruntime.Object) func() {
+		return func() {
+			_, err := json.Marshal(obj)
+			must(b, err)
+		}
+	}
+	beside(b, encode(full[v1beta1.Canary](b)), encode(full[upstream.Canary](b)))
+}
+
+func BenchmarkToUnstructured(b *testing.B) {
+	convert := func(obj kruntime.Object) func() {
+		return func() {
+			_, err := kruntime.DefaultUnstructuredConverter.ToUnstructured(obj)
+			must(b, err)
+		}
+	}
+	beside(b, convert(full[v1beta1.Canary](b)), convert(full[upstream.Canary](b)))
+}
+
+func held(next func() kruntime.Object) func(*testing.B) {
+	heap := func() uint64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	return func(b *testing.B) {
+		for b.Loop() {
+			cache := make([]kruntime.Object, 10_000)
+			before := heap()
+			for i := range cache {
+				cache[i] = next()
+			}
+			b.ReportMetric(float64(heap()-before), "held-B")
+			runtime.KeepAlive(cache)
+		}
+		b.ReportMetric(0, "ns/op")
+	}
+}
+
+// An informer's cache holds decoded objects.
+func BenchmarkHeapOfDecoded(b *testing.B) {
+	data := manifestJSON(b, "v1beta1")
+	b.Run("ours", held(func() kruntime.Object { return decode[v1beta1.Canary](b, data) }))
+	b.Run("peer", held(func() kruntime.Object { return decode[upstream.Canary](b, data) }))
+}
+
+func BenchmarkHeapOfCopies(b *testing.B) {
+	b.Run("ours", held(full[v1beta1.Canary](b).DeepCopyObject))
+	b.Run("peer", held(full[upstream.Canary](b).DeepCopyObject))
+}
+
+func toHub(tb testing.TB, old *v1alpha3.Canary) *v1beta1.Canary {
+	hub := new(v1beta1.Canary)
+	must(tb, v1alpha3.ConvertCanaryToHub(old, hub))
+	return hub
+}
+
+func fromHub(tb testing.TB, hub *v1beta1.Canary) *v1alpha3.Canary {
+	old := new(v1alpha3.Canary)
+	must(tb, v1alpha3.ConvertCanaryFromHub(hub, old))
+	return old
+}
+
+// stashless returns the full Canary without what v1alpha3 cannot hold.
+func stashless(tb testing.TB) *v1beta1.Canary {
+	old := fromHub(tb, full[v1beta1.Canary](tb))
+	old.Annotations = nil
+	return toHub(tb, old)
+}
+
+func BenchmarkConvertWithNothingToStash(b *testing.B) {
+	hub := stashless(b)
+	beside(b, func() { sinkObject = fromHub(b, hub) }, func() { sinkObject = hub.DeepCopy() })
+}
+
+// saveWhole keeps the whole object, but for its metadata, as JSON in one
+// annotation, in the steps that cluster-api takes.
+func saveWhole(tb testing.TB, hub *v1beta1.Canary) map[string]string {
+	content, err := kruntime.DefaultUnstructuredConverter.ToUnstructured(hub)
+	must(tb, err)
+	delete(content, "metadata")
+	data, err := json.Marshal(content)
+	must(tb, err)
+	return map[string]string{"cluster.x-k8s.io/conversion-data": string(data)}
+}
+
+// besideWhole goes down to v1alpha3 and up again. The peer's plain conversions
+// are stood in for by deep copies, and its hand-written restoring is left out.
+func besideWhole(b *testing.B, hub *v1beta1.Canary) {
+	report := func(b *testing.B, annotations map[string]string) {
+		size := 0
+		for key, value := range annotations {
+			size += len(key) + len(value)
+		}
+		b.ReportMetric(float64(size), "stash-B")
+	}
+	b.Run("ours", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			sinkObject = toHub(b, fromHub(b, hub))
+		}
+		report(b, fromHub(b, hub).Annotations)
+	})
+	b.Run("peer", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			sinkObject = hub.DeepCopy().DeepCopy()
+			for _, saved := range saveWhole(b, hub) {
+				must(b, json.Unmarshal([]byte(saved), new(v1beta1.Canary)))
+			}
+		}
+		report(b, saveWhole(b, hub))
+	})
+}
+
+func BenchmarkConvertWithAStash(b *testing.B) { besideWhole(b, full[v1beta1.Canary](b)) }
+
+func BenchmarkConvertWithOneStashedField(b *testing.B) {
+	hub := stashless(b)
+	hub.Spec.SetSuspend(false)
+	besideWhole(b, hub)
+}
+
+func TestAllocations(t *testing.T) {
+	x, y, peer, plain := full[v1beta1.Canary](t), full[v1beta1.Canary](t), full[upstream.Canary](t), stashless(t)
+	count := func(work func()) float64 { return testing.AllocsPerRun(20, work) }
+	for name, c := range map[string]struct{ got, most float64 }{
+		"a chain of getters": {count(func() { sinkInt = x.GetSpec().GetAnalysis().GetSessionAffinity().GetMaxAge() }), 0},
+		"DeepEqual":          {count(func() { sinkBool = x.DeepEqual(y) }), 0},
+		"DeepCopy":           {count(func() { sinkObject = x.DeepCopy() }), count(func() { sinkObject = peer.DeepCopy() })},
+		"plain conversion":   {count(func() { sinkObject = fromHub(t, plain) }), 3 * count(func() { sinkObject = plain.DeepCopy() })},
+	} {
+		if c.got > c.most {
+			t.Errorf("%s allocates %v times, want at most %v", name, c.got, c.most)
+		}
+	}
+}

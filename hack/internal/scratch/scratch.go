@@ -1,0 +1,76 @@
+// Package scratch makes throwaway modules in which tests run the command.
+package scratch
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nilsafe/nilsafe/internal/shared"
+)
+
+// Path is the import path of every such module.
+const Path = "example.com/m"
+
+// Module has the dependencies of hack, so that nothing is downloaded or compiled twice.
+type Module struct {
+	TB      testing.TB
+	Dir     string
+	Nilsafe string // the command, built from the checkout
+}
+
+// New returns a module without packages.
+func New(tb testing.TB) Module {
+	tb.Helper()
+	m := Module{tb, tb.TempDir(), filepath.Join(tb.TempDir(), "nilsafe.exe")}
+	for _, name := range []string{"go.mod", "go.sum"} {
+		m.Copy(filepath.Join(shared.Root(), "hack", name), name)
+	}
+	m.Run("go", "mod", "edit", "-module="+Path, "-replace=github.com/nilsafe/nilsafe="+shared.Root())
+	m.Run("go", "build", "-C", filepath.Join(shared.Root(), "codegen"), "-o", m.Nilsafe, "./cmd/nilsafe")
+	return m
+}
+
+// Write creates a file in the module.
+func (m Module) Write(name, text string) {
+	m.TB.Helper()
+	name = filepath.Join(m.Dir, name)
+	err := os.MkdirAll(filepath.Dir(name), 0o755)
+	if err == nil {
+		err = os.WriteFile(name, []byte(text), 0o644)
+	}
+	if err != nil {
+		m.TB.Fatal(err)
+	}
+}
+
+// Copy copies a file into the module.
+func (m Module) Copy(from, to string) {
+	m.TB.Helper()
+	data, err := os.ReadFile(from)
+	if err != nil {
+		m.TB.Fatal(err)
+	}
+	m.Write(to, string(data))
+}
+
+// Run runs a command in the module, which must succeed, and returns all that it printed.
+func (m Module) Run(name string, args ...string) string {
+	m.TB.Helper()
+	out, _ := m.Measure(name, args...)
+	return out
+}
+
+// Measure is Run, and also returns what the process used.
+func (m Module) Measure(name string, args ...string) (string, *os.ProcessState) {
+	m.TB.Helper()
+	cmd := exec.Command(name, args...)
+	cmd.Dir = m.Dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		m.TB.Fatalf("%s %s: %v\n%s", filepath.Base(name), strings.Join(args, " "), err, out)
+	}
+	return string(out), cmd.ProcessState
+}
