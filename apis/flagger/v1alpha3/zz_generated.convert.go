@@ -128,10 +128,6 @@ type blockCanarySpecToHub struct {
 	Provider                string
 	MetricsServer           string
 	ProgressDeadlineSeconds int32
-	TargetRef               v1beta1.TargetReference
-	inTargetRef             blockCrossVersionObjectReferenceToHub
-	IngressRef              v1beta1.IngressReference
-	inIngressRef            blockCrossVersionObjectReferenceToHub3
 	SkipAnalysis            bool
 }
 
@@ -149,8 +145,12 @@ func convertCanarySpecToHub(in *CanarySpec, out *v1beta1.CanarySpec, b *blockCan
 		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
 	}
 	if in.TargetRef != nil {
-		convertCrossVersionObjectReferenceToHub(in.TargetRef, &b.TargetRef, &b.inTargetRef)
-		out.TargetRef = &b.TargetRef
+		p := new(struct {
+			value v1beta1.TargetReference
+			block blockCrossVersionObjectReferenceToHub
+		})
+		convertCrossVersionObjectReferenceToHub(in.TargetRef, &p.value, &p.block)
+		out.TargetRef = &p.value
 	}
 	if in.AutoscalerRef != nil {
 		p := new(struct {
@@ -161,8 +161,12 @@ func convertCanarySpecToHub(in *CanarySpec, out *v1beta1.CanarySpec, b *blockCan
 		out.AutoscalerRef = &p.value
 	}
 	if in.IngressRef != nil {
-		convertCrossVersionObjectReferenceToHub3(in.IngressRef, &b.IngressRef, &b.inIngressRef)
-		out.IngressRef = &b.IngressRef
+		p := new(struct {
+			value v1beta1.IngressReference
+			block blockCrossVersionObjectReferenceToHub3
+		})
+		convertCrossVersionObjectReferenceToHub3(in.IngressRef, &p.value, &p.block)
+		out.IngressRef = &p.value
 	}
 	if in.Service != nil {
 		p := new(struct {
@@ -194,12 +198,6 @@ type blockCanarySpecFromHub struct {
 	Provider                string
 	MetricsServer           string
 	ProgressDeadlineSeconds int32
-	TargetRef               CrossVersionObjectReference
-	inTargetRef             blockCrossVersionObjectReferenceFromHub
-	AutoscalerRef           CrossVersionObjectReference
-	inAutoscalerRef         blockCrossVersionObjectReferenceFromHub2
-	IngressRef              CrossVersionObjectReference
-	inIngressRef            blockCrossVersionObjectReferenceFromHub3
 	SkipAnalysis            bool
 }
 
@@ -217,16 +215,28 @@ func convertCanarySpecFromHub(in *v1beta1.CanarySpec, out *CanarySpec, b *blockC
 		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
 	}
 	if in.TargetRef != nil {
-		convertCrossVersionObjectReferenceFromHub(in.TargetRef, &b.TargetRef, &b.inTargetRef)
-		out.TargetRef = &b.TargetRef
+		p := new(struct {
+			value CrossVersionObjectReference
+			block blockCrossVersionObjectReferenceFromHub
+		})
+		convertCrossVersionObjectReferenceFromHub(in.TargetRef, &p.value, &p.block)
+		out.TargetRef = &p.value
 	}
 	if in.AutoscalerRef != nil {
-		convertCrossVersionObjectReferenceFromHub2(in.AutoscalerRef, &b.AutoscalerRef, &b.inAutoscalerRef)
-		out.AutoscalerRef = &b.AutoscalerRef
+		p := new(struct {
+			value CrossVersionObjectReference
+			block blockCrossVersionObjectReferenceFromHub2
+		})
+		convertCrossVersionObjectReferenceFromHub2(in.AutoscalerRef, &p.value, &p.block)
+		out.AutoscalerRef = &p.value
 	}
 	if in.IngressRef != nil {
-		convertCrossVersionObjectReferenceFromHub3(in.IngressRef, &b.IngressRef, &b.inIngressRef)
-		out.IngressRef = &b.IngressRef
+		p := new(struct {
+			value CrossVersionObjectReference
+			block blockCrossVersionObjectReferenceFromHub3
+		})
+		convertCrossVersionObjectReferenceFromHub3(in.IngressRef, &p.value, &p.block)
+		out.IngressRef = &p.value
 	}
 	if in.Service != nil {
 		p := new(struct {
@@ -394,10 +404,6 @@ type blockCanaryServiceToHub struct {
 	PortDiscovery bool
 	Timeout       string
 	MeshName      string
-	Rewrite       v1beta1.HTTPRewrite
-	inRewrite     blockHTTPRewriteToHub
-	Retries       v1beta1.HTTPRetry
-	inRetries     blockHTTPRetryToHub
 }
 
 func convertCanaryServiceToHub(in *CanaryService, out *v1beta1.CanaryService, b *blockCanaryServiceToHub) {
@@ -440,12 +446,20 @@ func convertCanaryServiceToHub(in *CanaryService, out *v1beta1.CanaryService, b 
 		}
 	}
 	if in.Rewrite != nil {
-		convertHTTPRewriteToHub(in.Rewrite, &b.Rewrite, &b.inRewrite)
-		out.Rewrite = &b.Rewrite
+		p := new(struct {
+			value v1beta1.HTTPRewrite
+			block blockHTTPRewriteToHub
+		})
+		convertHTTPRewriteToHub(in.Rewrite, &p.value, &p.block)
+		out.Rewrite = &p.value
 	}
 	if in.Retries != nil {
-		convertHTTPRetryToHub(in.Retries, &b.Retries, &b.inRetries)
-		out.Retries = &b.Retries
+		p := new(struct {
+			value v1beta1.HTTPRetry
+			block blockHTTPRetryToHub
+		})
+		convertHTTPRetryToHub(in.Retries, &p.value, &p.block)
+		out.Retries = &p.value
 	}
 	if in.Headers != nil {
 		p := new(struct {
@@ -480,8 +494,6 @@ type blockCanaryServiceFromHub struct {
 	MeshName      string
 	Rewrite       HTTPRewrite
 	inRewrite     blockHTTPRewriteFromHub
-	Retries       HTTPRetry
-	inRetries     blockHTTPRetryFromHub
 }
 
 func convertCanaryServiceFromHub(in *v1beta1.CanaryService, out *CanaryService, b *blockCanaryServiceFromHub) {
@@ -528,8 +540,12 @@ func convertCanaryServiceFromHub(in *v1beta1.CanaryService, out *CanaryService, 
 		out.Rewrite = &b.Rewrite
 	}
 	if in.Retries != nil {
-		convertHTTPRetryFromHub(in.Retries, &b.Retries, &b.inRetries)
-		out.Retries = &b.Retries
+		p := new(struct {
+			value HTTPRetry
+			block blockHTTPRetryFromHub
+		})
+		convertHTTPRetryFromHub(in.Retries, &p.value, &p.block)
+		out.Retries = &p.value
 	}
 	if in.Headers != nil {
 		p := new(struct {
@@ -548,44 +564,48 @@ func convertCanaryServiceFromHub(in *v1beta1.CanaryService, out *CanaryService, 
 		out.CorsPolicy = &p.value
 	}
 	if in.TrafficPolicy != nil {
-		p := new(struct {
-			value TrafficPolicy
-			block blockTrafficPolicyFromHub
-		})
-		convertTrafficPolicyFromHub(in.TrafficPolicy, &p.value, &p.block)
-		out.TrafficPolicy = &p.value
+		out.TrafficPolicy = new(TrafficPolicy)
+		convertTrafficPolicyFromHub(in.TrafficPolicy, out.TrafficPolicy)
 	}
 }
 
 // blockHTTPMatchRequestToHub holds what the pointers of a v1beta1.HTTPMatchRequest point to, in one allocation.
 type blockHTTPMatchRequestToHub struct {
-	URI         v1beta1.StringMatch
-	inURI       blockStringMatchToHub
-	Scheme      v1beta1.StringMatch
-	inScheme    blockStringMatchToHub
-	Method      v1beta1.StringMatch
-	inMethod    blockStringMatchToHub
-	Authority   v1beta1.StringMatch
-	inAuthority blockStringMatchToHub
-	Port        uint32
+	Port uint32
 }
 
 func convertHTTPMatchRequestToHub(in *HTTPMatchRequest, out *v1beta1.HTTPMatchRequest, b *blockHTTPMatchRequestToHub) {
 	if in.URI != nil {
-		convertStringMatchToHub(in.URI, &b.URI, &b.inURI)
-		out.URI = &b.URI
+		p := new(struct {
+			value v1beta1.StringMatch
+			block blockStringMatchToHub
+		})
+		convertStringMatchToHub(in.URI, &p.value, &p.block)
+		out.URI = &p.value
 	}
 	if in.Scheme != nil {
-		convertStringMatchToHub(in.Scheme, &b.Scheme, &b.inScheme)
-		out.Scheme = &b.Scheme
+		p := new(struct {
+			value v1beta1.StringMatch
+			block blockStringMatchToHub
+		})
+		convertStringMatchToHub(in.Scheme, &p.value, &p.block)
+		out.Scheme = &p.value
 	}
 	if in.Method != nil {
-		convertStringMatchToHub(in.Method, &b.Method, &b.inMethod)
-		out.Method = &b.Method
+		p := new(struct {
+			value v1beta1.StringMatch
+			block blockStringMatchToHub
+		})
+		convertStringMatchToHub(in.Method, &p.value, &p.block)
+		out.Method = &p.value
 	}
 	if in.Authority != nil {
-		convertStringMatchToHub(in.Authority, &b.Authority, &b.inAuthority)
-		out.Authority = &b.Authority
+		p := new(struct {
+			value v1beta1.StringMatch
+			block blockStringMatchToHub
+		})
+		convertStringMatchToHub(in.Authority, &p.value, &p.block)
+		out.Authority = &p.value
 	}
 	if in.Headers != nil {
 		out.Headers = make(map[string]v1beta1.StringMatch, len(in.Headers))
@@ -605,33 +625,41 @@ func convertHTTPMatchRequestToHub(in *HTTPMatchRequest, out *v1beta1.HTTPMatchRe
 
 // blockHTTPMatchRequestFromHub holds what the pointers of a HTTPMatchRequest point to, in one allocation.
 type blockHTTPMatchRequestFromHub struct {
-	URI         StringMatch
-	inURI       blockStringMatchFromHub
-	Scheme      StringMatch
-	inScheme    blockStringMatchFromHub
-	Method      StringMatch
-	inMethod    blockStringMatchFromHub
-	Authority   StringMatch
-	inAuthority blockStringMatchFromHub
-	Port        uint32
+	Port uint32
 }
 
 func convertHTTPMatchRequestFromHub(in *v1beta1.HTTPMatchRequest, out *HTTPMatchRequest, b *blockHTTPMatchRequestFromHub) {
 	if in.URI != nil {
-		convertStringMatchFromHub(in.URI, &b.URI, &b.inURI)
-		out.URI = &b.URI
+		p := new(struct {
+			value StringMatch
+			block blockStringMatchFromHub
+		})
+		convertStringMatchFromHub(in.URI, &p.value, &p.block)
+		out.URI = &p.value
 	}
 	if in.Scheme != nil {
-		convertStringMatchFromHub(in.Scheme, &b.Scheme, &b.inScheme)
-		out.Scheme = &b.Scheme
+		p := new(struct {
+			value StringMatch
+			block blockStringMatchFromHub
+		})
+		convertStringMatchFromHub(in.Scheme, &p.value, &p.block)
+		out.Scheme = &p.value
 	}
 	if in.Method != nil {
-		convertStringMatchFromHub(in.Method, &b.Method, &b.inMethod)
-		out.Method = &b.Method
+		p := new(struct {
+			value StringMatch
+			block blockStringMatchFromHub
+		})
+		convertStringMatchFromHub(in.Method, &p.value, &p.block)
+		out.Method = &p.value
 	}
 	if in.Authority != nil {
-		convertStringMatchFromHub(in.Authority, &b.Authority, &b.inAuthority)
-		out.Authority = &b.Authority
+		p := new(struct {
+			value StringMatch
+			block blockStringMatchFromHub
+		})
+		convertStringMatchFromHub(in.Authority, &p.value, &p.block)
+		out.Authority = &p.value
 	}
 	if in.Headers != nil {
 		out.Headers = make(map[string]StringMatch, len(in.Headers))
@@ -869,12 +897,8 @@ func convertTrafficPolicyToHub(in *TrafficPolicy, out *v1beta1.TrafficPolicy) {
 		out.LoadBalancer = &p.value
 	}
 	if in.ConnectionPool != nil {
-		p := new(struct {
-			value v1beta1.ConnectionPoolSettings
-			block blockConnectionPoolSettingsToHub
-		})
-		convertConnectionPoolSettingsToHub(in.ConnectionPool, &p.value, &p.block)
-		out.ConnectionPool = &p.value
+		out.ConnectionPool = new(v1beta1.ConnectionPoolSettings)
+		convertConnectionPoolSettingsToHub(in.ConnectionPool, out.ConnectionPool)
 	}
 	if in.OutlierDetection != nil {
 		p := new(struct {
@@ -894,13 +918,7 @@ func convertTrafficPolicyToHub(in *TrafficPolicy, out *v1beta1.TrafficPolicy) {
 	}
 }
 
-// blockTrafficPolicyFromHub holds what the pointers of a TrafficPolicy point to, in one allocation.
-type blockTrafficPolicyFromHub struct {
-	OutlierDetection   OutlierDetection
-	inOutlierDetection blockOutlierDetectionFromHub
-}
-
-func convertTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, out *TrafficPolicy, b *blockTrafficPolicyFromHub) {
+func convertTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, out *TrafficPolicy) {
 	if in.LoadBalancer != nil {
 		p := new(struct {
 			value LoadBalancerSettings
@@ -918,8 +936,12 @@ func convertTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, out *TrafficPolicy, 
 		out.ConnectionPool = &p.value
 	}
 	if in.OutlierDetection != nil {
-		convertOutlierDetectionFromHub(in.OutlierDetection, &b.OutlierDetection, &b.inOutlierDetection)
-		out.OutlierDetection = &b.OutlierDetection
+		p := new(struct {
+			value OutlierDetection
+			block blockOutlierDetectionFromHub
+		})
+		convertOutlierDetectionFromHub(in.OutlierDetection, &p.value, &p.block)
+		out.OutlierDetection = &p.value
 	}
 	if in.TLS != nil {
 		p := new(struct {
@@ -974,8 +996,6 @@ func convertLoadBalancerSettingsFromHub(in *v1beta1.LoadBalancerSettings, out *L
 // blockConsistentHashLBToHub holds what the pointers of a v1beta1.ConsistentHashLB point to, in one allocation.
 type blockConsistentHashLBToHub struct {
 	HTTPHeaderName  string
-	HTTPCookie      v1beta1.HTTPCookie
-	inHTTPCookie    blockHTTPCookieToHub
 	UseSourceIP     bool
 	MinimumRingSize uint64
 }
@@ -986,8 +1006,12 @@ func convertConsistentHashLBToHub(in *ConsistentHashLB, out *v1beta1.ConsistentH
 		out.HTTPHeaderName = &b.HTTPHeaderName
 	}
 	if in.HTTPCookie != nil {
-		convertHTTPCookieToHub(in.HTTPCookie, &b.HTTPCookie, &b.inHTTPCookie)
-		out.HTTPCookie = &b.HTTPCookie
+		p := new(struct {
+			value v1beta1.HTTPCookie
+			block blockHTTPCookieToHub
+		})
+		convertHTTPCookieToHub(in.HTTPCookie, &p.value, &p.block)
+		out.HTTPCookie = &p.value
 	}
 	if in.UseSourceIP != nil {
 		b.UseSourceIP = *in.UseSourceIP
@@ -1002,8 +1026,6 @@ func convertConsistentHashLBToHub(in *ConsistentHashLB, out *v1beta1.ConsistentH
 // blockConsistentHashLBFromHub holds what the pointers of a ConsistentHashLB point to, in one allocation.
 type blockConsistentHashLBFromHub struct {
 	HTTPHeaderName  string
-	HTTPCookie      HTTPCookie
-	inHTTPCookie    blockHTTPCookieFromHub
 	UseSourceIP     bool
 	MinimumRingSize uint64
 }
@@ -1014,8 +1036,12 @@ func convertConsistentHashLBFromHub(in *v1beta1.ConsistentHashLB, out *Consisten
 		out.HTTPHeaderName = &b.HTTPHeaderName
 	}
 	if in.HTTPCookie != nil {
-		convertHTTPCookieFromHub(in.HTTPCookie, &b.HTTPCookie, &b.inHTTPCookie)
-		out.HTTPCookie = &b.HTTPCookie
+		p := new(struct {
+			value HTTPCookie
+			block blockHTTPCookieFromHub
+		})
+		convertHTTPCookieFromHub(in.HTTPCookie, &p.value, &p.block)
+		out.HTTPCookie = &p.value
 	}
 	if in.UseSourceIP != nil {
 		b.UseSourceIP = *in.UseSourceIP
@@ -1071,16 +1097,14 @@ func convertHTTPCookieFromHub(in *v1beta1.HTTPCookie, out *HTTPCookie, b *blockH
 	}
 }
 
-// blockConnectionPoolSettingsToHub holds what the pointers of a v1beta1.ConnectionPoolSettings point to, in one allocation.
-type blockConnectionPoolSettingsToHub struct {
-	HTTP   v1beta1.HTTPSettings
-	inHTTP blockHTTPSettingsToHub
-}
-
-func convertConnectionPoolSettingsToHub(in *ConnectionPoolSettings, out *v1beta1.ConnectionPoolSettings, b *blockConnectionPoolSettingsToHub) {
+func convertConnectionPoolSettingsToHub(in *ConnectionPoolSettings, out *v1beta1.ConnectionPoolSettings) {
 	if in.HTTP != nil {
-		convertHTTPSettingsToHub(in.HTTP, &b.HTTP, &b.inHTTP)
-		out.HTTP = &b.HTTP
+		p := new(struct {
+			value v1beta1.HTTPSettings
+			block blockHTTPSettingsToHub
+		})
+		convertHTTPSettingsToHub(in.HTTP, &p.value, &p.block)
+		out.HTTP = &p.value
 	}
 }
 

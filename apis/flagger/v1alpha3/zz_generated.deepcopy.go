@@ -15,7 +15,11 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AnalysisMatch) DeepCopyInto(out *AnalysisMatch) {
-	in.deepCopyWith(out, new(copyBlockAnalysisMatch))
+	var b *copyBlockAnalysisMatch
+	if in.Port != nil {
+		b = new(copyBlockAnalysisMatch)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -60,7 +64,10 @@ func (in *AnalysisMatch) deepCopyWith(out *AnalysisMatch, b *copyBlockAnalysisMa
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Canary) DeepCopyInto(out *Canary) {
-	in.deepCopyWith(out, new(copyBlockCanary))
+	*out = *in
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.DeepCopyInto(&out.Spec)
+	in.Status.DeepCopyInto(&out.Status)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -68,25 +75,9 @@ func (in *Canary) DeepCopy() *Canary {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Canary
-		block copyBlockCanary
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockCanary holds what the pointers of a Canary point to, in one allocation.
-type copyBlockCanary struct {
-	inSpec   copyBlockCanarySpec
-	inStatus copyBlockCanaryStatus
-}
-
-func (in *Canary) deepCopyWith(out *Canary, b *copyBlockCanary) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.deepCopyWith(&out.Spec, &b.inSpec)
-	in.Status.deepCopyWith(&out.Status, &b.inStatus)
+	out := new(Canary)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -99,7 +90,16 @@ func (in *Canary) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryAnalysis) DeepCopyInto(out *CanaryAnalysis) {
-	in.deepCopyWith(out, new(copyBlockCanaryAnalysis))
+	var b *copyBlockCanaryAnalysis
+	if in.Interval != nil ||
+		in.Threshold != nil ||
+		in.MaxWeight != nil ||
+		in.StepWeight != nil ||
+		in.Iterations != nil ||
+		in.Mirror != nil {
+		b = new(copyBlockCanaryAnalysis)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -176,7 +176,16 @@ func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, b *copyBlockCanaryAn
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryCondition) DeepCopyInto(out *CanaryCondition) {
-	in.deepCopyWith(out, new(copyBlockCanaryCondition))
+	var b *copyBlockCanaryCondition
+	if in.Type != nil ||
+		in.Status != nil ||
+		in.Reason != nil ||
+		in.Message != nil ||
+		in.LastUpdateTime != nil ||
+		in.LastTransitionTime != nil {
+		b = new(copyBlockCanaryCondition)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -236,9 +245,8 @@ func (in *CanaryList) DeepCopyInto(out *CanaryList) {
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
 	if in.Items != nil {
 		out.Items = make([]Canary, len(in.Items))
-		blocks := make([]copyBlockCanary, len(in.Items))
 		for i := range in.Items {
-			in.Items[i].deepCopyWith(&out.Items[i], &blocks[i])
+			in.Items[i].DeepCopyInto(&out.Items[i])
 		}
 	}
 }
@@ -263,7 +271,14 @@ func (in *CanaryList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryMetric) DeepCopyInto(out *CanaryMetric) {
-	in.deepCopyWith(out, new(copyBlockCanaryMetric))
+	var b *copyBlockCanaryMetric
+	if in.Name != nil ||
+		in.Interval != nil ||
+		in.Threshold != nil ||
+		in.Query != nil {
+		b = new(copyBlockCanaryMetric)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -309,7 +324,18 @@ func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, b *copyBlockCanaryMetric
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryService) DeepCopyInto(out *CanaryService) {
-	in.deepCopyWith(out, new(copyBlockCanaryService))
+	var b *copyBlockCanaryService
+	if in.Name != nil ||
+		in.Port != nil ||
+		in.PortName != nil ||
+		in.TargetPort != nil ||
+		in.PortDiscovery != nil ||
+		in.Timeout != nil ||
+		in.MeshName != nil ||
+		in.Rewrite != nil {
+		b = new(copyBlockCanaryService)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -336,8 +362,6 @@ type copyBlockCanaryService struct {
 	MeshName      string
 	Rewrite       HTTPRewrite
 	inRewrite     copyBlockHTTPRewrite
-	Retries       HTTPRetry
-	inRetries     copyBlockHTTPRetry
 }
 
 func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryService) {
@@ -384,10 +408,7 @@ func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryServ
 		in.Rewrite.deepCopyWith(&b.Rewrite, &b.inRewrite)
 		out.Rewrite = &b.Rewrite
 	}
-	if in.Retries != nil {
-		in.Retries.deepCopyWith(&b.Retries, &b.inRetries)
-		out.Retries = &b.Retries
-	}
+	out.Retries = in.Retries.DeepCopy()
 	out.Headers = in.Headers.DeepCopy()
 	out.CorsPolicy = in.CorsPolicy.DeepCopy()
 	out.TrafficPolicy = in.TrafficPolicy.DeepCopy()
@@ -395,7 +416,14 @@ func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryServ
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanarySpec) DeepCopyInto(out *CanarySpec) {
-	in.deepCopyWith(out, new(copyBlockCanarySpec))
+	var b *copyBlockCanarySpec
+	if in.Provider != nil ||
+		in.MetricsServer != nil ||
+		in.ProgressDeadlineSeconds != nil ||
+		in.SkipAnalysis != nil {
+		b = new(copyBlockCanarySpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -416,12 +444,6 @@ type copyBlockCanarySpec struct {
 	Provider                string
 	MetricsServer           string
 	ProgressDeadlineSeconds int32
-	TargetRef               CrossVersionObjectReference
-	inTargetRef             copyBlockCrossVersionObjectReference
-	AutoscalerRef           CrossVersionObjectReference
-	inAutoscalerRef         copyBlockCrossVersionObjectReference
-	IngressRef              CrossVersionObjectReference
-	inIngressRef            copyBlockCrossVersionObjectReference
 	SkipAnalysis            bool
 }
 
@@ -439,18 +461,9 @@ func (in *CanarySpec) deepCopyWith(out *CanarySpec, b *copyBlockCanarySpec) {
 		b.ProgressDeadlineSeconds = *in.ProgressDeadlineSeconds
 		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
 	}
-	if in.TargetRef != nil {
-		in.TargetRef.deepCopyWith(&b.TargetRef, &b.inTargetRef)
-		out.TargetRef = &b.TargetRef
-	}
-	if in.AutoscalerRef != nil {
-		in.AutoscalerRef.deepCopyWith(&b.AutoscalerRef, &b.inAutoscalerRef)
-		out.AutoscalerRef = &b.AutoscalerRef
-	}
-	if in.IngressRef != nil {
-		in.IngressRef.deepCopyWith(&b.IngressRef, &b.inIngressRef)
-		out.IngressRef = &b.IngressRef
-	}
+	out.TargetRef = in.TargetRef.DeepCopy()
+	out.AutoscalerRef = in.AutoscalerRef.DeepCopy()
+	out.IngressRef = in.IngressRef.DeepCopy()
 	out.Service = in.Service.DeepCopy()
 	if in.SkipAnalysis != nil {
 		b.SkipAnalysis = *in.SkipAnalysis
@@ -461,7 +474,17 @@ func (in *CanarySpec) deepCopyWith(out *CanarySpec, b *copyBlockCanarySpec) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
-	in.deepCopyWith(out, new(copyBlockCanaryStatus))
+	var b *copyBlockCanaryStatus
+	if in.Phase != nil ||
+		in.FailedChecks != nil ||
+		in.CanaryWeight != nil ||
+		in.Iterations != nil ||
+		in.LastAppliedSpec != nil ||
+		in.LastPromotedSpec != nil ||
+		in.LastTransitionTime != nil {
+		b = new(copyBlockCanaryStatus)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -530,7 +553,14 @@ func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryWebhook) DeepCopyInto(out *CanaryWebhook) {
-	in.deepCopyWith(out, new(copyBlockCanaryWebhook))
+	var b *copyBlockCanaryWebhook
+	if in.Name != nil ||
+		in.Type != nil ||
+		in.URL != nil ||
+		in.Timeout != nil {
+		b = new(copyBlockCanaryWebhook)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -577,7 +607,12 @@ func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, b *copyBlockCanaryWebh
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConnectionPoolSettings) DeepCopyInto(out *ConnectionPoolSettings) {
-	in.deepCopyWith(out, new(copyBlockConnectionPoolSettings))
+	var b *copyBlockConnectionPoolSettings
+	if in.TCP != nil ||
+		in.HTTP != nil {
+		b = new(copyBlockConnectionPoolSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -615,7 +650,13 @@ func (in *ConnectionPoolSettings) deepCopyWith(out *ConnectionPoolSettings, b *c
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConsistentHashLB) DeepCopyInto(out *ConsistentHashLB) {
-	in.deepCopyWith(out, new(copyBlockConsistentHashLB))
+	var b *copyBlockConsistentHashLB
+	if in.HTTPHeaderName != nil ||
+		in.UseSourceIP != nil ||
+		in.MinimumRingSize != nil {
+		b = new(copyBlockConsistentHashLB)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -634,8 +675,6 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 // copyBlockConsistentHashLB holds what the pointers of a ConsistentHashLB point to, in one allocation.
 type copyBlockConsistentHashLB struct {
 	HTTPHeaderName  string
-	HTTPCookie      HTTPCookie
-	inHTTPCookie    copyBlockHTTPCookie
 	UseSourceIP     bool
 	MinimumRingSize uint64
 }
@@ -646,10 +685,7 @@ func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, b *copyBlockCons
 		b.HTTPHeaderName = *in.HTTPHeaderName
 		out.HTTPHeaderName = &b.HTTPHeaderName
 	}
-	if in.HTTPCookie != nil {
-		in.HTTPCookie.deepCopyWith(&b.HTTPCookie, &b.inHTTPCookie)
-		out.HTTPCookie = &b.HTTPCookie
-	}
+	out.HTTPCookie = in.HTTPCookie.DeepCopy()
 	if in.UseSourceIP != nil {
 		b.UseSourceIP = *in.UseSourceIP
 		out.UseSourceIP = &b.UseSourceIP
@@ -662,7 +698,12 @@ func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, b *copyBlockCons
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CorsPolicy) DeepCopyInto(out *CorsPolicy) {
-	in.deepCopyWith(out, new(copyBlockCorsPolicy))
+	var b *copyBlockCorsPolicy
+	if in.MaxAge != nil ||
+		in.AllowCredentials != nil {
+		b = new(copyBlockCorsPolicy)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -702,7 +743,13 @@ func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, b *copyBlockCorsPolicy) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectReference) {
-	in.deepCopyWith(out, new(copyBlockCrossVersionObjectReference))
+	var b *copyBlockCrossVersionObjectReference
+	if in.APIVersion != nil ||
+		in.Kind != nil ||
+		in.Name != nil {
+		b = new(copyBlockCrossVersionObjectReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -743,7 +790,13 @@ func (in *CrossVersionObjectReference) deepCopyWith(out *CrossVersionObjectRefer
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPCookie) DeepCopyInto(out *HTTPCookie) {
-	in.deepCopyWith(out, new(copyBlockHTTPCookie))
+	var b *copyBlockHTTPCookie
+	if in.Name != nil ||
+		in.Path != nil ||
+		in.TTL != nil {
+		b = new(copyBlockHTTPCookie)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -784,7 +837,11 @@ func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, b *copyBlockHTTPCookie) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPMatchRequest) DeepCopyInto(out *HTTPMatchRequest) {
-	in.deepCopyWith(out, new(copyBlockHTTPMatchRequest))
+	var b *copyBlockHTTPMatchRequest
+	if in.Port != nil {
+		b = new(copyBlockHTTPMatchRequest)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -829,7 +886,13 @@ func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTP
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRetry) DeepCopyInto(out *HTTPRetry) {
-	in.deepCopyWith(out, new(copyBlockHTTPRetry))
+	var b *copyBlockHTTPRetry
+	if in.Attempts != nil ||
+		in.PerTryTimeout != nil ||
+		in.RetryOn != nil {
+		b = new(copyBlockHTTPRetry)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -870,7 +933,12 @@ func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, b *copyBlockHTTPRetry) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRewrite) DeepCopyInto(out *HTTPRewrite) {
-	in.deepCopyWith(out, new(copyBlockHTTPRewrite))
+	var b *copyBlockHTTPRewrite
+	if in.URI != nil ||
+		in.Authority != nil {
+		b = new(copyBlockHTTPRewrite)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -906,7 +974,14 @@ func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, b *copyBlockHTTPRewrite) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPSettings) DeepCopyInto(out *HTTPSettings) {
-	in.deepCopyWith(out, new(copyBlockHTTPSettings))
+	var b *copyBlockHTTPSettings
+	if in.HTTP1MaxPendingRequests != nil ||
+		in.HTTP2MaxRequests != nil ||
+		in.MaxRequestsPerConnection != nil ||
+		in.MaxRetries != nil {
+		b = new(copyBlockHTTPSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -952,7 +1027,14 @@ func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, b *copyBlockHTTPSettings
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HeaderMatch) DeepCopyInto(out *HeaderMatch) {
-	in.deepCopyWith(out, new(copyBlockHeaderMatch))
+	var b *copyBlockHeaderMatch
+	if in.Exact != nil ||
+		in.Prefix != nil ||
+		in.Suffix != nil ||
+		in.Regex != nil {
+		b = new(copyBlockHeaderMatch)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1016,7 +1098,12 @@ func (in *HeaderOperations) DeepCopy() *HeaderOperations {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Headers) DeepCopyInto(out *Headers) {
-	in.deepCopyWith(out, new(copyBlockHeaders))
+	var b *copyBlockHeaders
+	if in.Request != nil ||
+		in.Response != nil {
+		b = new(copyBlockHeaders)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1052,7 +1139,11 @@ func (in *Headers) deepCopyWith(out *Headers, b *copyBlockHeaders) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LoadBalancerSettings) DeepCopyInto(out *LoadBalancerSettings) {
-	in.deepCopyWith(out, new(copyBlockLoadBalancerSettings))
+	var b *copyBlockLoadBalancerSettings
+	if in.Simple != nil {
+		b = new(copyBlockLoadBalancerSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1084,7 +1175,14 @@ func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, b *copyB
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *OutlierDetection) DeepCopyInto(out *OutlierDetection) {
-	in.deepCopyWith(out, new(copyBlockOutlierDetection))
+	var b *copyBlockOutlierDetection
+	if in.ConsecutiveErrors != nil ||
+		in.MaxEjectionPercent != nil ||
+		in.Interval != nil ||
+		in.BaseEjectionTime != nil {
+		b = new(copyBlockOutlierDetection)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1130,7 +1228,12 @@ func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, b *copyBlockOutl
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PortSelector) DeepCopyInto(out *PortSelector) {
-	in.deepCopyWith(out, new(copyBlockPortSelector))
+	var b *copyBlockPortSelector
+	if in.Number != nil ||
+		in.Name != nil {
+		b = new(copyBlockPortSelector)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1166,7 +1269,11 @@ func (in *PortSelector) deepCopyWith(out *PortSelector, b *copyBlockPortSelector
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PortTrafficPolicy) DeepCopyInto(out *PortTrafficPolicy) {
-	in.deepCopyWith(out, new(copyBlockPortTrafficPolicy))
+	var b *copyBlockPortTrafficPolicy
+	if in.Port != nil {
+		b = new(copyBlockPortTrafficPolicy)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1184,10 +1291,8 @@ func (in *PortTrafficPolicy) DeepCopy() *PortTrafficPolicy {
 
 // copyBlockPortTrafficPolicy holds what the pointers of a PortTrafficPolicy point to, in one allocation.
 type copyBlockPortTrafficPolicy struct {
-	Port               PortSelector
-	inPort             copyBlockPortSelector
-	OutlierDetection   OutlierDetection
-	inOutlierDetection copyBlockOutlierDetection
+	Port   PortSelector
+	inPort copyBlockPortSelector
 }
 
 func (in *PortTrafficPolicy) deepCopyWith(out *PortTrafficPolicy, b *copyBlockPortTrafficPolicy) {
@@ -1198,16 +1303,20 @@ func (in *PortTrafficPolicy) deepCopyWith(out *PortTrafficPolicy, b *copyBlockPo
 	}
 	out.LoadBalancer = in.LoadBalancer.DeepCopy()
 	out.ConnectionPool = in.ConnectionPool.DeepCopy()
-	if in.OutlierDetection != nil {
-		in.OutlierDetection.deepCopyWith(&b.OutlierDetection, &b.inOutlierDetection)
-		out.OutlierDetection = &b.OutlierDetection
-	}
+	out.OutlierDetection = in.OutlierDetection.DeepCopy()
 	out.TLS = in.TLS.DeepCopy()
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *StringMatch) DeepCopyInto(out *StringMatch) {
-	in.deepCopyWith(out, new(copyBlockStringMatch))
+	var b *copyBlockStringMatch
+	if in.Exact != nil ||
+		in.Prefix != nil ||
+		in.Suffix != nil ||
+		in.Regex != nil {
+		b = new(copyBlockStringMatch)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1253,7 +1362,12 @@ func (in *StringMatch) deepCopyWith(out *StringMatch, b *copyBlockStringMatch) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TCPSettings) DeepCopyInto(out *TCPSettings) {
-	in.deepCopyWith(out, new(copyBlockTCPSettings))
+	var b *copyBlockTCPSettings
+	if in.MaxConnections != nil ||
+		in.ConnectTimeout != nil {
+		b = new(copyBlockTCPSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1289,7 +1403,15 @@ func (in *TCPSettings) deepCopyWith(out *TCPSettings, b *copyBlockTCPSettings) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TLSSettings) DeepCopyInto(out *TLSSettings) {
-	in.deepCopyWith(out, new(copyBlockTLSSettings))
+	var b *copyBlockTLSSettings
+	if in.Mode != nil ||
+		in.ClientCertificate != nil ||
+		in.PrivateKey != nil ||
+		in.CACertificates != nil ||
+		in.SNI != nil {
+		b = new(copyBlockTLSSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1341,36 +1463,10 @@ func (in *TLSSettings) deepCopyWith(out *TLSSettings, b *copyBlockTLSSettings) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TrafficPolicy) DeepCopyInto(out *TrafficPolicy) {
-	in.deepCopyWith(out, new(copyBlockTrafficPolicy))
-}
-
-// DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
-func (in *TrafficPolicy) DeepCopy() *TrafficPolicy {
-	if in == nil {
-		return nil
-	}
-	p := new(struct {
-		value TrafficPolicy
-		block copyBlockTrafficPolicy
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockTrafficPolicy holds what the pointers of a TrafficPolicy point to, in one allocation.
-type copyBlockTrafficPolicy struct {
-	OutlierDetection   OutlierDetection
-	inOutlierDetection copyBlockOutlierDetection
-}
-
-func (in *TrafficPolicy) deepCopyWith(out *TrafficPolicy, b *copyBlockTrafficPolicy) {
 	*out = *in
 	out.LoadBalancer = in.LoadBalancer.DeepCopy()
 	out.ConnectionPool = in.ConnectionPool.DeepCopy()
-	if in.OutlierDetection != nil {
-		in.OutlierDetection.deepCopyWith(&b.OutlierDetection, &b.inOutlierDetection)
-		out.OutlierDetection = &b.OutlierDetection
-	}
+	out.OutlierDetection = in.OutlierDetection.DeepCopy()
 	out.TLS = in.TLS.DeepCopy()
 	if in.PortLevelSettings != nil {
 		out.PortLevelSettings = make([]PortTrafficPolicy, len(in.PortLevelSettings))
@@ -1379,4 +1475,14 @@ func (in *TrafficPolicy) deepCopyWith(out *TrafficPolicy, b *copyBlockTrafficPol
 			in.PortLevelSettings[i].deepCopyWith(&out.PortLevelSettings[i], &blocks[i])
 		}
 	}
+}
+
+// DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
+func (in *TrafficPolicy) DeepCopy() *TrafficPolicy {
+	if in == nil {
+		return nil
+	}
+	out := new(TrafficPolicy)
+	in.DeepCopyInto(out)
+	return out
 }

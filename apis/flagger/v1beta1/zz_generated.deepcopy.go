@@ -15,7 +15,9 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AlertProvider) DeepCopyInto(out *AlertProvider) {
-	in.deepCopyWith(out, new(copyBlockAlertProvider))
+	*out = *in
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.DeepCopyInto(&out.Spec)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -23,23 +25,9 @@ func (in *AlertProvider) DeepCopy() *AlertProvider {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value AlertProvider
-		block copyBlockAlertProvider
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockAlertProvider holds what the pointers of a AlertProvider point to, in one allocation.
-type copyBlockAlertProvider struct {
-	inSpec copyBlockAlertProviderSpec
-}
-
-func (in *AlertProvider) deepCopyWith(out *AlertProvider, b *copyBlockAlertProvider) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.deepCopyWith(&out.Spec, &b.inSpec)
+	out := new(AlertProvider)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -56,9 +44,8 @@ func (in *AlertProviderList) DeepCopyInto(out *AlertProviderList) {
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
 	if in.Items != nil {
 		out.Items = make([]AlertProvider, len(in.Items))
-		blocks := make([]copyBlockAlertProvider, len(in.Items))
 		for i := range in.Items {
-			in.Items[i].deepCopyWith(&out.Items[i], &blocks[i])
+			in.Items[i].DeepCopyInto(&out.Items[i])
 		}
 	}
 }
@@ -83,7 +70,16 @@ func (in *AlertProviderList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AlertProviderSpec) DeepCopyInto(out *AlertProviderSpec) {
-	in.deepCopyWith(out, new(copyBlockAlertProviderSpec))
+	var b *copyBlockAlertProviderSpec
+	if in.Type != nil ||
+		in.Channel != nil ||
+		in.Username != nil ||
+		in.Address != nil ||
+		in.Proxy != nil ||
+		in.SecretRef != nil {
+		b = new(copyBlockAlertProviderSpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -172,7 +168,14 @@ func (in *AnalysisMatch) DeepCopy() *AnalysisMatch {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AutoscalerReference) DeepCopyInto(out *AutoscalerReference) {
-	in.deepCopyWith(out, new(copyBlockAutoscalerReference))
+	var b *copyBlockAutoscalerReference
+	if in.APIVersion != nil ||
+		in.Kind != nil ||
+		in.Name != nil ||
+		in.PrimaryScalerReplicas != nil {
+		b = new(copyBlockAutoscalerReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -220,7 +223,15 @@ func (in *AutoscalerReference) deepCopyWith(out *AutoscalerReference, b *copyBlo
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *BackendObjectReference) DeepCopyInto(out *BackendObjectReference) {
-	in.deepCopyWith(out, new(copyBlockBackendObjectReference))
+	var b *copyBlockBackendObjectReference
+	if in.Group != nil ||
+		in.Kind != nil ||
+		in.Name != nil ||
+		in.Namespace != nil ||
+		in.Port != nil {
+		b = new(copyBlockBackendObjectReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -271,7 +282,10 @@ func (in *BackendObjectReference) deepCopyWith(out *BackendObjectReference, b *c
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Canary) DeepCopyInto(out *Canary) {
-	in.deepCopyWith(out, new(copyBlockCanary))
+	*out = *in
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.DeepCopyInto(&out.Spec)
+	in.Status.DeepCopyInto(&out.Status)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -279,25 +293,9 @@ func (in *Canary) DeepCopy() *Canary {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Canary
-		block copyBlockCanary
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockCanary holds what the pointers of a Canary point to, in one allocation.
-type copyBlockCanary struct {
-	inSpec   copyBlockCanarySpec
-	inStatus copyBlockCanaryStatus
-}
-
-func (in *Canary) deepCopyWith(out *Canary, b *copyBlockCanary) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.deepCopyWith(&out.Spec, &b.inSpec)
-	in.Status.deepCopyWith(&out.Status, &b.inStatus)
+	out := new(Canary)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -310,7 +308,13 @@ func (in *Canary) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryAlert) DeepCopyInto(out *CanaryAlert) {
-	in.deepCopyWith(out, new(copyBlockCanaryAlert))
+	var b *copyBlockCanaryAlert
+	if in.Name != nil ||
+		in.Severity != nil ||
+		in.ProviderRef != nil {
+		b = new(copyBlockCanaryAlert)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -352,7 +356,20 @@ func (in *CanaryAlert) deepCopyWith(out *CanaryAlert, b *copyBlockCanaryAlert) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryAnalysis) DeepCopyInto(out *CanaryAnalysis) {
-	in.deepCopyWith(out, new(copyBlockCanaryAnalysis))
+	var b *copyBlockCanaryAnalysis
+	if in.Interval != nil ||
+		in.Iterations != nil ||
+		in.Threshold != nil ||
+		in.MaxWeight != nil ||
+		in.StepWeight != nil ||
+		in.StepWeightPromotion != nil ||
+		in.Mirror != nil ||
+		in.MirrorWeight != nil ||
+		in.PrimaryReadyThreshold != nil ||
+		in.CanaryReadyThreshold != nil {
+		b = new(copyBlockCanaryAnalysis)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -457,7 +474,16 @@ func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, b *copyBlockCanaryAn
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryCondition) DeepCopyInto(out *CanaryCondition) {
-	in.deepCopyWith(out, new(copyBlockCanaryCondition))
+	var b *copyBlockCanaryCondition
+	if in.Type != nil ||
+		in.Status != nil ||
+		in.Reason != nil ||
+		in.Message != nil ||
+		in.LastUpdateTime != nil ||
+		in.LastTransitionTime != nil {
+		b = new(copyBlockCanaryCondition)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -517,9 +543,8 @@ func (in *CanaryList) DeepCopyInto(out *CanaryList) {
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
 	if in.Items != nil {
 		out.Items = make([]Canary, len(in.Items))
-		blocks := make([]copyBlockCanary, len(in.Items))
 		for i := range in.Items {
-			in.Items[i].deepCopyWith(&out.Items[i], &blocks[i])
+			in.Items[i].DeepCopyInto(&out.Items[i])
 		}
 	}
 }
@@ -544,7 +569,16 @@ func (in *CanaryList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryMetric) DeepCopyInto(out *CanaryMetric) {
-	in.deepCopyWith(out, new(copyBlockCanaryMetric))
+	var b *copyBlockCanaryMetric
+	if in.Name != nil ||
+		in.Interval != nil ||
+		in.Threshold != nil ||
+		in.ThresholdRange != nil ||
+		in.Query != nil ||
+		in.TemplateRef != nil {
+		b = new(copyBlockCanaryMetric)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -603,7 +637,26 @@ func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, b *copyBlockCanaryMetric
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryService) DeepCopyInto(out *CanaryService) {
-	in.deepCopyWith(out, new(copyBlockCanaryService))
+	var b *copyBlockCanaryService
+	if in.Name != nil ||
+		in.Port != nil ||
+		in.PortName != nil ||
+		in.AppProtocol != nil ||
+		in.TrafficDistribution != nil ||
+		in.TargetPort != nil ||
+		in.PortDiscovery != nil ||
+		in.Headless != nil ||
+		in.Timeout != nil ||
+		in.BackendTimeout != nil ||
+		in.MeshName != nil ||
+		in.Delegation != nil ||
+		in.Apex != nil ||
+		in.Primary != nil ||
+		in.Canary != nil ||
+		in.UnmanagedMetadata != nil {
+		b = new(copyBlockCanaryService)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -633,10 +686,6 @@ type copyBlockCanaryService struct {
 	BackendTimeout      string
 	MeshName            string
 	Delegation          bool
-	Retries             HTTPRetry
-	inRetries           copyBlockHTTPRetry
-	Rewrite             HTTPRewrite
-	inRewrite           copyBlockHTTPRewrite
 	Apex                CustomMetadata
 	Primary             CustomMetadata
 	Canary              CustomMetadata
@@ -702,14 +751,8 @@ func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryServ
 			in.Match[i].deepCopyWith(&out.Match[i], &blocks[i])
 		}
 	}
-	if in.Retries != nil {
-		in.Retries.deepCopyWith(&b.Retries, &b.inRetries)
-		out.Retries = &b.Retries
-	}
-	if in.Rewrite != nil {
-		in.Rewrite.deepCopyWith(&b.Rewrite, &b.inRewrite)
-		out.Rewrite = &b.Rewrite
-	}
+	out.Retries = in.Retries.DeepCopy()
+	out.Rewrite = in.Rewrite.DeepCopy()
 	if in.Mirror != nil {
 		out.Mirror = make([]HTTPRequestMirror, len(in.Mirror))
 		for i := range in.Mirror {
@@ -747,7 +790,16 @@ func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryServ
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanarySpec) DeepCopyInto(out *CanarySpec) {
-	in.deepCopyWith(out, new(copyBlockCanarySpec))
+	var b *copyBlockCanarySpec
+	if in.Provider != nil ||
+		in.MetricsServer != nil ||
+		in.ProgressDeadlineSeconds != nil ||
+		in.SkipAnalysis != nil ||
+		in.RevertOnDeletion != nil ||
+		in.Suspend != nil {
+		b = new(copyBlockCanarySpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -768,12 +820,6 @@ type copyBlockCanarySpec struct {
 	Provider                string
 	MetricsServer           string
 	ProgressDeadlineSeconds int32
-	TargetRef               TargetReference
-	inTargetRef             copyBlockTargetReference
-	IngressRef              IngressReference
-	inIngressRef            copyBlockIngressReference
-	RouteRef                RouteReference
-	inRouteRef              copyBlockRouteReference
 	SkipAnalysis            bool
 	RevertOnDeletion        bool
 	Suspend                 bool
@@ -793,19 +839,10 @@ func (in *CanarySpec) deepCopyWith(out *CanarySpec, b *copyBlockCanarySpec) {
 		b.ProgressDeadlineSeconds = *in.ProgressDeadlineSeconds
 		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
 	}
-	if in.TargetRef != nil {
-		in.TargetRef.deepCopyWith(&b.TargetRef, &b.inTargetRef)
-		out.TargetRef = &b.TargetRef
-	}
+	out.TargetRef = in.TargetRef.DeepCopy()
 	out.AutoscalerRef = in.AutoscalerRef.DeepCopy()
-	if in.IngressRef != nil {
-		in.IngressRef.deepCopyWith(&b.IngressRef, &b.inIngressRef)
-		out.IngressRef = &b.IngressRef
-	}
-	if in.RouteRef != nil {
-		in.RouteRef.deepCopyWith(&b.RouteRef, &b.inRouteRef)
-		out.RouteRef = &b.RouteRef
-	}
+	out.IngressRef = in.IngressRef.DeepCopy()
+	out.RouteRef = in.RouteRef.DeepCopy()
 	out.UpstreamRef = in.UpstreamRef.DeepCopy()
 	out.Service = in.Service.DeepCopy()
 	if in.SkipAnalysis != nil {
@@ -825,7 +862,20 @@ func (in *CanarySpec) deepCopyWith(out *CanarySpec, b *copyBlockCanarySpec) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
-	in.deepCopyWith(out, new(copyBlockCanaryStatus))
+	var b *copyBlockCanaryStatus
+	if in.Phase != nil ||
+		in.FailedChecks != nil ||
+		in.CanaryWeight != nil ||
+		in.Iterations != nil ||
+		in.LastAppliedSpec != nil ||
+		in.LastPromotedSpec != nil ||
+		in.LastTransitionTime != nil ||
+		in.SessionAffinityCookie != nil ||
+		in.PrimarySessionAffinityCookie != nil ||
+		in.PreviousSessionAffinityCookie != nil {
+		b = new(copyBlockCanaryStatus)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -909,7 +959,17 @@ func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryWebhook) DeepCopyInto(out *CanaryWebhook) {
-	in.deepCopyWith(out, new(copyBlockCanaryWebhook))
+	var b *copyBlockCanaryWebhook
+	if in.Name != nil ||
+		in.Type != nil ||
+		in.MuteAlert != nil ||
+		in.URL != nil ||
+		in.Timeout != nil ||
+		in.Retries != nil ||
+		in.DisableTLS != nil {
+		b = new(copyBlockCanaryWebhook)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -987,7 +1047,14 @@ func (in *ConnectionPoolSettings) DeepCopy() *ConnectionPoolSettings {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConsistentHashLB) DeepCopyInto(out *ConsistentHashLB) {
-	in.deepCopyWith(out, new(copyBlockConsistentHashLB))
+	var b *copyBlockConsistentHashLB
+	if in.HTTPHeaderName != nil ||
+		in.HTTPQueryParameterName != nil ||
+		in.UseSourceIP != nil ||
+		in.MinimumRingSize != nil {
+		b = new(copyBlockConsistentHashLB)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1005,8 +1072,6 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 
 // copyBlockConsistentHashLB holds what the pointers of a ConsistentHashLB point to, in one allocation.
 type copyBlockConsistentHashLB struct {
-	HTTPCookie             HTTPCookie
-	inHTTPCookie           copyBlockHTTPCookie
 	HTTPHeaderName         string
 	HTTPQueryParameterName string
 	UseSourceIP            bool
@@ -1015,10 +1080,7 @@ type copyBlockConsistentHashLB struct {
 
 func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, b *copyBlockConsistentHashLB) {
 	*out = *in
-	if in.HTTPCookie != nil {
-		in.HTTPCookie.deepCopyWith(&b.HTTPCookie, &b.inHTTPCookie)
-		out.HTTPCookie = &b.HTTPCookie
-	}
+	out.HTTPCookie = in.HTTPCookie.DeepCopy()
 	if in.HTTPHeaderName != nil {
 		b.HTTPHeaderName = *in.HTTPHeaderName
 		out.HTTPHeaderName = &b.HTTPHeaderName
@@ -1039,7 +1101,12 @@ func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, b *copyBlockCons
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CorsPolicy) DeepCopyInto(out *CorsPolicy) {
-	in.deepCopyWith(out, new(copyBlockCorsPolicy))
+	var b *copyBlockCorsPolicy
+	if in.AllowCredentials != nil ||
+		in.MaxAge != nil {
+		b = new(copyBlockCorsPolicy)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1103,7 +1170,13 @@ func (in *CustomMetadata) DeepCopy() *CustomMetadata {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPCookie) DeepCopyInto(out *HTTPCookie) {
-	in.deepCopyWith(out, new(copyBlockHTTPCookie))
+	var b *copyBlockHTTPCookie
+	if in.Name != nil ||
+		in.Path != nil ||
+		in.TTL != nil {
+		b = new(copyBlockHTTPCookie)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1144,7 +1217,14 @@ func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, b *copyBlockHTTPCookie) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPMatchRequest) DeepCopyInto(out *HTTPMatchRequest) {
-	in.deepCopyWith(out, new(copyBlockHTTPMatchRequest))
+	var b *copyBlockHTTPMatchRequest
+	if in.Name != nil ||
+		in.IgnoreURICase != nil ||
+		in.Port != nil ||
+		in.SourceNamespace != nil {
+		b = new(copyBlockHTTPMatchRequest)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1163,14 +1243,6 @@ func (in *HTTPMatchRequest) DeepCopy() *HTTPMatchRequest {
 // copyBlockHTTPMatchRequest holds what the pointers of a HTTPMatchRequest point to, in one allocation.
 type copyBlockHTTPMatchRequest struct {
 	Name            string
-	URI             StringMatch
-	inURI           copyBlockStringMatch
-	Scheme          StringMatch
-	inScheme        copyBlockStringMatch
-	Method          StringMatch
-	inMethod        copyBlockStringMatch
-	Authority       StringMatch
-	inAuthority     copyBlockStringMatch
 	IgnoreURICase   bool
 	Port            uint32
 	SourceNamespace string
@@ -1182,22 +1254,10 @@ func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTP
 		b.Name = *in.Name
 		out.Name = &b.Name
 	}
-	if in.URI != nil {
-		in.URI.deepCopyWith(&b.URI, &b.inURI)
-		out.URI = &b.URI
-	}
-	if in.Scheme != nil {
-		in.Scheme.deepCopyWith(&b.Scheme, &b.inScheme)
-		out.Scheme = &b.Scheme
-	}
-	if in.Method != nil {
-		in.Method.deepCopyWith(&b.Method, &b.inMethod)
-		out.Method = &b.Method
-	}
-	if in.Authority != nil {
-		in.Authority.deepCopyWith(&b.Authority, &b.inAuthority)
-		out.Authority = &b.Authority
-	}
+	out.URI = in.URI.DeepCopy()
+	out.Scheme = in.Scheme.DeepCopy()
+	out.Method = in.Method.DeepCopy()
+	out.Authority = in.Authority.DeepCopy()
 	if in.Headers != nil {
 		out.Headers = make(map[string]StringMatch, len(in.Headers))
 		for key, val := range in.Headers {
@@ -1256,7 +1316,13 @@ func (in *HTTPRequestMirror) DeepCopy() *HTTPRequestMirror {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRetry) DeepCopyInto(out *HTTPRetry) {
-	in.deepCopyWith(out, new(copyBlockHTTPRetry))
+	var b *copyBlockHTTPRetry
+	if in.Attempts != nil ||
+		in.PerTryTimeout != nil ||
+		in.RetryOn != nil {
+		b = new(copyBlockHTTPRetry)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1297,7 +1363,13 @@ func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, b *copyBlockHTTPRetry) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRewrite) DeepCopyInto(out *HTTPRewrite) {
-	in.deepCopyWith(out, new(copyBlockHTTPRewrite))
+	var b *copyBlockHTTPRewrite
+	if in.URI != nil ||
+		in.Authority != nil ||
+		in.Type != nil {
+		b = new(copyBlockHTTPRewrite)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1338,7 +1410,16 @@ func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, b *copyBlockHTTPRewrite) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPSettings) DeepCopyInto(out *HTTPSettings) {
-	in.deepCopyWith(out, new(copyBlockHTTPSettings))
+	var b *copyBlockHTTPSettings
+	if in.H2UpgradePolicy != nil ||
+		in.HTTP1MaxPendingRequests != nil ||
+		in.HTTP2MaxRequests != nil ||
+		in.IdleTimeout != nil ||
+		in.MaxRequestsPerConnection != nil ||
+		in.MaxRetries != nil {
+		b = new(copyBlockHTTPSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1394,7 +1475,14 @@ func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, b *copyBlockHTTPSettings
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HeaderMatch) DeepCopyInto(out *HeaderMatch) {
-	in.deepCopyWith(out, new(copyBlockHeaderMatch))
+	var b *copyBlockHeaderMatch
+	if in.Exact != nil ||
+		in.Prefix != nil ||
+		in.Suffix != nil ||
+		in.Regex != nil {
+		b = new(copyBlockHeaderMatch)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1458,7 +1546,12 @@ func (in *HeaderOperations) DeepCopy() *HeaderOperations {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Headers) DeepCopyInto(out *Headers) {
-	in.deepCopyWith(out, new(copyBlockHeaders))
+	var b *copyBlockHeaders
+	if in.Request != nil ||
+		in.Response != nil {
+		b = new(copyBlockHeaders)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1494,7 +1587,13 @@ func (in *Headers) deepCopyWith(out *Headers, b *copyBlockHeaders) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *IngressReference) DeepCopyInto(out *IngressReference) {
-	in.deepCopyWith(out, new(copyBlockIngressReference))
+	var b *copyBlockIngressReference
+	if in.APIVersion != nil ||
+		in.Kind != nil ||
+		in.Name != nil {
+		b = new(copyBlockIngressReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1535,7 +1634,12 @@ func (in *IngressReference) deepCopyWith(out *IngressReference, b *copyBlockIngr
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LoadBalancerSettings) DeepCopyInto(out *LoadBalancerSettings) {
-	in.deepCopyWith(out, new(copyBlockLoadBalancerSettings))
+	var b *copyBlockLoadBalancerSettings
+	if in.Simple != nil ||
+		in.WarmupDurationSecs != nil {
+		b = new(copyBlockLoadBalancerSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1553,10 +1657,8 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 
 // copyBlockLoadBalancerSettings holds what the pointers of a LoadBalancerSettings point to, in one allocation.
 type copyBlockLoadBalancerSettings struct {
-	Simple              string
-	LocalityLbSetting   LocalityLBSetting
-	inLocalityLbSetting copyBlockLocalityLBSetting
-	WarmupDurationSecs  string
+	Simple             string
+	WarmupDurationSecs string
 }
 
 func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, b *copyBlockLoadBalancerSettings) {
@@ -1566,10 +1668,7 @@ func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, b *copyB
 		out.Simple = &b.Simple
 	}
 	out.ConsistentHash = in.ConsistentHash.DeepCopy()
-	if in.LocalityLbSetting != nil {
-		in.LocalityLbSetting.deepCopyWith(&b.LocalityLbSetting, &b.inLocalityLbSetting)
-		out.LocalityLbSetting = &b.LocalityLbSetting
-	}
+	out.LocalityLbSetting = in.LocalityLbSetting.DeepCopy()
 	if in.WarmupDurationSecs != nil {
 		b.WarmupDurationSecs = *in.WarmupDurationSecs
 		out.WarmupDurationSecs = &b.WarmupDurationSecs
@@ -1578,7 +1677,11 @@ func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, b *copyB
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LocalityDistribution) DeepCopyInto(out *LocalityDistribution) {
-	in.deepCopyWith(out, new(copyBlockLocalityDistribution))
+	var b *copyBlockLocalityDistribution
+	if in.From != nil {
+		b = new(copyBlockLocalityDistribution)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1610,7 +1713,12 @@ func (in *LocalityDistribution) deepCopyWith(out *LocalityDistribution, b *copyB
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LocalityFailover) DeepCopyInto(out *LocalityFailover) {
-	in.deepCopyWith(out, new(copyBlockLocalityFailover))
+	var b *copyBlockLocalityFailover
+	if in.From != nil ||
+		in.To != nil {
+		b = new(copyBlockLocalityFailover)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1646,7 +1754,11 @@ func (in *LocalityFailover) deepCopyWith(out *LocalityFailover, b *copyBlockLoca
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LocalityLBSetting) DeepCopyInto(out *LocalityLBSetting) {
-	in.deepCopyWith(out, new(copyBlockLocalityLBSetting))
+	var b *copyBlockLocalityLBSetting
+	if in.Enabled != nil {
+		b = new(copyBlockLocalityLBSetting)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1691,7 +1803,9 @@ func (in *LocalityLBSetting) deepCopyWith(out *LocalityLBSetting, b *copyBlockLo
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *MetricTemplate) DeepCopyInto(out *MetricTemplate) {
-	in.deepCopyWith(out, new(copyBlockMetricTemplate))
+	*out = *in
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.DeepCopyInto(&out.Spec)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1699,23 +1813,9 @@ func (in *MetricTemplate) DeepCopy() *MetricTemplate {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value MetricTemplate
-		block copyBlockMetricTemplate
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockMetricTemplate holds what the pointers of a MetricTemplate point to, in one allocation.
-type copyBlockMetricTemplate struct {
-	inSpec copyBlockMetricTemplateSpec
-}
-
-func (in *MetricTemplate) deepCopyWith(out *MetricTemplate, b *copyBlockMetricTemplate) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.deepCopyWith(&out.Spec, &b.inSpec)
+	out := new(MetricTemplate)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -1732,9 +1832,8 @@ func (in *MetricTemplateList) DeepCopyInto(out *MetricTemplateList) {
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
 	if in.Items != nil {
 		out.Items = make([]MetricTemplate, len(in.Items))
-		blocks := make([]copyBlockMetricTemplate, len(in.Items))
 		for i := range in.Items {
-			in.Items[i].deepCopyWith(&out.Items[i], &blocks[i])
+			in.Items[i].DeepCopyInto(&out.Items[i])
 		}
 	}
 }
@@ -1759,7 +1858,15 @@ func (in *MetricTemplateList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *MetricTemplateProvider) DeepCopyInto(out *MetricTemplateProvider) {
-	in.deepCopyWith(out, new(copyBlockMetricTemplateProvider))
+	var b *copyBlockMetricTemplateProvider
+	if in.Type != nil ||
+		in.Address != nil ||
+		in.SecretRef != nil ||
+		in.Region != nil ||
+		in.InsecureSkipVerify != nil {
+		b = new(copyBlockMetricTemplateProvider)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1819,7 +1926,11 @@ func (in *MetricTemplateProvider) deepCopyWith(out *MetricTemplateProvider, b *c
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *MetricTemplateSpec) DeepCopyInto(out *MetricTemplateSpec) {
-	in.deepCopyWith(out, new(copyBlockMetricTemplateSpec))
+	var b *copyBlockMetricTemplateSpec
+	if in.Query != nil {
+		b = new(copyBlockMetricTemplateSpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1851,7 +1962,12 @@ func (in *MetricTemplateSpec) deepCopyWith(out *MetricTemplateSpec, b *copyBlock
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ObjectReference) DeepCopyInto(out *ObjectReference) {
-	in.deepCopyWith(out, new(copyBlockObjectReference))
+	var b *copyBlockObjectReference
+	if in.Name != nil ||
+		in.Namespace != nil {
+		b = new(copyBlockObjectReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1887,7 +2003,13 @@ func (in *ObjectReference) deepCopyWith(out *ObjectReference, b *copyBlockObject
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *OriginMatch) DeepCopyInto(out *OriginMatch) {
-	in.deepCopyWith(out, new(copyBlockOriginMatch))
+	var b *copyBlockOriginMatch
+	if in.Exact != nil ||
+		in.Prefix != nil ||
+		in.Regex != nil {
+		b = new(copyBlockOriginMatch)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1928,7 +2050,19 @@ func (in *OriginMatch) deepCopyWith(out *OriginMatch, b *copyBlockOriginMatch) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *OutlierDetection) DeepCopyInto(out *OutlierDetection) {
-	in.deepCopyWith(out, new(copyBlockOutlierDetection))
+	var b *copyBlockOutlierDetection
+	if in.BaseEjectionTime != nil ||
+		in.Consecutive5xxErrors != nil ||
+		in.ConsecutiveErrors != nil ||
+		in.ConsecutiveGatewayErrors != nil ||
+		in.ConsecutiveLocalOriginFailures != nil ||
+		in.Interval != nil ||
+		in.MaxEjectionPercent != nil ||
+		in.MinHealthPercent != nil ||
+		in.SplitExternalLocalOriginErrors != nil {
+		b = new(copyBlockOutlierDetection)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1999,7 +2133,16 @@ func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, b *copyBlockOutl
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ParentReference) DeepCopyInto(out *ParentReference) {
-	in.deepCopyWith(out, new(copyBlockParentReference))
+	var b *copyBlockParentReference
+	if in.Group != nil ||
+		in.Kind != nil ||
+		in.Name != nil ||
+		in.Namespace != nil ||
+		in.SectionName != nil ||
+		in.Port != nil {
+		b = new(copyBlockParentReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2055,7 +2198,13 @@ func (in *ParentReference) deepCopyWith(out *ParentReference, b *copyBlockParent
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *RouteReference) DeepCopyInto(out *RouteReference) {
-	in.deepCopyWith(out, new(copyBlockRouteReference))
+	var b *copyBlockRouteReference
+	if in.APIVersion != nil ||
+		in.Kind != nil ||
+		in.Name != nil {
+		b = new(copyBlockRouteReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2096,7 +2245,12 @@ func (in *RouteReference) deepCopyWith(out *RouteReference, b *copyBlockRouteRef
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ScalerReplicas) DeepCopyInto(out *ScalerReplicas) {
-	in.deepCopyWith(out, new(copyBlockScalerReplicas))
+	var b *copyBlockScalerReplicas
+	if in.MinReplicas != nil ||
+		in.MaxReplicas != nil {
+		b = new(copyBlockScalerReplicas)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2132,7 +2286,11 @@ func (in *ScalerReplicas) deepCopyWith(out *ScalerReplicas, b *copyBlockScalerRe
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *SecretReference) DeepCopyInto(out *SecretReference) {
-	in.deepCopyWith(out, new(copyBlockSecretReference))
+	var b *copyBlockSecretReference
+	if in.Name != nil {
+		b = new(copyBlockSecretReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2163,7 +2321,19 @@ func (in *SecretReference) deepCopyWith(out *SecretReference, b *copyBlockSecret
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *SessionAffinity) DeepCopyInto(out *SessionAffinity) {
-	in.deepCopyWith(out, new(copyBlockSessionAffinity))
+	var b *copyBlockSessionAffinity
+	if in.CookieName != nil ||
+		in.PrimaryCookieName != nil ||
+		in.Domain != nil ||
+		in.HTTPOnly != nil ||
+		in.MaxAge != nil ||
+		in.Partitioned != nil ||
+		in.Path != nil ||
+		in.SameSite != nil ||
+		in.Secure != nil {
+		b = new(copyBlockSessionAffinity)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2234,7 +2404,13 @@ func (in *SessionAffinity) deepCopyWith(out *SessionAffinity, b *copyBlockSessio
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *StringMatch) DeepCopyInto(out *StringMatch) {
-	in.deepCopyWith(out, new(copyBlockStringMatch))
+	var b *copyBlockStringMatch
+	if in.Exact != nil ||
+		in.Prefix != nil ||
+		in.Regex != nil {
+		b = new(copyBlockStringMatch)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2275,7 +2451,15 @@ func (in *StringMatch) deepCopyWith(out *StringMatch, b *copyBlockStringMatch) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TLSSettings) DeepCopyInto(out *TLSSettings) {
-	in.deepCopyWith(out, new(copyBlockTLSSettings))
+	var b *copyBlockTLSSettings
+	if in.Mode != nil ||
+		in.CACertificates != nil ||
+		in.ClientCertificate != nil ||
+		in.PrivateKey != nil ||
+		in.SNI != nil {
+		b = new(copyBlockTLSSettings)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2327,7 +2511,13 @@ func (in *TLSSettings) deepCopyWith(out *TLSSettings, b *copyBlockTLSSettings) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TargetReference) DeepCopyInto(out *TargetReference) {
-	in.deepCopyWith(out, new(copyBlockTargetReference))
+	var b *copyBlockTargetReference
+	if in.APIVersion != nil ||
+		in.Kind != nil ||
+		in.Name != nil {
+		b = new(copyBlockTargetReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2368,7 +2558,12 @@ func (in *TargetReference) deepCopyWith(out *TargetReference, b *copyBlockTarget
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ThresholdRange) DeepCopyInto(out *ThresholdRange) {
-	in.deepCopyWith(out, new(copyBlockThresholdRange))
+	var b *copyBlockThresholdRange
+	if in.Min != nil ||
+		in.Max != nil {
+		b = new(copyBlockThresholdRange)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2440,7 +2635,14 @@ func (in *UnmanagedMetadata) DeepCopy() *UnmanagedMetadata {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *UpstreamReference) DeepCopyInto(out *UpstreamReference) {
-	in.deepCopyWith(out, new(copyBlockUpstreamReference))
+	var b *copyBlockUpstreamReference
+	if in.APIVersion != nil ||
+		in.Kind != nil ||
+		in.Name != nil ||
+		in.Namespace != nil {
+		b = new(copyBlockUpstreamReference)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.

@@ -10,7 +10,9 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Config) DeepCopyInto(out *Config) {
-	in.deepCopyWith(out, new(copyBlockConfig))
+	*out = *in
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.DeepCopyInto(&out.Spec)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -18,23 +20,9 @@ func (in *Config) DeepCopy() *Config {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Config
-		block copyBlockConfig
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockConfig holds what the pointers of a Config point to, in one allocation.
-type copyBlockConfig struct {
-	inSpec copyBlockConfigSpec
-}
-
-func (in *Config) deepCopyWith(out *Config, b *copyBlockConfig) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.deepCopyWith(&out.Spec, &b.inSpec)
+	out := new(Config)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -47,7 +35,15 @@ func (in *Config) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConfigSpec) DeepCopyInto(out *ConfigSpec) {
-	in.deepCopyWith(out, new(copyBlockConfigSpec))
+	var b *copyBlockConfigSpec
+	if in.Path != nil ||
+		in.Data != nil ||
+		in.Strategy != nil ||
+		in.Process != nil ||
+		in.AppName != nil {
+		b = new(copyBlockConfigSpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.

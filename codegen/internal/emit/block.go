@@ -33,7 +33,7 @@ type blockKey struct {
 
 // smallStruct is the most bytes that a struct and its block may have to be
 // given room in their parent's block, which is paid for even when they are unset.
-const smallStruct = 80
+const smallStruct = 48
 
 var sizes = types.SizesFor("gc", "amd64")
 

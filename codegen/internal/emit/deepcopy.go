@@ -4,6 +4,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
@@ -35,7 +36,12 @@ func (g *generator) structCopy(d *model.Decl) {
 		g.p(intoComment)
 		g.p("func (in *%s) DeepCopyInto(out *%[1]s) {", name)
 		if b != nil {
-			g.p("in.deepCopyWith(out, new(%s))", b.name)
+			var pointers []expr
+			for _, s := range b.slots {
+				pointers = append(pointers, variable("in").field(s.name))
+			}
+			g.p("var b *%s\nif %s {\nb = new(%[1]s)\n}", b.name, strings.Join(compare(pointers, "!="), " ||\n"))
+			g.p("in.deepCopyWith(out, b)")
 		} else {
 			g.copyUnaided(pointee("out"), pointee("in"), t)
 		}
@@ -91,7 +97,8 @@ func (g *generator) copyBlock(t types.Type) *block {
 		b := &block{name: g.unique("copyBlock" + g.title(t))}
 		g.blocks[key] = b
 		for _, f := range s.Fields {
-			if f.Exported() && g.copyable(f.Type()) {
+			// A plain struct, such as a status, gets its own block, and only if it needs it.
+			if f.Exported() && model.IsPointer(f.Type()) && g.copyable(f.Type()) {
 				g.offer(b, f.Name(), f.Type(), func() *block { return g.copyBlock(model.Deref(f.Type())) })
 			}
 		}
@@ -244,8 +251,6 @@ func (g *generator) copyFields(dst, src expr, t types.Type, b *block, depth int)
 		case s == nil:
 			g.checkCopyable(f.Type(), f.Pos(), f.Name())
 			g.copyValue(to, from, f.Type(), depth)
-		case s.value == nil:
-			g.p("%s.deepCopyWith(%s, %s)", from, to.addr(), s.innerRoom())
 		default:
 			g.p("if %s != nil {", from)
 			if s.inner != nil {

@@ -10,7 +10,11 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Pool) DeepCopyInto(out *Pool) {
-	in.deepCopyWith(out, new(copyBlockPool))
+	var b *copyBlockPool
+	if in.Spec != nil {
+		b = new(copyBlockPool)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -82,7 +86,12 @@ func (in *PoolList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
-	in.deepCopyWith(out, new(copyBlockPoolSpec))
+	var b *copyBlockPoolSpec
+	if in.Paused != nil ||
+		in.Size != nil {
+		b = new(copyBlockPoolSpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.

@@ -65,7 +65,13 @@ func (in *PoolList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
-	in.deepCopyWith(out, new(copyBlockPoolSpec))
+	var b *copyBlockPoolSpec
+	if in.Suspended != nil ||
+		in.Scale != nil ||
+		in.Zone != nil {
+		b = new(copyBlockPoolSpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -107,7 +113,11 @@ func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Scale) DeepCopyInto(out *Scale) {
-	in.deepCopyWith(out, new(copyBlockScale))
+	var b *copyBlockScale
+	if in.Replicas != nil {
+		b = new(copyBlockScale)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.

@@ -12,7 +12,10 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Pool) DeepCopyInto(out *Pool) {
-	in.deepCopyWith(out, new(copyBlockPool))
+	*out = *in
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	out.Spec = in.Spec.DeepCopy()
+	in.Status.DeepCopyInto(&out.Status)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -20,24 +23,9 @@ func (in *Pool) DeepCopy() *Pool {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Pool
-		block copyBlockPool
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockPool holds what the pointers of a Pool point to, in one allocation.
-type copyBlockPool struct {
-	inStatus copyBlockPoolStatus
-}
-
-func (in *Pool) deepCopyWith(out *Pool, b *copyBlockPool) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	out.Spec = in.Spec.DeepCopy()
-	in.Status.deepCopyWith(&out.Status, &b.inStatus)
+	out := new(Pool)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -54,9 +42,8 @@ func (in *PoolList) DeepCopyInto(out *PoolList) {
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
 	if in.Items != nil {
 		out.Items = make([]Pool, len(in.Items))
-		blocks := make([]copyBlockPool, len(in.Items))
 		for i := range in.Items {
-			in.Items[i].deepCopyWith(&out.Items[i], &blocks[i])
+			in.Items[i].DeepCopyInto(&out.Items[i])
 		}
 	}
 }
@@ -81,7 +68,12 @@ func (in *PoolList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
-	in.deepCopyWith(out, new(copyBlockPoolSpec))
+	var b *copyBlockPoolSpec
+	if in.Drain != nil ||
+		in.Scale != nil {
+		b = new(copyBlockPoolSpec)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -119,7 +111,11 @@ func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolStatus) DeepCopyInto(out *PoolStatus) {
-	in.deepCopyWith(out, new(copyBlockPoolStatus))
+	var b *copyBlockPoolStatus
+	if in.Ready != nil {
+		b = new(copyBlockPoolStatus)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -150,7 +146,12 @@ func (in *PoolStatus) deepCopyWith(out *PoolStatus, b *copyBlockPoolStatus) {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Scale) DeepCopyInto(out *Scale) {
-	in.deepCopyWith(out, new(copyBlockScale))
+	var b *copyBlockScale
+	if in.Replicas != nil ||
+		in.DeadlineSeconds != nil {
+		b = new(copyBlockScale)
+	}
+	in.deepCopyWith(out, b)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
