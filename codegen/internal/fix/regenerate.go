@@ -65,6 +65,8 @@ type generated struct {
 	deepCopy  *load.File // another generator's
 	declares  bool       // it declares a field that becomes a pointer, or a kind that has one
 	reaches   bool       // one of its types leads to such a field
+	scope     *types.Scope
+	toCopy    []string // the deep copy methods, as Type.Method, for controller-tools to make
 }
 
 func (j *job) generatedPackages() (all []*generated) {
@@ -75,10 +77,9 @@ func (j *job) generatedPackages() (all []*generated) {
 		}
 		dir := filepath.Dir(f.Name)
 		if byDir[dir] == nil {
-			p := &generated{path: f.Pkg.PkgPath, dir: dir}
-			scope := f.Pkg.Types.Scope()
-			p.reaches = slices.ContainsFunc(scope.Names(), func(name string) bool {
-				t, ok := scope.Lookup(name).(*types.TypeName)
+			p := &generated{path: f.Pkg.PkgPath, dir: dir, scope: f.Pkg.Types.Scope()}
+			p.reaches = slices.ContainsFunc(p.scope.Names(), func(name string) bool {
+				t, ok := p.scope.Lookup(name).(*types.TypeName)
 				return ok && len(j.reached(t.Type())) > 0
 			})
 			p.declares = p.reaches && slices.Contains(j.kinds, p.path)
@@ -133,8 +134,8 @@ func (j *job) regenerate(draft files.Set, adopt bool) (*generation, error) {
 		g.take(forGen, out)
 		break
 	}
-	rest := slices.DeleteFunc(all, func(p *generated) bool { return slices.Contains(forGen, p) || p.deepCopy == nil || !p.reaches })
-	if len(rest) > 0 && len(g.faults) == 0 {
+	rest := slices.DeleteFunc(all, func(p *generated) bool { return hasKey(g.files, filepath.Join(p.dir, load.DeepCopyFile)) || p.usesGen })
+	if rest = j.needCopies(rest); len(rest) > 0 && len(g.faults) == 0 {
 		overlay := maps.Clone(draft)
 		maps.Copy(overlay, g.files)
 		return g, j.copyAsControllerGen(g, overlay, rest)

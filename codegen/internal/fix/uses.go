@@ -221,7 +221,7 @@ func (r *rewriter) assignment(stmt *ast.AssignStmt) {
 }
 
 func (r *rewriter) assignOne(stmt *ast.AssignStmt, targets map[int]*change) {
-	sel, c := r.selected(stmt.Lhs[0])
+	sel, c := ast.Unparen(stmt.Lhs[0]).(*ast.SelectorExpr), targets[0]
 	t, rhs := r.info.TypeOf(sel), stmt.Rhs[0]
 	switch {
 	case r.copied(rhs, t) == nil:

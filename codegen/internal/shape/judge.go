@@ -80,7 +80,6 @@ func (w *walker) remedy(n *node, lost any) (Remedy, string) {
 
 // judge tries a path unset, zero, null and in another spelling.
 func (w *walker) judge(n *node) {
-	start := len(w.losses)
 	// A struct's own marshaler decides what becomes of its fields.
 	if n.parent != nil && !n.isStatus() && w.encoding(value(n.parent.typ)) != ownObject {
 		w.judgeUnset(n)
@@ -88,7 +87,6 @@ func (w *walker) judge(n *node) {
 		w.judgeNull(n)
 	}
 	w.judgeSpelling(n)
-	slices.SortStableFunc(w.losses[start:], func(a, b Loss) int { return cmp.Compare(a.Rule, b.Rule) })
 }
 
 // unset stands for the absence of a value.

@@ -103,11 +103,14 @@ const (
 	OmitZero                    // omitzero alone
 )
 
-// Judge returns the losses of a kind under a schema, in the order of its
-// fields. Those of one path stand together, worst first.
+// Judge returns the losses of a kind under a schema, the shallow paths first.
 func Judge(api *model.API, kind *model.Decl, schema *rules.Schema) []Loss {
 	w := newWalker(api, kind)
-	w.visit(&node{schema: schema, described: true, typ: kind.Type(), owner: kind})
+	w.later(&node{schema: schema, described: true, typ: kind.Type(), owner: kind})
+	for i := 0; i < len(w.queue); i++ {
+		w.visit(w.queue[i])
+	}
+	w.queue = nil
 	return w.losses
 }
 

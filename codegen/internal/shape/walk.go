@@ -54,6 +54,7 @@ const (
 type walker struct {
 	api    *model.API
 	module string
+	queue  []*node
 	losses []Loss
 
 	visits    map[types.Type]int
@@ -142,6 +143,9 @@ func (n *node) isResource() bool { return n.parent == nil || n.schema.XEmbeddedR
 // isStatus reports whether n is the root's status, which counts as unset while it is empty.
 func (n *node) isStatus() bool { return n.path == "status" }
 
+// later queues a node. Shallow paths go first, so that deep ones do not use up a type's visits.
+func (w *walker) later(n *node) { w.queue = append(w.queue, n) }
+
 func (w *walker) visit(n *node) {
 	w.judge(n)
 	t, s := value(n.typ), n.schema
@@ -151,7 +155,7 @@ func (w *walker) visit(n *node) {
 	}
 	switch {
 	case shape == "array":
-		w.visit(n.element(rules.Inner(s), model.Elem(t)))
+		w.later(n.element(rules.Inner(s), model.Elem(t)))
 	case model.IsMap(t):
 		w.visitMap(n, model.Elem(t))
 	default:
@@ -177,12 +181,12 @@ func (w *walker) mayEnter(n *node) bool {
 
 func (w *walker) visitMap(n *node, elem types.Type) {
 	for _, name := range slices.Sorted(maps.Keys(n.schema.Properties)) {
-		w.visit(n.member(name, elem))
+		w.later(n.member(name, elem))
 	}
 	if entry := n.element(rules.Values(n.schema), elem); n.closed() {
 		w.notInCRD(entry)
 	} else {
-		w.visit(entry)
+		w.later(entry)
 	}
 }
 
@@ -199,7 +203,7 @@ func (w *walker) visitStruct(n *node, t types.Type) {
 		case builtIn(f.JSON):
 		case !c.described && model.Is(t, model.MetaV1, "ObjectMeta") && !keptInTemplates(n, f.JSON):
 		case c.described || !n.closed():
-			w.visit(c)
+			w.later(c)
 		case c.isStatus() && w.api.IsObject(value(c.typ)) && len(w.members(value(c.typ)).paths) == 0:
 		case w.encoding(t) != ownObject:
 			w.notInCRD(c)
