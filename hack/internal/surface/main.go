@@ -1,0 +1,68 @@
+// Surface records what users can depend on, one fact a line, and checks that no
+// recorded fact has gone. An addition only adds lines, so it passes.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func main() {
+	log.SetFlags(0)
+	repo := flag.String("repo", "..", "the top `folder` of the checkout")
+	nilsafe := flag.String("nilsafe", "../bin/nilsafe", "the built `command`")
+	write := flag.Bool("write", false, "record the surface as it is")
+	flag.Parse()
+
+	library, err := libraryFacts(*repo)
+	if err != nil {
+		log.Fatal(err)
+	}
+	command, err := commandFacts(*nilsafe)
+	if err != nil {
+		log.Fatal(err)
+	}
+	broken := false
+	for _, file := range []struct {
+		name  string
+		facts []string
+	}{{"library.txt", library}, {"command.txt", command}} {
+		path := filepath.Join(*repo, "api", file.name)
+		slices.Sort(file.facts)
+		if *write {
+			if err := os.WriteFile(path, []byte(strings.Join(file.facts, "\n")+"\n"), 0o644); err != nil {
+				log.Fatal(err)
+			}
+			continue
+		}
+		text, err := os.ReadFile(path)
+		if err != nil {
+			log.Fatal(err)
+		}
+		recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+		for _, fact := range missing(recorded, file.facts) {
+			broken = true
+			fmt.Printf("api/%s: removed or changed: %s\n", file.name, fact)
+		}
+		if added := missing(file.facts, recorded); len(added) > 0 {
+			fmt.Printf("api/%s: %d lines are new; make api records them\n", file.name, len(added))
+		}
+	}
+	if broken {
+		log.Fatal("this would break users; keep the old form and add the new one beside it")
+	}
+}
+
+// missing returns the facts that are not among the others.
+func missing(facts, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(facts), func(fact string) bool {
+		_, found := slices.BinarySearch(others, fact)
+		return found
+	})
+}
