@@ -133,12 +133,19 @@ func TestFaults(t *testing.T) {
 	for range 40 {
 		bomb = fmt.Sprintf(`"a": {"type": "array", "default": [{}, {}], "items": {"type": "object", "properties": {%s}}}`, bomb)
 	}
+	var wide []string
+	for i := range maxProperties + 1 {
+		wide = append(wide, fmt.Sprintf(`"f%d": {}`, i))
+	}
+	lists := `"a": ` + strings.Repeat(`{"type": "array", "items": `, maxContainers+1) + "{}" + strings.Repeat("}", maxContainers+1)
 	for text, want := range map[string]string{
+		string(crdOf(strings.Join(wide, ","))):                                                  "spec: it has more properties than the limit of 2000",
+		string(crdOf(lists)):                                                                    "deeper than the limit of 32",
 		string(crdOf(`"a": {"type": "int"}`)):                                                   `crd.yaml:1: Pool v1: spec.a: "int" is no type`,
 		string(crdOf(`"a": {"type": "integer", "default": 1.5}`)):                               "spec.a: in the default, 1.5 does not have the type",
 		string(crdOf(`"a": {"type": "array", "items": {"type": "string"}, "default": [null]}`)): "null does not have the type",
-		string(crdOf(bomb)): "more than the limit of 1 MiB",
-		string(crdOf("")) + string(crdOf(nest("", "a"))): "the kind Pool of example.com/v1 is defined differently at crd.yaml:1",
+		string(crdOf(bomb)):                                                                     "more than the limit of 1 MiB",
+		string(crdOf("")) + string(crdOf(nest("", "a"))):                                        "the kind Pool of example.com/v1 is defined differently at crd.yaml:1",
 	} {
 		_, _, err := declare(t, []byte(text))
 		if _, ok := errors.AsType[*crdfile.Error](err); !ok || !strings.Contains(err.Error(), want) {

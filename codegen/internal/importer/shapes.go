@@ -12,6 +12,12 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/rules"
 )
 
+// Past these, Go's type checker gives up or takes minutes.
+const (
+	maxProperties = 2000 // in one object
+	maxContainers = 32   // lists and maps directly inside one another
+)
+
 // form says what sort of Go type a schema becomes.
 type form int
 
@@ -84,7 +90,7 @@ type place struct {
 	depth    int
 	open     bool // a list above it keeps unknown fields
 	named    bool // it is an item of a named list or map
-	item     bool
+	nested   int  // how many lists and maps it is directly inside
 }
 
 func (at place) errorf(format string, args ...any) error {
@@ -93,7 +99,7 @@ func (at place) errorf(format string, args ...any) error {
 }
 
 func (at place) items(open, named bool) place {
-	at.path, at.depth, at.open, at.named, at.item = at.path+"[*]", at.depth+1, open, named, true
+	at.path, at.depth, at.open, at.named, at.nested = at.path+"[*]", at.depth+1, open, named, at.nested+1
 	return at
 }
 
@@ -176,7 +182,7 @@ func defaultsBelow(s *rules.Schema) bool {
 func (p *goPackage) typeOf(s *rules.Schema, at place) (t *goType, err error) {
 	s = cmp.Or(s, &rules.Schema{})
 	t = &goType{path: at.path, depth: at.depth, nullable: s.Nullable}
-	if at.item {
+	if at.nested > 0 {
 		t.doc = s.Description
 	}
 	if t.form, t.name, err = formOf(s, at); err != nil {
@@ -214,6 +220,9 @@ func (p *goPackage) declare(t *goType, at place) {
 // fillContainer names a list or map only if it needs a method: the server puts
 // the items' default in the place of a null, and no marker says that.
 func (p *goPackage) fillContainer(t *goType, inner *rules.Schema, at place, open bool) (err error) {
+	if at.nested == maxContainers {
+		return at.errorf("lists and maps stand directly inside one another deeper than the limit of %d", maxContainers)
+	}
 	named := at.named || inner != nil && inner.Default != nil && !inner.Nullable
 	if named {
 		own := at
@@ -227,6 +236,9 @@ func (p *goPackage) fillContainer(t *goType, inner *rules.Schema, at place, open
 }
 
 func (p *goPackage) fillObject(t *goType, s *rules.Schema, at place) error {
+	if len(s.Properties) > maxProperties {
+		return at.errorf("it has more properties than the limit of %d", maxProperties)
+	}
 	properties := map[string]rules.Schema{}
 	if t.resource { // the server keeps these, whatever the schema lists
 		properties["apiVersion"], properties["kind"] = rules.Schema{Type: "string"}, rules.Schema{Type: "string"}
