@@ -72,14 +72,14 @@ modules that use these fields.`,
 }
 
 func summarize(w io.Writer, r *fix.Result, files int, written bool) {
-	verb := "Would change"
+	verb := "would change"
 	if written {
-		verb = "Changed"
+		verb = "changed"
 	}
 	if files == 0 {
 		fmt.Fprintln(w, "Nothing to change.")
 	} else {
-		fmt.Fprintf(w, "%s %d files. Fields made pointers: %d. Fields with a new tag alone: %d.\n", verb, files, r.Pointers, r.Tags)
+		fmt.Fprintf(w, "Files that %s: %d. Fields made pointers: %d. Fields with a new tag alone: %d.\n", verb, files, r.Pointers, r.Tags)
 	}
 	if r.Left > 0 {
 		fmt.Fprintf(w, "Fields left as they are, for the reasons above: %d.\n", r.Left)

@@ -364,6 +364,24 @@ func TestFixWritesNothingUnlessAllCompiles(t *testing.T) {
 	}
 }
 
+func TestFixTagsAStructOnlyIfItsZeroIsForbidden(t *testing.T) {
+	testmod.New(t, map[string]string{"v1/types.go": pool("v1", "", `
+type PoolSpec struct {
+	// +kubebuilder:default={name: a}
+	Ref Ref ´json:"ref,omitempty"´
+	// +kubebuilder:default={tries: 3}
+	Retry Retry ´json:"retry,omitempty"´
+}
+type Ref struct {
+	// +kubebuilder:validation:MinLength=1
+	Name string ´json:"name"´
+}
+type Retry struct { Tries int32 ´json:"tries"´ }
+`)})
+	mustHave(t, nilsafe(t, 0, "fix", "--write", "./v1"), "PoolSpec.Retry is left as it is")
+	mustHave(t, testmod.Read(t, "v1/types.go"), `json:"ref,omitzero"`, `json:"retry,omitempty"`)
+}
+
 func TestFixWithoutKubernetesPtr(t *testing.T) {
 	testmod.New(t, map[string]string{
 		"go.mod":                       "module example.com/m\n\ngo 1.21\n\nrequire k8s.io/apimachinery v0.27.0\n\nreplace k8s.io/apimachinery => ./old\n",

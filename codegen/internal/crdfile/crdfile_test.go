@@ -74,6 +74,8 @@ func TestFaults(t *testing.T) {
 		{strings.Replace(pool, "group: example.com", `group: "{{ .Values.group }}"`, 1), "f:1: this is a Helm template"},
 		{"a: b\n---\n" + strings.Replace(pool, "io/v1", "io/v1beta1", 1), `f:3: the CRD has apiVersion "apiextensions.k8s.io/v1beta1"`},
 		{"a: b\n---\na:\n\tb: c\n", "f:4: found character that cannot start any token; indent with spaces"},
+		{"a: b\nc:\u00a0d\ne: f\n", "f:2: this line has a no-break space"},
+		{"// a note\n{\n\"a\": 1}\n", "f:1: neither JSON nor YAML has // comments"},
 		{pool + pool, `f:17: duplicate key "apiVersion"`},
 		{strings.Replace(pool, "name: v1", "name: ../v1", 1), `f:1: Pool: spec.versions[0].name: "../v1" is no name`},
 		{strings.Replace(pool, "schema:", "scheme:", 1), "f:1: Pool: spec.versions[0] needs schema"},

@@ -45,19 +45,32 @@ func documents(data []byte) ([]document, *Error) {
 		return docs, fault
 	}
 	docs, fault := yamlDocuments(lines)
-	if fault != nil {
-		if i := slices.IndexFunc(lines, templateAction.Match); i >= 0 {
-			return nil, errorAt(i+1, helm)
+	if fault == nil {
+		return docs, nil
+	}
+	for _, cause := range causes {
+		if i := slices.IndexFunc(lines, cause.line.Match); i >= 0 {
+			return nil, errorAt(i+1, "%s", cause.message)
 		}
 	}
-	return docs, fault
+	return nil, fault
+}
+
+// causes explain a file that does not parse better than the parser does.
+var causes = []struct {
+	line    *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^\s*(- )?([\w./"-]+:\s+)?\{\{`), helm},
+	{regexp.MustCompile(`^\s*([\w-]+:)?\x{a0}`), "this line has a no-break space where YAML needs a plain one"},
+	{regexp.MustCompile("^```"), "this is a Markdown fence; remove it"},
+	{regexp.MustCompile(`^\s{0,2}//`), "neither JSON nor YAML has // comments; remove this line"},
 }
 
 var (
-	lineBreak      = regexp.MustCompile(`\r\n?`)
-	templateAction = regexp.MustCompile(`^\s*(- )?([\w./"-]+:\s+)?\{\{`)
-	separator      = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
-	yamlError      = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	lineBreak = regexp.MustCompile(`\r\n?`)
+	separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 )
 
 // jsonDocuments reads a stream of JSON objects, which need no separators.

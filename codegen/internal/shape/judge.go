@@ -72,10 +72,29 @@ func (w *walker) remedy(n *node, lost any) (Remedy, string) {
 	switch {
 	case !w.api.IsObject(t):
 		return Pointer, advice
-	case !f.OmitZero && !rules.Allows(n.schema, map[string]any{}) && len(n.schema.Required) == 0:
+	case !f.OmitZero && w.forbidsZero(n):
 		return OmitZero, "use omitzero alone"
 	}
 	return StructPointer, advice
+}
+
+// forbidsZero reports whether the schema refuses the objects that decode to a
+// zero struct, so that omitting that struct loses nothing.
+func (w *walker) forbidsZero(n *node) bool {
+	v, _ := w.written(n.typ, n.field)
+	object, visible := v.(map[string]any)
+	if !visible || rules.Allows(n.schema, map[string]any{}) {
+		return false
+	}
+	required := map[string]any{}
+	for _, path := range w.members(n.typ).paths {
+		if f := path.Last(); rules.Requires(n.schema, f.JSON) && !model.IsNilable(f.Type()) {
+			if required[f.JSON] = object[f.JSON]; object[f.JSON] == nil {
+				required[f.JSON], _ = empty(f.Type(), f)
+			}
+		}
+	}
+	return !rules.Allows(n.schema, object) && !rules.Allows(n.schema, required)
 }
 
 // judge tries a path unset, zero, null and in another spelling.
