@@ -137,7 +137,9 @@ func (b builder) grow(n *node) {
 	case b.samples[t] != nil || wellKnown[t] != nil:
 		b.growLeaf(n)
 	case t == nil || n.custom && (!showsFields(t) || s.Type != "" && s.Type != "object"):
-		if !structured {
+		// Inside such a type, only the schema shows that an object has no members.
+		empty := n.inside && s.Type == "object" && !s.PreserveUnknown && !n.inOpenList()
+		if !structured && !empty {
 			b.growLeaf(n)
 		} else if s.Items != nil {
 			b.growList(n, nil)

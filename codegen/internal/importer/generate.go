@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/files"
@@ -58,6 +59,11 @@ func (res *Result) generate(ctx context.Context, set files.Set, out string) erro
 	}()
 	select {
 	case <-ctx.Done():
+		// A go command that it is running has temporary files to remove.
+		select {
+		case <-done:
+		case <-time.After(2 * time.Second):
+		}
 		return ctx.Err()
 	case err := <-done:
 		if err != nil {

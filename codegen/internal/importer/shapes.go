@@ -213,7 +213,7 @@ func (p *goPackage) typeOf(s *rules.Schema, at place) (t *goType, err error) {
 }
 
 func (p *goPackage) declare(t *goType, at place) {
-	t.name = p.scope.claim(typeName(at.kind.name, at.segments))
+	t.name = p.scope.claim(typeName(at.name, at.segments))
 	p.named = append(p.named, t)
 }
 

@@ -63,6 +63,7 @@ spec:
                 example.com/key: {type: string}
                 spec: {type: object, properties: {e: {type: string}}}
                 status: {type: object, properties: {f: {type: string}}}
+                onlyUntagged: {type: object, properties: {"a,b": {type: object}}}
                 untagged:
                   type: object
                   default: {"a,b": 0}
