@@ -51,11 +51,11 @@ func (res *Result) generate(ctx context.Context, set files.Set, out string) erro
 	// The generator takes no context, and only reads: it can be left behind.
 	var generated files.Set
 	var diags *diag.List
-	done := make(chan error, 1)
+	var err error
+	done := make(chan struct{})
 	go func() {
-		var err error
+		defer close(done)
 		generated, diags, err = gen.Run(gen.Options{Load: cfg})
-		done <- err
 	}()
 	select {
 	case <-ctx.Done():
@@ -65,7 +65,7 @@ func (res *Result) generate(ctx context.Context, set files.Set, out string) erro
 		case <-time.After(2 * time.Second):
 		}
 		return ctx.Err()
-	case err := <-done:
+	case <-done:
 		if err != nil {
 			return err
 		}
