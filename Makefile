@@ -21,8 +21,8 @@ generate verify: build ## write the generated files; verify fails if one is stal
 	cd hack && "$(NILSAFE)" gen $(VERIFY) --allow-floats --crd-dir fixtures/crds ./fixtures/...
 	cd hack && "$(NILSAFE)" gen $(VERIFY) --crd-dir examples/pool/crds ./examples/pool/v1 ./examples/pool/v2
 	cd hack/examples/quickstart && "$(NILSAFE)" gen $(VERIFY) --crd-dir config/crd/bases ./api/...
-	rm -rf bin/clients && NILSAFE="$(NILSAFE)" hack/clients.sh "$(CURDIR)/bin/clients"
-	$(if $(VERIFY),diff -r bin/clients hack/clients,rm -rf hack/clients && mv bin/clients hack/clients)
+	rm -rf bin/_clients && NILSAFE="$(NILSAFE)" hack/clients.sh "$(CURDIR)/bin/_clients"
+	$(if $(VERIFY),diff -r bin/_clients hack/clients,rm -rf hack/clients && mv bin/_clients hack/clients)
 
 demo: export DEMO_FILE := $(value FILE)
 unexport FILE
@@ -32,7 +32,7 @@ demo: build ## show what plain types lose; FILE=path takes any Flagger manifest
 	@echo; bin/demo "$$DEMO_FILE"
 
 test: ## run the tests of every module; needs only Go
-	for m in $(MODULES); do go test -C $$m -timeout 30m ./... || exit 1; done
+	for m in $(MODULES); do go test -C $$m -count 1 -timeout 30m ./... || exit 1; done
 
 race: ## run the library's and the command's tests under the race detector
 	for m in . codegen; do go test -C $$m -race -timeout 30m ./... || exit 1; done

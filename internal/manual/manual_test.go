@@ -15,6 +15,7 @@ import (
 
 var (
 	block   = regexp.MustCompile("(?ms)^ *```(?:go|yaml)\n(.*?)^ *```")
+	code    = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notSlug = regexp.MustCompile(`[^a-z0-9_ -]`)
@@ -55,7 +56,7 @@ func TestEveryCodeBlockIsTestedCode(t *testing.T) {
 	for name, text := range files(t, ".md") {
 		for _, m := range block.FindAllStringSubmatch(text, -1) {
 			blocks++
-			if code := squeeze(m[1]); !slices.ContainsFunc(sources, func(s string) bool { return strings.Contains(s, code) }) {
+			if want := squeeze(m[1]); !slices.ContainsFunc(sources, func(s string) bool { return strings.Contains(s, want) }) {
 				t.Errorf("%s: no file has this code:\n%s", name, m[1])
 			}
 		}
@@ -68,7 +69,7 @@ func TestEveryCodeBlockIsTestedCode(t *testing.T) {
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	pages := files(t, ".md")
 	for name, text := range pages {
-		for _, m := range link.FindAllStringSubmatch(block.ReplaceAllString(text, ""), -1) {
+		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			target := path.Join(path.Dir(name), m[1])
 			if m[1] == "" {
 				target = name
