@@ -163,7 +163,7 @@ func (d Document) LineOf(steps ...string) int {
 // Text returns data as UTF-8 without a byte order mark.
 func Text(data []byte) ([]byte, error) {
 	if len(data) > MaxSize {
-		return nil, errorAt(0, "the file has %d bytes, over the limit of %d MiB", len(data), MaxSize>>20)
+		return nil, errorAt(0, "the file is larger than the limit of %d MiB", MaxSize>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
@@ -82,7 +83,8 @@ var (
 func (s *Schema) validateHere(v any) error {
 	s.compile.Do(s.compileValidator)
 	if result := s.validator.Validate(v); !result.IsValid() {
-		return result.Errors[0]
+		// The message is worded for a place in an HTTP request, whose name is empty here.
+		return errors.New(strings.TrimLeft(strings.Replace(result.Errors[0].Error(), " in body", "", 1), ". "))
 	}
 	if len(s.Enum) > 0 && !slices.ContainsFunc(s.Enum, func(e any) bool { return jsontree.Equal(e, v) }) {
 		return errEnum

@@ -31,11 +31,16 @@ func (a *API) buildSchemas() {
 			a.cutRecursion(a.Struct(d.Type()), state)
 		}
 	}
+	sizes := map[*Struct]int{}
 	for _, p := range a.Packages {
 		if p.NoCRD {
 			continue
 		}
 		for _, k := range p.Kinds {
+			if a.countPaths(a.Struct(k.Type()), sizes) > maxPaths {
+				a.Diags.Errorf(k.Pos(), "%s has more than %d fields with every type spelled out, which no CRD can hold; mark a large part +kubebuilder:validation:Schemaless", k.Name(), maxPaths)
+				continue
+			}
 			ident := crd.TypeIdent{Package: p.Package, Name: k.Name()}
 			a.guard(k, func() {
 				a.parser.NeedFlattenedSchemaFor(ident)
@@ -47,6 +52,27 @@ func (a *API) buildSchemas() {
 		}
 	}
 	a.takeSchemaErrors()
+}
+
+// maxPaths is well above what fits into the 3 MiB that the server takes. A few
+// types that each use the next twice would otherwise fill all memory.
+const maxPaths = 200_000
+
+// countPaths counts the properties of a struct's schema, whose recursion has
+// been cut, up to just above maxPaths.
+func (a *API) countPaths(s *Struct, known map[*Struct]int) int {
+	n, ok := known[s]
+	if ok {
+		return n
+	}
+	for _, f := range s.Fields {
+		if !f.Hidden && !f.Opaque && a.IsObject(Core(f.Type())) {
+			n += a.countPaths(a.Struct(Core(f.Type())), known)
+		}
+		n = min(n+1, maxPaths+1)
+	}
+	known[s] = n
+	return n
 }
 
 // guard turns a panic of controller-tools on an odd type into an error.
