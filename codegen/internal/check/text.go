@@ -42,8 +42,11 @@ func (r *Report) WriteText(to io.Writer, shown diag.Severity) error {
 	w := bufio.NewWriter(to)
 	groups := byField(r.Findings)
 	fields, paths, bySeverity := map[shape.Rule]int{}, map[shape.Rule]int{}, map[diag.Severity]int{}
-	for _, g := range groups {
-		fields[g[0].Rule]++
+	for i, g := range groups {
+		// One field's groups stand together, since findings are sorted by position.
+		if i == 0 || groups[i-1][0].Pos != g[0].Pos || groups[i-1][0].Rule != g[0].Rule {
+			fields[g[0].Rule]++
+		}
 		paths[g[0].Rule] += len(g)
 		bySeverity[g[0].Rule.Severity()] += len(g)
 	}
