@@ -63,7 +63,7 @@ func TestReadRefuses(t *testing.T) {
 		{"a: 1\nb: caf\xe9", "f:2: the text is not UTF-8"},
 		{bomb, "aliases expand past"},
 		{`{"a":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + "}", "f:1: nested deeper"},
-		{strings.Repeat(" ", manifest.MaxSize+1), "over the limit"},
+		{strings.Repeat(" ", manifest.MaxSize+1), "larger than the limit"},
 	} {
 		if _, err := manifest.Read("f", []byte(tc.in)); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%.40q: got %v, want %s", tc.in, err, tc.want)
