@@ -9,7 +9,6 @@ package convert
 import (
 	"errors"
 	"fmt"
-
 	"strings"
 
 	"k8s.io/apimachinery/pkg/conversion"

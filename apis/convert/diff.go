@@ -122,11 +122,17 @@ func same(a, b reflect.Value) bool {
 // struct is never unset: it has only its fields to differ in.
 func member(v reflect.Value, f *jsonfield.Field) reflect.Value {
 	if v.IsValid() {
-		if m, ok := f.In(v); ok && (isPlainStruct(f.Type) || !m.IsZero()) {
+		if m, ok := f.In(v); ok && (isPlainStruct(f.Type) || !m.IsZero() && !omitsEmpty(m, f)) {
 			return m
 		}
 	}
 	return reflect.Value{}
+}
+
+// omitsEmpty reports whether JSON leaves out an empty list or map. Restoring it
+// would only hide that loss from the stash.
+func omitsEmpty(v reflect.Value, f *jsonfield.Field) bool {
+	return f.OmitEmpty && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
 }
 
 func isPlainStruct(t reflect.Type) bool { return t.Kind() == reflect.Struct && shapeOf(t) == object }

@@ -20,7 +20,8 @@ type Version[T, Other any] struct {
 	APIVersion, Kind string
 	// Meta returns the addresses of an object's metadata.
 	Meta func(*T) (*metav1.TypeMeta, *metav1.ObjectMeta)
-	// Equal tells nil from empty.
+	// Equal, if set, spares the search for lost values where there are none. It
+	// must see every field, and tell nil from empty.
 	Equal func(a, b *T) bool
 	// Fields is keyed by Go names: "PoolSpec.Rules".
 	Fields map[string]Field
@@ -34,8 +35,8 @@ type Field struct {
 	Keys []string
 	// Set says that the items of this list are their own keys.
 	Set bool
-	// Implied says that this struct has no counterpart, and exists only to hold
-	// moved fields. Its absence does not mean that a client deleted it.
+	// Implied says that the absence of this struct does not mean that a client
+	// deleted it: it exists only to hold moved fields, or its counterpart is no pointer.
 	Implied bool
 }
 
@@ -123,7 +124,7 @@ func (r route[In, Out]) lost(in *In, out *Out) ([]entry, error) {
 		return nil, fmt.Errorf("the result would not convert back: %w", err)
 	}
 	*backType, *backMeta = *inType, *inMeta
-	if r.from.Equal(in, back) {
+	if r.from.Equal != nil && r.from.Equal(in, back) {
 		return nil, nil
 	}
 	return diff(reflect.ValueOf(in).Elem(), reflect.ValueOf(back).Elem(), r.from.Fields)

@@ -90,7 +90,10 @@ func (c *converter) kind(k pairing.Kind, hints [2]string) {
 		c.p("%s: %s.Version[%s, %s]{", [2]string{"Spoke", "Hub"}[c.from], convert, t, other)
 		c.p("APIVersion: %q,\nKind: %q,", c.plan.Packages[c.from].APIVersion(), name)
 		c.p("Meta: func(x *%s) (*%s.TypeMeta, *%[2]s.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },", t, c.use(model.MetaV1))
-		c.p("Equal: %s,\nFields: %s,", c.equalFunc(ts[c.from]), hints[c.from])
+		if !c.handCompared(ts[c.from]) {
+			c.p("Equal: %s,", c.equalFunc(ts[c.from]))
+		}
+		c.p("Fields: %s,", hints[c.from])
 		c.p("Convert: func(in *%s, out *%s) error {", t, other)
 		if call := c.call(k.Pair, pointee("out"), pointee("in"), ""); c.canFail[k.Pair] {
 			c.p("return %s", call)
@@ -100,6 +103,13 @@ func (c *converter) kind(k pairing.Kind, hints [2]string) {
 		c.p("},\n},")
 	}
 	c.p("}\n")
+}
+
+// handCompared reports whether comparing a t calls a hand-written DeepEqual,
+// which may skip fields and so cannot vouch that nothing was lost.
+func (c *converter) handCompared(t types.Type) bool {
+	return c.anywhere("handCompared", t, func(t types.Type) bool { return c.hasEqual(t) && !c.ours(t, "DeepEqual") },
+		func(t types.Type) []types.Type { return c.parts(t, everyField) })
 }
 
 func (c *converter) list(k pairing.Kind) {

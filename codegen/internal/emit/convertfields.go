@@ -68,6 +68,12 @@ func (c *converter) pairFunction(pair *pairing.Pair) {
 	for _, hook := range pair.After {
 		c.p("if err := %s%s(in, out); err != nil {\nreturn err\n}", hook, c.from.Suffix())
 	}
+	for _, path := range pair.Emptied(to) {
+		holders, _ := variable("out").parents(path)
+		dst := variable("out").at(path)
+		c.p("if %s {", strings.Join(append(compare(holders, "!="), "len("+dst.String()+") == 0"), " && "))
+		c.p("%s = nil // JSON would omit it, so the stash must hold it\n}", dst)
+	}
 	if c.canFail[pair] {
 		c.p("return nil")
 	}

@@ -104,6 +104,12 @@ func (pl *planner) link(p *Pair, paths [2]model.Path, claims taken, via string, 
 		return
 	}
 	p.Links = append(p.Links, &Link{paths, step})
+	// A plain struct whose last value a client clears becomes a nil pointer, though nobody deleted it.
+	for side := range Side(2) {
+		if step.Op == Object && model.IsPointer(ts[side]) && !model.IsPointer(ts[side.Other()]) {
+			pl.hint(side, p.Types[side], paths[side], func(h *Hint) { h.Implied = true })
+		}
+	}
 }
 
 // leave deals with a field that has no namesake to pair with.

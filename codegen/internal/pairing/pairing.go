@@ -104,6 +104,26 @@ func (p *Pair) CanFail() bool {
 	return (&Step{Op: Object, Pair: p}).reaches(func(p *Pair) bool { return len(p.After) > 0 }, true, map[*Pair]bool{})
 }
 
+// Emptied returns the lists and maps of one side that conversion may leave
+// empty, though their omitempty then drops what the other side declared.
+func (p *Pair) Emptied(side Side) []model.Path {
+	dropsEmpty := func(path model.Path) bool {
+		f := path.Last()
+		return f.OmitEmpty && (model.IsSlice(f.Type()) || model.IsMap(f.Type()))
+	}
+	hooked := len(p.After) > 0
+	var paths []model.Path
+	for _, link := range p.Links {
+		if hooked || link.Op == Via || !dropsEmpty(link.Paths[side.Other()]) {
+			paths = append(paths, link.Paths[side])
+		}
+	}
+	if hooked {
+		paths = append(paths, p.unlinked[side]...)
+	}
+	return slices.DeleteFunc(paths, func(path model.Path) bool { return !dropsEmpty(path) })
+}
+
 // maxVersion keeps an annotation key of the stash within 63 bytes.
 const maxVersion = 32
 
