@@ -219,6 +219,11 @@ func (r *route) check(s *subject) ([]loss, error) {
 	if back == nil {
 		return losses, nil
 	}
+	if len(r.back) > 1 {
+		// The hub's values may be stashed alike in both old versions. The routes
+		// to and from the hub show whether a stash is consumed.
+		between = nil
+	}
 	dropNewStash(s.tree, between, back)
 	for _, l := range k.compare(converted, s.tree, back) {
 		l.advice = "Conversion to " + r.name + " and back " + map[Fault]string{

@@ -272,8 +272,15 @@ func (e editor) try(n *node, before, after *version, unrelated *secret) []loss {
 		return nil
 	}
 	if a, b := e.version(want), e.version(got); a != nil && b != nil && !a.looksLike(b) {
+		// What comes out the same without any stash was not restored from one.
+		plain, err := e.plain(after.doc)
+		restored := func(path jsontree.Path) bool {
+			with, has := jsontree.Get(got, path)
+			without, had := jsontree.Get(plain, path)
+			return err != nil || has != had || !jsontree.Equal(with, without)
+		}
 		for _, l := range losses {
-			if (l.path.HasPrefix(n.path) || n.path.HasPrefix(l.path)) && !l.fault.harmless() {
+			if (l.path.HasPrefix(n.path) || n.path.HasPrefix(l.path)) && !l.fault.harmless() && restored(l.path) {
 				l.path = n.path
 				e.report(l, before, after, "a stale saved value is restored over the edit. Restore only what that version cannot hold, and only while the rest is as it was.")
 				break
