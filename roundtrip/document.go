@@ -178,6 +178,10 @@ func (n *node) trials() []any {
 	}
 	if n.notInGo || n.notInCRD {
 		if v, ok := (&filler{}).fill(n, 0, 1); ok && n.form != leaf {
+			// Go may write nothing for empty members, so one value goes deeper.
+			if deeper, ok := (&filler{}).fill(n, 0, 3); ok && n.notInCRD && !jsontree.Equal(v, deeper) {
+				return []any{v, deeper}
+			}
 			return []any{v}
 		}
 		return values

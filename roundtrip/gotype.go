@@ -189,6 +189,8 @@ type silentField struct {
 	name   string // the JSON name that it has, or would by convention
 	typ    reflect.Type
 	advice string
+	// optedOut is json:"-". That loses nothing where the schema lacks the field too.
+	optedOut bool
 }
 
 func (k *kind) silentFields(t reflect.Type) []silentField {
@@ -196,7 +198,7 @@ func (k *kind) silentFields(t reflect.Type) []silentField {
 	for _, f := range jsonfield.Hidden(t) {
 		if !k.isForeign(f.Owner, false) {
 			out = append(out, silentField{f.Name, f.Type, fmt.Sprintf(
-				"%s.%s is never encoded: another field has the JSON name %q too. Rename or remove one.", f.Owner.Name(), f.GoName, f.Name)})
+				"%s.%s is never encoded: another field has the JSON name %q too. Rename or remove one.", f.Owner.Name(), f.GoName, f.Name), false})
 		}
 	}
 	owners := []reflect.Type{t}
@@ -214,10 +216,10 @@ func (k *kind) silentFields(t reflect.Type) []silentField {
 			case jsonType(indirect(f.Type)) == "" || f.Anonymous:
 			case tag == "-" && f.IsExported():
 				out = append(out, silentField{lowerCamel(f.Name), f.Type, fmt.Sprintf(
-					`%s.%s is tagged json:"-", so its value is never stored. Give it a JSON name.`, owner.Name(), f.Name)})
+					`%s.%s is tagged json:"-", so its value is never stored. Give it a JSON name.`, owner.Name(), f.Name), true})
 			case tag != "-" && name != "" && !f.IsExported():
 				out = append(out, silentField{name, f.Type, fmt.Sprintf(
-					"%s.%s is unexported, so its tag does nothing. Export it.", owner.Name(), f.Name)})
+					"%s.%s is unexported, so its tag does nothing. Export it.", owner.Name(), f.Name), false})
 			}
 		}
 	}

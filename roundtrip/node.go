@@ -240,6 +240,9 @@ func (b builder) growObject(n *node, t reflect.Type) {
 					c = other
 				}
 			}
+			if f.optedOut && n.described && (c == nil || !c.notInGo) {
+				continue
+			}
 			if c == nil {
 				c = add(f.name, f.typ)
 				c.notInGo = true

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	flagger "github.com/fluxcd/flagger/pkg/apis/flagger/v1beta1"
@@ -42,6 +41,9 @@ func TestFixtures(t *testing.T) {
 			t.Errorf("no fixture shows %s", rule)
 		}
 	}
+	if slices.ContainsFunc(findings, func(f finding) bool { return f.Path == "spec.cached" }) {
+		t.Error("a field that is in neither JSON nor the CRD has a finding")
+	}
 	isDrifted := func(f finding) bool { return f.Kind == "Drifted" }
 	if diff := cmp.Diff(slices.DeleteFunc(findings, isDrifted), slices.DeleteFunc(check(t, ".", "./lossy/v1"), isDrifted)); diff != "" {
 		t.Errorf("the markers give other findings than their CRD:\n%s", diff)
@@ -56,11 +58,7 @@ func TestFlagger(t *testing.T) {
 	}
 	findings := check(t, ".", "--crd", crds, "github.com/fluxcd/flagger/pkg/apis/flagger/v1beta1")
 	for _, line := range slices.Concat(disagreements(t, findings, s, crds), badWitnesses(t, findings, s, crds)) {
-		// Two CRDs have no status at all. The witnesses show the loss, which lies
-		// deeper than roundtrip fills a field that the CRD lacks.
-		if !strings.HasSuffix(line, " status: check says not-in-crd, roundtrip []") {
-			t.Error(line)
-		}
+		t.Error(line)
 	}
 }
 

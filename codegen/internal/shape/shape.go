@@ -146,7 +146,7 @@ func Report(api *model.API) {
 				continue
 			}
 			for _, s := range silentFields(api, d.Type()) {
-				if api.Matched[s.field.Pkg().Path()] {
+				if api.Matched[s.field.Pkg().Path()] && !s.optedOut() {
 					warn(Loss{Rule: NotInGo, Path: cmp.Or(s.field.Path, d.Name()), Message: s.why, Pos: s.field.Pos(),
 						Accepted: slices.Contains(s.field.Allow, NotInGo.String())})
 				}

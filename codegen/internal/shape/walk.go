@@ -218,6 +218,8 @@ func (w *walker) visitStruct(n *node, t types.Type) {
 		name := s.name
 		if i := slices.IndexFunc(names, func(other string) bool { return m.byName[other] == nil && strings.EqualFold(other, name) }); i >= 0 {
 			name = names[i]
+		} else if s.optedOut() {
+			continue
 		}
 		explained[name] = true
 		c := n.member(name, s.field.Type())

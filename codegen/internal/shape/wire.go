@@ -189,6 +189,9 @@ type silentField struct {
 	why   string
 }
 
+// optedOut reports json:"-". That loses nothing where the schema lacks the field too.
+func (s silentField) optedOut() bool { return s.field.Tag == "-" }
+
 func silentFields(api *model.API, t types.Type) (silent []silentField) {
 	visible := map[*model.Field]bool{}
 	for _, path := range api.Properties(t) {

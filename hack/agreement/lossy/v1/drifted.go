@@ -23,6 +23,7 @@ type DriftedSpec struct {
 	MaxSurge *int32                       `json:"maxsurge,omitempty"`
 	Newer    *Item                        `json:"newer,omitempty"`
 	Token    string                       `json:"-"`
+	Cached   string                       `json:"-"` // not in the CRD either, so no loss
 	Closed   map[string]string            `json:"closed,omitzero"`
 	Open     *Inline                      `json:"open,omitempty"`
 	Free     *Inline                      `json:"free,omitempty"`
