@@ -18,6 +18,7 @@ type transaction struct {
 	root   string // free of symbolic links, as are the paths of files
 	files  []*file
 	byPath map[string]*file
+	dirs   map[string]bool // those that hold the files
 	rename func(from, to string) error
 }
 
@@ -41,7 +42,7 @@ func begin(root string) (*transaction, error) {
 	if err != nil {
 		return nil, fmt.Errorf("root: %w", err)
 	}
-	return &transaction{root: root, byPath: map[string]*file{}, rename: os.Rename}, nil
+	return &transaction{root: root, byPath: map[string]*file{}, dirs: map[string]bool{}, rename: os.Rename}, nil
 }
 
 // open returns the file at a local path. All paths to one file give the same.
@@ -66,6 +67,15 @@ func (tx *transaction) open(local string) (*file, error) {
 	path := filepath.Join(resolved, missing)
 	if f := tx.byPath[path]; f != nil {
 		return f, nil
+	}
+	if tx.dirs[path] {
+		return nil, errors.New("an earlier Config makes it a folder")
+	}
+	for dir := filepath.Dir(path); len(dir) > len(tx.root); dir = filepath.Dir(dir) {
+		if tx.byPath[dir] != nil {
+			return nil, errors.New("an earlier Config makes one of its folders a file")
+		}
+		tx.dirs[dir] = true
 	}
 	f := &file{path: path}
 	if missing == "" {

@@ -7,6 +7,21 @@ import (
 	"testing"
 )
 
+func TestAPathIsNotBothFileAndFolder(t *testing.T) {
+	for first, second := range map[string]string{"a": "a/b/c", "a/b/c": "a"} {
+		tx, err := begin(t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := tx.open(first); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := tx.open(second); err == nil {
+			t.Errorf("%s was accepted after %s", second, first)
+		}
+	}
+}
+
 func TestCommitUndoesEarlierRenames(t *testing.T) {
 	root := t.TempDir()
 	if err := os.WriteFile(filepath.Join(root, "old"), []byte("before"), 0o644); err != nil {
