@@ -225,7 +225,7 @@ func (r *route) check(s *subject) ([]loss, error) {
 		between = nil
 	}
 	dropNewStash(s.tree, between, back)
-	for _, l := range k.compare(converted, s.tree, back) {
+	for _, l := range k.beyondJSON(s, k.compare(converted, s.tree, back)) {
 		l.advice = "Conversion to " + r.name + " and back " + map[Fault]string{
 			Dropped:   "loses this. Convert it or, if that version cannot hold it, stash it.",
 			Added:     "invents this. Leave unset fields unset, apply no defaults, and remove a stash once it is restored.",
@@ -235,6 +235,22 @@ func (r *route) check(s *subject) ([]loss, error) {
 		losses = append(losses, l)
 	}
 	return losses, nil
+}
+
+// beyondJSON leaves out the losses that a second trip through JSON has with no
+// conversion: an omitzero struct whose only member was omitted is omitted itself.
+func (k *kind) beyondJSON(s *subject, losses []loss) []loss {
+	if len(losses) == 0 {
+		return nil
+	}
+	again, err := k.decode(s.tree)
+	if err != nil {
+		return losses
+	}
+	anyway := k.compare(converted, s.tree, again.tree)
+	return slices.DeleteFunc(losses, func(l loss) bool {
+		return slices.ContainsFunc(anyway, func(a loss) bool { return a.fault == l.fault && slices.Equal(a.path, l.path) })
+	})
 }
 
 func metadataOf(doc any) any {
