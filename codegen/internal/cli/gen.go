@@ -27,7 +27,20 @@ defaulter-gen and conversion-gen:
 
     nilsafe gen --crd-dir config/crd/bases ./api/...
 
-A field whose shape loses a value gets a warning. After an error nothing is written.`,
+Name all versions of a kind in one run. A field whose shape loses a value gets a
+warning. After an error nothing is written.
+
+Markers:
+  +nilsafe:fallback=VALUE    on a field: what its getter gives when it is unset
+  +nilsafe:accessors=false   on a field, type or package: generate no accessors
+  +nilsafe:allow=RULE,...    on a field: accept a finding
+  +nilsafe:hub=IMPORT/PATH   on an old version's package: convert to and from that one
+  +nilsafe:move:from=A,to=B[,via=NAME]
+                             on an old type: its field A is B in the hub, converted
+                             by NAMEToHub and NAMEFromHub
+  +nilsafe:after=NAME        on an old type: call those two after converting it
+  +nilsafe:stash             on an old field that the hub lacks: keep it in annotations
+  +nilsafe:key=FIELD,...     on a list: the JSON names that identify an item`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		var opts gen.Options
 		flags.StringVar(&opts.CRDDir, "crd-dir", "", "write the CRDs into `DIR`; without it, none are written")

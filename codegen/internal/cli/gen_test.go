@@ -356,3 +356,17 @@ func TestGenFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestGenSaysHowToRegisterConversions(t *testing.T) {
+	expect(t, 0, map[string]string{
+		"v1/types.go": pool("v1", "// +nilsafe:hub="+testmod.Path+"/v2", smallSpec),
+		"v2/types.go": pool("v2", "", smallSpec),
+		"v1/scheme.go": `package v1
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+var SchemeBuilder = runtime.NewSchemeBuilder()
+var AddToScheme = SchemeBuilder.AddToScheme //= add func init() { SchemeBuilder.Register(RegisterConversions) }
+`,
+	})
+}

@@ -109,6 +109,11 @@ func (c *converter) link(link *pairing.Link, s *slot) {
 	case creates && (f.OmitsZero() || model.IsNilable(t.from) || c.api.IsObject(t.from)),
 		link.Op == pairing.Object && c.canFail[link.Pair] && f.OmitZero:
 		present = append(present, c.isZero(t.src, t.from, false))
+	case link.Op == pairing.Via:
+		// This zero is either declared or all that a partial object has. If the
+		// function refuses it, it was not declared.
+		present = append(present, fmt.Sprintf("(%s || func() bool { _, err := %s%s(%s); return err == nil }())",
+			c.isZero(t.src, t.from, false), link.Via, c.from.Suffix(), t.src))
 	}
 	c.when(present, func() {
 		c.createParents(variable("out"), to)

@@ -122,8 +122,14 @@ func (a *API) kubernetesValue(f *Field, text string) (any, error) {
 
 var fallbackDefinition = markers.Must(markers.MakeAnyTypeDefinition("fallback", markers.DescribesField, crdmarkers.Default{}))
 
-// fallbackValue reads the value of +nilsafe:fallback, in the syntax of either default marker.
+// fallbackValue reads the value of +nilsafe:fallback, in the syntax of either
+// default marker. For a string, text without quotes is taken as it stands.
 func (a *API) fallbackValue(f *Field, text string) (any, error) {
+	t := Deref(f.Type())
+	if basic, ok := t.Underlying().(*types.Basic); ok && basic.Kind() == types.String && !Marshals(t) &&
+		!strings.ContainsAny(text[:1], "\"`") && !strings.HasPrefix(text, "ref(") {
+		return text, nil
+	}
 	if json.Valid([]byte(text)) || strings.HasPrefix(text, "ref(") {
 		return a.kubernetesValue(f, text)
 	}
