@@ -370,3 +370,18 @@ var AddToScheme = SchemeBuilder.AddToScheme //= add func init() { SchemeBuilder.
 `,
 	})
 }
+
+func TestGenPointsOutMarkersThatMislead(t *testing.T) {
+	expect(t, 0, map[string]string{
+		"v1/types.go": pool("v1", "// +nilsafe:hub="+testmod.Path+"/v2", `
+// +default="fast" //= +default has no effect on a type
+type Mode string
+
+type PoolSpec struct {
+	// +nilsafe:stash
+	Size *int32 ´json:"size,omitempty"´ //= the hub's field of that name never gets its value
+}
+`),
+		"v2/types.go": pool("v2", "", smallSpec),
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -224,6 +225,18 @@ func (a *API) checkSpelling(pos token.Pos, text string) {
 		}
 	}
 	a.Diags.Addf(diag.Warning, pos, "%s: unknown marker, so it has no effect on the CRD; check its spelling", text)
+}
+
+var defaultLine = regexp.MustCompile(`^//\s*\+((?:kubebuilder:)?default):?=`)
+
+// checkTypeDefault warns of a default on a type, which defaulter-gen reads and
+// controller-tools skips.
+func (a *API) checkTypeDefault(doc *ast.CommentGroup) {
+	for _, c := range doc.List {
+		if m := defaultLine.FindStringSubmatch(c.Text); m != nil {
+			a.Diags.Addf(diag.Warning, c.Pos(), "+%s has no effect on a type; put it above each field of that type", m[1])
+		}
+	}
 }
 
 // ours returns those of our markers that rightly stand on a node.

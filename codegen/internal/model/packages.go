@@ -56,13 +56,16 @@ func (a *API) index(pkg *loader.Package) {
 	}
 	a.indexed[pkg] = true
 	found := a.collect(pkg)
-	loader.EachType(pkg, func(_ *ast.File, _ *ast.GenDecl, spec *ast.TypeSpec) {
+	loader.EachType(pkg, func(_ *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) {
 		name, ok := pkg.TypesInfo.Defs[spec.Name].(*types.TypeName)
 		if !ok {
 			return
 		}
 		d := &Decl{TypeName: name, Source: pkg, spec: spec, markers: found[spec]}
 		a.decls[name] = d
+		if doc := cmp.Or(spec.Doc, decl.Doc); doc != nil && a.Matched[pkg.PkgPath] {
+			a.checkTypeDefault(doc)
+		}
 		for _, line := range a.ours(d.markers, markers.DescribesType) {
 			switch line.name {
 			case "accessors":

@@ -67,6 +67,9 @@ func (pl *planner) pair(ts [2]types.Type, outer taken, at string) *Pair {
 			delete(hubFields, f.JSON)
 		} else if other == nil || f.Stash || claims.holds(Spoke, path) || claims.holds(Hub, other) {
 			pl.leave(p, Spoke, path, claims, at)
+			if d := pl.api.Decl(ts[Spoke]); f.Stash && other != nil && !claims.holds(Hub, other) && (d == nil || len(d.After) == 0) {
+				pl.api.Diags.Notef(f.Pos(), "%s is stashed, so the hub's field of that name never gets its value; if they mean the same, remove +nilsafe:stash", f.JSON)
+			}
 		} else {
 			delete(hubFields, f.JSON)
 			pl.link(p, [2]model.Path{path, other}, claims, "", f.Pos(), at)
