@@ -199,6 +199,8 @@ func TestConversions(t *testing.T) {
 		}},
 		{name: "drops labels", metadata: func(_, out *metav1.ObjectMeta) error { out.Labels = nil; return nil },
 			want: is("v1 conversion Dropped metadata.labels", "v2 conversion Dropped metadata.labels")},
+		{name: "drops owners", metadata: func(_, out *metav1.ObjectMeta) error { out.OwnerReferences = nil; return nil },
+			want: is("v1 conversion Dropped metadata.ownerReferences", "v2 conversion Dropped metadata.ownerReferences")},
 		{name: "shares labels", metadata: func(in, out *metav1.ObjectMeta) error { out.Labels = in.Labels; return nil },
 			want: is("v1 conversion Aliased metadata.labels", "v2 conversion Aliased metadata.labels")},
 		{name: "leaves the stash", want: is("v2 conversion Added metadata.annotations", "v2 conversion Added metadata.annotations[*]"),
@@ -333,4 +335,26 @@ func TestOneWayConversion(t *testing.T) {
 
 func FuzzCorrectAPI(f *testing.F) {
 	roundtrip.Fuzz(f, deepen(correctMapping()).scheme(), crd(deepSchema(oldSchema), deepSchema(newSchema)))
+}
+
+func TestAFieldLostUnderOneEnumValue(t *testing.T) {
+	type spec struct {
+		Mode *string `json:"mode,omitempty"`
+		Size *int64  `json:"size,omitempty"`
+	}
+	type renamed spec
+	var mode string
+	m := mapping[spec, renamed]{
+		up: func(in *spec, out *renamed) {
+			if *out = renamed(*clone(in)); ptr.Deref(in.Mode, "") == mode {
+				out.Size = nil
+			}
+		},
+		down:    func(in *renamed, out *spec) { *out = spec(*clone(in)) },
+		restore: func(_, _ *renamed) {},
+	}
+	schema := props("mode: {type: string, enum: [a, b, c, d, e, f, g, h, i, j, k, l, m, o, p, q, r]}, size: " + integer)
+	for _, mode = range []string{"c", "d", "e", "f", "q", "r"} {
+		expect(t, m.scheme(), "spec", is("v1 conversion Dropped $.size", "v2 conversion Dropped $.size"), crd(schema, schema))
+	}
 }

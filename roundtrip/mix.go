@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	mixes     = 50 // seeded documents for each kind
-	mixBudget = 40 // optional values in each
+	mixes     = 50  // seeded documents for each kind
+	mixBudget = 40  // optional values in each
+	enumMixes = 100 // documents for each kind that put an enum's value beside its siblings
 )
 
 // mix tries documents with many fields, for the faults that take two.
@@ -22,10 +23,35 @@ func (k *kind) mix() {
 			k.judgeMix(doc, except)
 		}
 	}
+	k.mixEnums()
 	random := rand.New(rand.NewPCG(1, 1))
 	for range min(mixes, 2*len(k.nodes)) {
 		if doc, ok := k.mixed(&filler{choose: random.IntN}); ok {
 			k.judgeMix(doc, stageYAML)
+		}
+	}
+}
+
+// mixEnums tries each value of an enum with all its siblings set, since code
+// that switches on one tends to forget another.
+func (k *kind) mixEnums() {
+	left := enumMixes
+	for _, n := range k.nodes {
+		if n.form != leaf || len(n.schema.Enum) < 2 || n.foreign || n.metadata || !n.usable() || n.parent.form != object {
+			continue
+		}
+		filled, _ := (&filler{}).fill(n.parent, 0, 2)
+		siblings, _ := filled.(map[string]any)
+		for _, v := range n.plain {
+			if len(siblings) < 2 || left == 0 || contains(n.faulty, v) {
+				continue
+			}
+			members := maps.Clone(siblings)
+			members[n.step().Name] = v
+			if doc, ok := n.parent.place(members); ok && n.parent.schema.Fits(members) {
+				left--
+				k.judgeMix(doc, stageYAML)
+			}
 		}
 	}
 }

@@ -322,10 +322,16 @@ var metadataSchema = func() *schema.Schema {
 	one := ptr.To(int64(1))
 	word := &schema.Schema{Type: "string", MinLength: one, Pattern: "^[a-z]$"}
 	words := &schema.Schema{Type: "object", Values: word, MinProperties: one}
+	instant := &schema.Schema{Type: "string", Enum: []any{"2001-02-03T04:05:06Z"}}
+	owner := &schema.Schema{Type: "object", Required: []string{"apiVersion", "kind", "name", "uid"},
+		Properties: map[string]*schema.Schema{"apiVersion": word, "kind": word, "name": word, "uid": word}}
 	return &schema.Schema{Type: "object", Properties: map[string]*schema.Schema{
 		"name": word, "namespace": word, "uid": word, "resourceVersion": word, "labels": words, "annotations": words,
 		"generation": {Type: "integer", Enum: []any{int64(1)}},
 		"finalizers": {Type: "array", Items: word, MinItems: one, ListType: "set"},
+
+		"ownerReferences":   {Type: "array", Items: owner, MinItems: one},
+		"deletionTimestamp": instant,
 	}}
 }()
 
