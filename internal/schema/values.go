@@ -164,7 +164,7 @@ func (s *Schema) Edges(typ string) []any {
 				add(v)
 			}
 		case typ == "string":
-			if !add(" Two Words: é<&> ") {
+			if !add(" Two Words: é<&>,;|= ", " Two Words: é<&> ") {
 				add("90s", "Aa")
 				add("1500ms")
 				for v := range flat.matches(1, 2, 3) {

@@ -178,6 +178,7 @@ type PoolSpec struct {
 	Other Inner ´json:"other,omitzero"´ //= {} is omitted
 	A *int32 ´json:"twice,omitempty"´ //= never read or written
 	B *int32 ´json:"twice,omitempty"´ //= never read or written
+	Pair *[2]int32 ´json:"pair,omitempty"´ //= an array pads a shorter list
 	// +kubebuilder:validation:Minimun=1 //= unknown marker
 	Typo *int32 ´json:"typo,omitempty"´
 
@@ -291,6 +292,13 @@ type Item struct {
 }`),
 		"v3/types.go": pool("v3", "// +nilsafe:hub=example.com/m/v1 //= it has a hub of its own", smallSpec),
 		"v4/types.go": pool("v4", "// +nilsafe:hub=example.com/m/missing //= no such package", smallSpec),
+	})
+}
+
+func TestGenRefusesAConversionThatItCannotCall(t *testing.T) {
+	expect(t, 1, map[string]string{
+		"v1/types.go": pool("v1", "// +nilsafe:hub=example.com/m/v2", smallSpec+"func ConvertPoolToHub(in *Pool) {} //= func(in *Pool, out *v2.Pool) error"),
+		"v2/types.go": pool("v2", "", smallSpec),
 	})
 }
 

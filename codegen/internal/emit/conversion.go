@@ -73,7 +73,7 @@ func (c *converter) kind(k pairing.Kind, hints [2]string) {
 		"converts in from the hub. What this version cannot hold goes into out's annotations",
 	}
 	for _, from := range sides {
-		if function := "Convert" + name + from.Suffix(); c.free(function) {
+		if function := "Convert" + name + from.Suffix(); c.unwritten(function, ts[from], ts[from.Other()]) {
 			c.p("// %s %s.", function, comments[from])
 			c.p("func %s(in *%s, out *%s) error {", function, c.typ(ts[from]), c.typ(ts[from.Other()]))
 			c.p("return %s.%s(in, out)\n}\n", object, from.Suffix())
@@ -112,10 +112,21 @@ func (c *converter) handCompared(t types.Type) bool {
 		func(t types.Type) []types.Type { return c.parts(t, everyField) })
 }
 
+// unwritten is free for a conversion, which generated code calls whoever wrote it.
+func (c *converter) unwritten(function string, in, out types.Type) bool {
+	if own := c.pkg.Package.Types.Scope().Lookup(function); own != nil {
+		sig, ok := own.Type().(*types.Signature)
+		if !ok || !model.HasSignature(sig, append(pointerTo(in), pointerTo(out)...), []types.Type{types.Universe.Lookup("error").Type()}) {
+			c.api.Diags.Errorf(own.Pos(), "generated code calls %s as a func(in *%s, out *%s) error; give it that signature, or another name", function, c.typ(in), c.typ(out))
+		}
+	}
+	return c.free(function)
+}
+
 func (c *converter) list(k pairing.Kind) {
 	in, out := k.Kinds[c.from], k.Kinds[c.from.Other()]
 	function := "Convert" + k.Kinds[pairing.Spoke].List.Name() + c.from.Suffix()
-	if !c.free(function) {
+	if !c.unwritten(function, in.List.Type(), out.List.Type()) {
 		return
 	}
 	c.p("// %s converts each item, as Convert%s%s does.", function, in.Name(), c.from.Suffix())

@@ -5,6 +5,7 @@ package shape
 import (
 	"cmp"
 	"go/token"
+	"go/types"
 	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
@@ -139,11 +140,17 @@ func Report(api *model.API) {
 			}
 		}
 	}
-	// Types that no schema reaches can still hide a field.
+	// These need no schema, so types that none reaches have them too.
 	for _, p := range api.Packages {
 		for _, d := range p.Types {
 			if !api.IsObject(d.Type()) {
 				continue
+			}
+			for _, f := range api.Struct(d.Type()).Fields {
+				if _, fixed := model.Deref(f.Type()).Underlying().(*types.Array); fixed && f.JSON != "" && api.Matched[f.Pkg().Path()] && !model.Marshals(model.Deref(f.Type())) {
+					warn(Loss{Rule: NotInGo, Path: cmp.Or(f.Path, d.Name()), Pos: f.Pos(), Accepted: slices.Contains(f.Allow, NotInGo.String()),
+						Message: "an array pads a shorter list and cuts a longer one; use a slice, with MinItems and MaxItems"})
+				}
 			}
 			for _, s := range silentFields(api, d.Type()) {
 				if api.Matched[s.field.Pkg().Path()] && !s.optedOut() {
