@@ -17,8 +17,8 @@ type Drifted struct {
 func (d *Drifted) DeepCopyObject() runtime.Object { return new(*d) }
 
 type DriftedSpec struct {
-	Left  `json:",inline"`
-	Right `json:",inline"` //nolint:govet // the clash of names is the fault
+	Left   `json:",inline"`
+	*Right `json:",inline"` // its id clashes with that of Left, on purpose
 
 	MaxSurge *int32                       `json:"maxsurge,omitempty"`
 	Newer    *Item                        `json:"newer,omitempty"`
