@@ -115,8 +115,7 @@ func (c *converter) handCompared(t types.Type) bool {
 // unwritten is free for a conversion, which generated code calls whoever wrote it.
 func (c *converter) unwritten(function string, in, out types.Type) bool {
 	if own := c.pkg.Package.Types.Scope().Lookup(function); own != nil {
-		sig, ok := own.Type().(*types.Signature)
-		if !ok || !model.HasSignature(sig, append(pointerTo(in), pointerTo(out)...), []types.Type{types.Universe.Lookup("error").Type()}) {
+		if !model.IsFallible(own, append(pointerTo(in), pointerTo(out)...), nil) {
 			c.api.Diags.Errorf(own.Pos(), "generated code calls %s as a func(in *%s, out *%s) error; give it that signature, or another name", function, c.typ(in), c.typ(out))
 		}
 	}

@@ -143,9 +143,8 @@ type Field struct {
 
 	// These are set for fields that a kind's schema reaches, from the first
 	// place where it does.
-	Schema   *apiextensionsv1.JSONSchemaProps
-	Required bool
-	Path     string
+	Schema *apiextensionsv1.JSONSchemaProps
+	Path   string
 
 	markers markers.MarkerValues
 }

@@ -179,7 +179,7 @@ func (a *API) attach(t types.Type, s *apiextensionsv1.JSONSchemaProps, path stri
 		if !ok {
 			continue
 		}
-		f.Schema, f.Required, f.Path = &property, slices.Contains(s.Required, f.JSON), strings.TrimPrefix(path+"."+f.JSON, ".")
+		f.Schema, f.Path = &property, strings.TrimPrefix(path+"."+f.JSON, ".")
 		if f.Default != nil {
 			if why := rules.Violation(f.Schema, f.Default.Data); why != "" {
 				a.Diags.Errorf(f.Pos(), "%s: the default %s %s, so the server would refuse the CRD; change one of them", f.Path, f.Default, why)

@@ -117,6 +117,13 @@ func HasSignature(sig *types.Signature, params, results []types.Type) bool {
 	return same(sig.Params(), params) && same(sig.Results(), results)
 }
 
+// IsFallible reports whether obj is a function that takes and returns exactly
+// these types, and then an error.
+func IsFallible(obj types.Object, params, results []types.Type) bool {
+	sig, ok := obj.Type().(*types.Signature)
+	return ok && HasSignature(sig, params, append(slices.Clip(results), types.Universe.Lookup("error").Type()))
+}
+
 // HasMethod reports whether *t has the method, its own or promoted.
 func HasMethod(t types.Type, name string) bool {
 	obj, _, _ := types.LookupFieldOrMethod(t, true, nil, name)

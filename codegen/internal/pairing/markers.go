@@ -82,24 +82,18 @@ func (pl *planner) resolve(t types.Type, text string) (model.Path, error) {
 	return path, nil
 }
 
-// signature returns the type of one of the user's functions.
-func (pl *planner) signature(name string) *types.Signature {
-	if f, ok := pl.Packages[Spoke].Package.Types.Scope().Lookup(name).(*types.Func); ok {
-		return f.Signature()
-	}
-	return nil
-}
-
-// matches reports whether a function takes and returns exactly these types, and an error.
-func matches(sig *types.Signature, params, results []types.Type) bool {
-	return sig != nil && model.HasSignature(sig, params, append(results, types.Universe.Lookup("error").Type()))
+// declares reports whether the old version has a function of that name, which
+// takes and returns exactly these types, and then an error.
+func (pl *planner) declares(name string, params, results []types.Type) bool {
+	f, ok := pl.Packages[Spoke].Package.Types.Scope().Lookup(name).(*types.Func)
+	return ok && model.IsFallible(f, params, results)
 }
 
 // viaStep checks a pair of functions against a field, or else against its items.
 func (pl *planner) viaStep(ts [2]types.Type, via string) (*Step, error) {
 	s, h := model.Deref(ts[Spoke]), model.Deref(ts[Hub])
 	to, from := via+Spoke.Suffix(), via+Hub.Suffix()
-	if matches(pl.signature(to), []types.Type{s}, []types.Type{h}) && matches(pl.signature(from), []types.Type{h}, []types.Type{s}) {
+	if pl.declares(to, []types.Type{s}, []types.Type{h}) && pl.declares(from, []types.Type{h}, []types.Type{s}) {
 		return &Step{Op: Via, Via: via}, nil
 	}
 	if sameContainer(s, h) && model.Elem(model.Core(s)) == nil {
@@ -120,7 +114,7 @@ func (pl *planner) resolveHooks(p *Pair) {
 	for _, hook := range d.After {
 		pl.used[hook.Pos] = true
 		to, from := hook.Name+Spoke.Suffix(), hook.Name+Hub.Suffix()
-		if !matches(pl.signature(to), []types.Type{s, h}, nil) || !matches(pl.signature(from), []types.Type{h, s}, nil) {
+		if !pl.declares(to, []types.Type{s, h}, nil) || !pl.declares(from, []types.Type{h, s}, nil) {
 			pl.api.Diags.Errorf(hook.Pos, "+nilsafe:after=%s needs func %s(in %s, out %s) error and func %s(in %[4]s, out %[3]s) error in this package",
 				hook.Name, to, pl.local(s), pl.local(h), from)
 		}
