@@ -28,7 +28,7 @@ demo: export DEMO_FILE := $(value FILE)
 unexport FILE
 demo: build ## show what plain types lose; FILE=path takes any Flagger manifest
 	"$(NILSAFE)" gen --allow-floats --crd-dir apis/flagger ./apis/flagger/...
-	@go build -o bin/demo ./internal/demo
+	@go build -C hack -o "$(CURDIR)/bin/demo" ./demo
 	@echo; bin/demo "$$DEMO_FILE"
 
 test: ## run the tests of every module; needs only Go

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	schema "github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
-	"github.com/nilsafe/nilsafe/internal/schema"
 	"github.com/nilsafe/nilsafe/internal/shared"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	schema "github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
-	"github.com/nilsafe/nilsafe/internal/schema"
 )
 
 // An Option configures [Test], [Fuzz] and [Check]. Each may be given many times.

@@ -11,19 +11,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nilsafe/nilsafe/apis/flagger"
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
-	"github.com/nilsafe/nilsafe/internal/schema"
 	"github.com/nilsafe/nilsafe/internal/shared"
 )
 
 // schemas returns the v1beta1 schemas of a file by kind.
-func schemas(t *testing.T, data []byte) map[string]*schema.Schema {
+func schemas(t *testing.T, data []byte) map[string]*crd.Schema {
 	t.Helper()
-	versions, err := schema.ReadCRDs("CRDs", data)
+	versions, err := crd.ReadCRDs("CRDs", data)
 	if err != nil {
 		t.Fatal(err)
 	}
-	byKind := map[string]*schema.Schema{}
+	byKind := map[string]*crd.Schema{}
 	for _, v := range versions {
 		if v.Name == "v1beta1" {
 			byKind[v.Kind] = v.Schema
@@ -33,7 +33,7 @@ func schemas(t *testing.T, data []byte) map[string]*schema.Schema {
 }
 
 // describe gives each path's type and constraints.
-func describe(into map[string]string, path string, s *schema.Schema, required bool) {
+func describe(into map[string]string, path string, s *crd.Schema, required bool) {
 	typ := s.Type
 	// Upstream's CRD says number wherever its Go has an integer. These are its only floats.
 	if typ == "number" && !strings.Contains(path, ".metrics[*].threshold") {
@@ -52,10 +52,10 @@ func describe(into map[string]string, path string, s *schema.Schema, required bo
 		jsontree.Text([]any{s.Default, s.Minimum, s.Maximum, s.MinLength, s.MaxLength, s.MinItems, s.MaxItems}))
 	for name, property := range s.Properties {
 		// Upstream requires some fields in every branch of a oneOf.
-		always := len(s.OneOf) > 0 && !slices.ContainsFunc(s.OneOf, func(branch *schema.Schema) bool { return !slices.Contains(branch.Required, name) })
+		always := len(s.OneOf) > 0 && !slices.ContainsFunc(s.OneOf, func(branch *crd.Schema) bool { return !slices.Contains(branch.Required, name) })
 		describe(into, path+"."+name, property, always || slices.Contains(s.Required, name))
 	}
-	for _, inner := range []*schema.Schema{s.Items, s.Values} {
+	for _, inner := range []*crd.Schema{s.Items, s.Values} {
 		if inner != nil {
 			describe(into, path+"[*]", inner, false)
 		}

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
-	crdschema "github.com/nilsafe/nilsafe/internal/schema"
 	"github.com/nilsafe/nilsafe/roundtrip"
 )
 
@@ -94,10 +94,10 @@ func disagreements(t *testing.T, findings []finding, s *runtime.Scheme, crds str
 // survives a typed write.
 func badWitnesses(t *testing.T, findings []finding, s *runtime.Scheme, crds string) (lines []string) {
 	t.Helper()
-	versions := map[string]crdschema.Version{}
+	versions := map[string]crd.Version{}
 	names, _ := filepath.Glob(crds)
 	for _, name := range names {
-		for _, v := range must(crdschema.ReadCRDs(name, must(os.ReadFile(name)))) {
+		for _, v := range must(crd.ReadCRDs(name, must(os.ReadFile(name)))) {
 			versions[v.Name+v.Kind] = v
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/nilsafe/nilsafe/hack/fixtures"
 	shapes "github.com/nilsafe/nilsafe/hack/fixtures/shapes/v1"
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
-	"github.com/nilsafe/nilsafe/internal/schema"
 )
 
 // dice makes schemas and objects from a seed.
@@ -48,7 +48,7 @@ func (d dice) schema(depth int) map[string]any {
 		s["nullable"] = true
 	}
 	if d.oneIn(3) {
-		parsed, _ := schema.Parse(s) // it is well formed
+		parsed, _ := crd.Parse(s) // it is well formed
 		if value := (dice{Rand: d.Rand}).value(parsed); value != nil {
 			s["default"] = value
 		}
@@ -64,7 +64,7 @@ func (d dice) objectSchema(depth int) map[string]any {
 	return map[string]any{"type": "object", "properties": properties}
 }
 
-func (d dice) value(s *schema.Schema) any {
+func (d dice) value(s *crd.Schema) any {
 	if (d.messy || s.Nullable) && d.oneIn(8) {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (d dice) value(s *schema.Schema) any {
 
 // randomCRDs returns n definitions of the kind Dice, each in its own group and
 // with a random schema for its spec.
-func randomCRDs(t *testing.T, d dice, n int) ([]byte, []schema.Version) {
+func randomCRDs(t *testing.T, d dice, n int) ([]byte, []crd.Version) {
 	var all []byte
 	for i := range n {
 		all = fmt.Appendf(all, `---
@@ -109,13 +109,13 @@ func randomCRDs(t *testing.T, d dice, n int) ([]byte, []schema.Version) {
 {"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s}}}}]}}
 `, i, jsontree.Text(d.objectSchema(4)))
 	}
-	parsed, err := schema.ReadCRDs("random", all)
+	parsed, err := crd.ReadCRDs("random", all)
 	must(t, err)
 	return all, parsed
 }
 
 // stored returns the spec that the server would store, or its refusal.
-func stored(t *testing.T, v schema.Version, namespace string, spec any) (any, error) {
+func stored(t *testing.T, v crd.Version, namespace string, spec any) (any, error) {
 	obj := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": v.Group + "/" + v.Name, "kind": v.Kind, "metadata": map[string]any{"namespace": namespace, "name": "a"}, "spec": jsontree.Clone(spec),
 	}}
@@ -152,9 +152,9 @@ func TestPruningAndDefaultingAgreeWithTheServer(t *testing.T) {
 }
 
 func TestApplyDefaultsAgreesWithTheServerOnEveryShape(t *testing.T) {
-	crd := crdsIn(t, fixtures.CRDs, "crds/shapes*")
-	server.InstallCRDs(t, crd)
-	versions, err := schema.ReadCRDs("shapes", crd)
+	shapes := crdsIn(t, fixtures.CRDs, "crds/shapes*")
+	server.InstallCRDs(t, shapes)
+	versions, err := crd.ReadCRDs("shapes", shapes)
 	must(t, err)
 	d, namespace, spec := dice{Rand: rand.New(rand.NewPCG(2, 2))}, server.Namespace(t), versions[0].Schema.Properties["spec"]
 	// These take no made-up text or object.

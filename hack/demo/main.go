@@ -24,9 +24,9 @@ import (
 	"github.com/nilsafe/nilsafe/apis/flagger"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1alpha3"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/internal/manifest"
-	"github.com/nilsafe/nilsafe/internal/schema"
 )
 
 //go:embed canary.yaml
@@ -136,11 +136,11 @@ func compare(w io.Writer, doc manifest.Document, header metav1.TypeMeta) (field 
 	return "", nil
 }
 
-func schemaOf(kind, version string) (*schema.Schema, error) {
+func schemaOf(kind, version string) (*crd.Schema, error) {
 	names, _ := fs.Glob(flagger.CRDs, "*.yaml") // the pattern is valid
 	for _, name := range names {
 		data, _ := flagger.CRDs.ReadFile(name) // it is embedded
-		versions, err := schema.ReadCRDs(name, data)
+		versions, err := crd.ReadCRDs(name, data)
 		if err != nil {
 			return nil, err
 		}

@@ -1,9 +1,9 @@
-// Package schema reads the schemas of CustomResourceDefinitions and does to a
+// Package crd reads the schemas of CustomResourceDefinitions and does to a
 // JSON tree what the API server does: prune, default and validate. It also
 // makes values that a schema allows.
 //
 // CEL rules (x-kubernetes-validations) are not evaluated.
-package schema
+package crd
 
 import (
 	"fmt"

@@ -45,9 +45,6 @@ func files(t *testing.T, extensions ...string) map[string]string {
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func TestEveryCodeBlockIsTestedCode(t *testing.T) {
-	if _, err := os.Stat(shared.Root() + "/hack"); err != nil {
-		t.Skip("the examples are in the module hack, which a download of this one lacks")
-	}
 	var sources []string
 	for _, text := range files(t, ".go", ".yaml") {
 		sources = append(sources, squeeze(text))
@@ -73,10 +70,6 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			target := path.Join(path.Dir(name), m[1])
 			if m[1] == "" {
 				target = name
-			}
-			module, _, _ := strings.Cut(target, "/")
-			if _, err := os.Stat(shared.Root() + "/" + module); err != nil && (module == "hack" || module == "codegen") {
-				continue
 			}
 			if _, err := os.Stat(shared.Root() + "/" + target); err != nil {
 				t.Errorf("%s: %v", name, err)
