@@ -3,7 +3,6 @@
 package applyconfig
 
 import (
-	"bytes"
 	"fmt"
 	"go/ast"
 	"go/format"
@@ -17,20 +16,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
 )
 
 const suffix = "ApplyConfiguration"
 
 // Mend returns the new content of each file of apply configurations below dir.
-func Mend(dir string) (files.Set, error) {
-	out := files.Set{}
+func Mend(dir string) (fileset.Set, error) {
+	out := fileset.Set{}
 	err := filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() || filepath.Ext(path) != ".go" {
 			return err
 		}
 		text, err := os.ReadFile(path)
-		if err != nil || !bytes.Contains(text, []byte(suffix+" struct")) {
+		if author, _ := load.Preamble(text); err != nil || author == "" {
 			return err
 		}
 		mended, err := mendFile(path, text)
@@ -48,14 +48,15 @@ type edit struct {
 	text       string
 }
 
-// mendFile returns nil for a file that no generator wrote.
+// mendFile returns nil for a file that declares no apply configuration.
 func mendFile(path string, text []byte) ([]byte, error) {
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil || !ast.IsGenerated(file) {
+	if err != nil {
 		return nil, err
 	}
 	var edits []edit
+	configures := false
 	for _, decl := range file.Decls {
 		if method, ok := decl.(*ast.FuncDecl); ok {
 			edits = append(edits, mendMethod(method, fieldsOf(file, method))...)
@@ -63,9 +64,13 @@ func mendFile(path string, text []byte) ([]byte, error) {
 		}
 		for n := range ast.Preorder(decl) {
 			if spec, ok := n.(*ast.TypeSpec); ok {
+				configures = configures || strings.HasSuffix(spec.Name.Name, suffix)
 				edits = append(edits, mendTags(fields(spec))...)
 			}
 		}
+	}
+	if !configures {
+		return nil, nil
 	}
 	text = slices.Clone(text)
 	for _, e := range slices.Backward(edits) {

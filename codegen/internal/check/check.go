@@ -2,18 +2,16 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
-	"go/token"
-	"slices"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/progress"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
 )
 
 // Options say what to check.
@@ -24,31 +22,12 @@ type Options struct {
 	Progress *progress.Line
 }
 
-// Finding is the worst loss at one path of one kind, or one faulty call.
-type Finding struct {
-	Rule          shape.Rule
-	Kind, Version string
-	Path          string
-	Pos           token.Position
-	Subject       string // the Go field or type at Pos
-	Message       string
-	Hidden        bool // a custom marshaler hides the answer
-	// Witness gives a JSON object that shows the loss, or the text of the call.
-	Witness func() string
-}
-
-// Report is the outcome of a check.
-type Report struct {
-	Findings []Finding // worst first, then by position
-	Kinds    int
-	Accepted int // findings that +nilsafe:allow has taken away
-	// Diags are faults in the input, and what could not be checked.
-	Diags diag.List
-}
+// report is a run's findings so far.
+type report finding.Report
 
 // Run checks the packages. An error means that it could not run at all.
-func Run(opts Options) (*Report, error) {
-	r := &Report{}
+func Run(opts Options) (*finding.Report, error) {
+	r := &report{Command: finding.Check}
 	var local []string
 	for _, pattern := range opts.Load.Patterns {
 		if !IsRemote(pattern) {
@@ -68,13 +47,10 @@ func Run(opts Options) (*Report, error) {
 			return nil, err
 		}
 	}
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Pos.Filename, b.Pos.Filename), cmp.Compare(a.Pos.Offset, b.Pos.Offset))
-	})
-	return r, nil
+	return (*finding.Report)(r), nil
 }
 
-func (r *Report) add(cfg load.Config, opts Options) error {
+func (r *report) add(cfg load.Config, opts Options) error {
 	opts.Load = cfg
 	api, targets, err := Load(opts, &r.Diags)
 	if err != nil || !api.Valid {
@@ -107,15 +83,15 @@ func NothingToCheck(opts Options) diag.Diagnostic {
 	return diag.Diagnostic{Message: strings.Join(opts.Load.Patterns, " ") + what}
 }
 
-func (r *Report) addKind(api *model.API, t Target) {
+func (r *report) addKind(api *model.API, t Target) {
 	r.Kinds++
 	at, accepted := map[string]int{}, map[string]bool{}
-	for _, l := range shape.Judge(api, t.Kind, t.Schema) {
+	for _, l := range lossiness.Judge(api, t.Kind, t.Schema) {
 		if l.Accepted {
 			accepted[l.Path] = true
 			continue
 		}
-		f := Finding{
+		f := finding.Finding{
 			Rule: l.Rule, Kind: t.Kind.Name(), Version: t.Version, Path: l.Path, Pos: api.Fset.Position(l.Pos),
 			Subject: l.Subject, Message: l.Message, Hidden: l.Hidden,
 			Witness: func() string { return l.Witness(strings.TrimPrefix(t.Group+"/"+t.Version, "/"), t.Kind.Name()) },
@@ -123,7 +99,7 @@ func (r *Report) addKind(api *model.API, t Target) {
 		if i, seen := at[l.Path]; !seen {
 			at[l.Path] = len(r.Findings)
 			r.Findings = append(r.Findings, f)
-		} else if f.Rule < r.Findings[i].Rule {
+		} else if finding.CompareRules(f, r.Findings[i]) < 0 {
 			r.Findings[i] = f
 		} else if f.Hidden {
 			r.Findings[i].Hidden = true
@@ -131,9 +107,4 @@ func (r *Report) addKind(api *model.API, t Target) {
 		}
 	}
 	r.Accepted += len(accepted)
-}
-
-// Fails reports whether the input has a fault, or a finding is at least that severe.
-func (r *Report) Fails(threshold diag.Severity) bool {
-	return r.Diags.Failed() || len(r.Findings) > 0 && r.Findings[0].Rule.Severity() <= threshold
 }

@@ -7,35 +7,34 @@ import (
 	"go/constant"
 	"go/types"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/gowriter"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/rules"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // Target is one version of one kind: its Go type and its schema.
 type Target struct {
 	Kind           *model.Decl
 	Group, Version string
-	Schema         *rules.Schema
+	Schema         *server.Schema
 }
 
 // Load models local packages and pairs their kinds with schemas. It adds to
 // diags what is wrong with them, and which kinds it leaves out.
 func Load(opts Options, diags *diag.List) (*model.API, []Target, error) {
 	opts.Progress.Stepf("loading %s", strings.Join(opts.Load.Patterns, " "))
-	loaded, err := load.Packages(opts.Load)
+	given := len(opts.CRDs) > 0
+	api, err := model.Load(opts.Load, model.Options{Options: crdgen.Options{AllowFloats: true}, AnyKind: true, NoSchemas: given})
 	if err != nil {
 		return nil, nil, err
 	}
-	given := len(opts.CRDs) > 0
-	api := model.Build(loaded, model.Options{AllowFloats: true, AnyKind: true, NoSchemas: given})
 	for _, d := range api.Diags.Sorted() {
 		// Beside a CRD, the markers that would make one do not count.
 		if !api.Valid || !given || strings.Contains(d.Message, "+nilsafe") {
@@ -66,8 +65,6 @@ func Load(opts Options, diags *diag.List) (*model.API, []Target, error) {
 	return api, targets, nil
 }
 
-var versionName = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
-
 // match takes the schema of the target's group, version and kind, and says
 // what is amiss, if anything is.
 func (t *Target) match(crds []*crdfile.CRD) (problem string) {
@@ -79,12 +76,12 @@ func (t *Target) match(crds []*crdfile.CRD) (problem string) {
 		}
 		for _, v := range crd.Spec.Versions {
 			// A package whose name is no version stands for the one that is stored.
-			if v.Name != version && (versionName.MatchString(version) || !v.Storage && len(crd.Spec.Versions) > 1) {
+			if v.Name != version && (gowriter.IsVersion(version) || !v.Storage && len(crd.Spec.Versions) > 1) {
 				continue
 			}
 			if first == nil {
-				first, t.Group, t.Version, t.Schema = crd, crd.Spec.Group, v.Name, v.Schema.OpenAPIV3Schema
-			} else if first != crd && !reflect.DeepEqual(t.Schema, v.Schema.OpenAPIV3Schema) {
+				first, t.Group, t.Version, t.Schema = crd, crd.Spec.Group, v.Name, crd.Schemas[v.Name]
+			} else if first != crd && !reflect.DeepEqual(t.Schema.Props, crd.Schemas[v.Name].Props) {
 				problem = fmt.Sprintf("%s:%d and %s:%d differ on %s %s; the first is used", first.File, first.Line, crd.File, crd.Line, v.Name, t.Kind.Name())
 			}
 		}
@@ -118,7 +115,7 @@ func groupVersion(p *model.Package) (group, version string) {
 		})
 	}
 	// A package may name other people's groups too; its own has its version.
-	if versionName.MatchString(p.Version) && !slices.Contains([]string{p.Version, ""}, found["Version"]) {
+	if gowriter.IsVersion(p.Version) && !slices.Contains([]string{p.Version, ""}, found["Version"]) {
 		return p.Group, p.Version
 	}
 	return cmp.Or(p.Group, found["Group"]), cmp.Or(found["Version"], p.Version)

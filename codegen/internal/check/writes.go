@@ -9,18 +9,17 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
 )
 
 // addWrites finds the writes that end a chain of getters, in the packages asked
 // for and their tests. It reports whether those have any getter to call.
-func (r *Report) addWrites(api *model.API, cfg load.Config) (usesGetters bool, err error) {
+func (r *report) addWrites(api *model.API, cfg load.Config) (usesGetters bool, err error) {
 	getters := getterNames(api)
 	if len(getters) == 0 {
 		return false, nil
@@ -46,19 +45,15 @@ func (r *Report) addWrites(api *model.API, cfg load.Config) (usesGetters bool, e
 	return true, err
 }
 
-var generatedGetter = regexp.MustCompile(`(?m)^func \(x \*\w+\) (Get\w+)\(\) (\*|map\[|[\pL_][\w.]* \{\n\tif x == nil \{\n\t\treturn nil)`)
-
 // getterNames returns the getters that may give nil: gen's, wherever they are,
 // and the hand-written ones of the API's own types.
 func getterNames(api *model.API) map[string]bool {
 	names := map[string]bool{}
 	for _, pkg := range api.ByPath {
-		for _, file := range pkg.GoFiles {
-			if filepath.Base(file) == load.AccessorsFile {
-				text, _ := os.ReadFile(file) // the go command has just read it
-				for _, m := range generatedGetter.FindAllSubmatch(text, -1) {
-					names[string(m[1])] = true
-				}
+		// Neither the standard library nor Kubernetes has gen's output.
+		if pkg.Module != nil && !strings.HasPrefix(pkg.PkgPath, "k8s.io/") {
+			for _, file := range pkg.GoFiles {
+				addGeneratedGetters(names, file)
 			}
 		}
 	}
@@ -74,6 +69,20 @@ func getterNames(api *model.API) map[string]bool {
 		}
 	}
 	return names
+}
+
+func addGeneratedGetters(names map[string]bool, path string) {
+	if load.AuthorAt(path) != load.Gen {
+		return
+	}
+	file, _ := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution) // the go command has just read it
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok && strings.HasPrefix(f.Name.Name, "Get") && f.Type.Results.NumFields() == 1 {
+			if result, named := f.Type.Results.List[0].Type.(*ast.Ident); !named || types.Universe.Lookup(result.Name) == nil {
+				names[f.Name.Name] = true
+			}
+		}
+	}
 }
 
 func mayWrite(p *model.Package, dir string, getters map[string]bool) (found bool) {
@@ -144,7 +153,7 @@ func eachWrite(file *ast.File, visit func(write)) {
 	})
 }
 
-func (r *Report) judgeWrite(api *model.API, fset *token.FileSet, file load.File, w write) {
+func (r *report) judgeWrite(api *model.API, fset *token.FileSet, file load.File, w write) {
 	info := file.Pkg.TypesInfo
 	var path []string
 	var culprit *types.Var
@@ -191,9 +200,9 @@ func (r *Report) judgeWrite(api *model.API, fset *token.FileSet, file load.File,
 		remedy = "store a map with Set" + culprit.Name()
 	}
 	text := types.ExprString(w.target)
-	r.Findings = append(r.Findings, Finding{
-		Rule: shape.WriteThroughGetter, Kind: start.Obj().Name(), Version: start.Obj().Pkg().Name(), Path: strings.Join(path, "."),
-		Pos: pos, Subject: text, Witness: func() string { return text },
+	r.Findings = append(r.Findings, finding.Finding{
+		Rule: finding.WriteThroughGetter, Kind: start.Obj().Name(), Version: start.Obj().Pkg().Name(), Path: strings.Join(path, "."),
+		Pos: pos, Subject: text, InCode: true, Witness: func() string { return text },
 		Message: fmt.Sprintf("Get%s gives nil or a copy of the default if the field is unset, so this write panics or is lost; %s", culprit.Name(), remedy),
 	})
 }
@@ -226,6 +235,6 @@ func allows(api *model.API, holder *types.Named, field *types.Var) bool {
 	}
 	t := api.Lookup(holder.Obj().Pkg().Path(), holder.Obj().Name())
 	return t != nil && api.Struct(t) != nil && slices.ContainsFunc(api.Promoted(t), func(p model.Path) bool {
-		return p.Last().Name() == field.Name() && slices.Contains(p.Last().Allow, shape.WriteThroughGetter.String())
+		return p.Last().Name() == field.Name() && p.Last().Allows(finding.WriteThroughGetter)
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"maps"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/applyconfig"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 )
 
 var applyConfigCommand = command{
@@ -29,7 +29,7 @@ Nil, or no argument, still declares nothing. Run it after that generator.`,
 			if len(dirs) == 0 {
 				return exitBroken, errUsage("name the folder of the apply configurations")
 			}
-			out := files.Set{}
+			out := fileset.Set{}
 			for _, dir := range dirs {
 				mended, err := applyconfig.Mend(dir)
 				if syntax, ok := errors.AsType[scanner.ErrorList](err); ok {

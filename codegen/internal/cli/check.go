@@ -4,11 +4,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/check"
 	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
-	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/progress"
 )
 
@@ -29,17 +27,8 @@ unset-written and write-through-getter; notes are foreign and respelled.
 Accept a finding with // +nilsafe:allow=RULE above its field.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
-		format := flags.String("format", "text", "print as `FORMAT`: text, json or sarif")
-		failOn := flags.String("fail-on", "error", "exit 1 from this `SEVERITY` on: error or warning")
-		all := flags.Bool("all", false, "in text, list every warning, note and path")
+		out := declareOutput(flags)
 		return func(args []string) (int, error) {
-			threshold, known := map[string]diag.Severity{"error": diag.Error, "warning": diag.Warning}[*failOn]
-			if !known {
-				return exitBroken, errUsage(fmt.Sprintf("--fail-on takes error or warning, not %q", *failOn))
-			}
-			if !slices.Contains([]string{"text", "json", "sarif"}, *format) {
-				return exitBroken, errUsage(fmt.Sprintf("--format takes text, json or sarif, not %q", *format))
-			}
 			if code, err := input.read(args, std); code != exitOK {
 				return code, err
 			}
@@ -48,22 +37,7 @@ Accept a finding with // +nilsafe:allow=RULE above its field.`,
 			if err != nil {
 				return exitBroken, err
 			}
-			report.Diags.Print(std.err)
-			switch {
-			case report.Diags.Failed() && report.Kinds == 0:
-			case *format == "json":
-				err = report.WriteJSON(std.out)
-			case *format == "sarif":
-				err = report.WriteSARIF(std.out)
-			case *all:
-				err = report.WriteText(std.out, diag.Note)
-			default:
-				err = report.WriteText(std.out, threshold)
-			}
-			if report.Fails(threshold) {
-				return exitFaults, err
-			}
-			return exitOK, err
+			return out.print(report, std)
 		}
 	},
 }

@@ -4,11 +4,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/fix"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
 )
 
 var fixCommand = command{
@@ -30,14 +29,14 @@ Nothing is written unless the whole module type-checks. The change breaks other
 modules that use these fields.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
-		var only []shape.Rule
+		var only []*finding.Rule
 		flags.Func("only", "mend these rules and no other, as a comma-separated `LIST`", func(list string) error {
 			for name := range strings.SplitSeq(list, ",") {
-				i := slices.IndexFunc(fix.Rules, func(r shape.Rule) bool { return r.String() == strings.TrimSpace(name) })
-				if i < 0 {
+				rule := finding.Named(strings.TrimSpace(name), fix.Rules)
+				if rule == nil {
 					return fmt.Errorf("%q is not among the rules that it can mend, %v", name, fix.Rules)
 				}
-				only = append(only, fix.Rules[i])
+				only = append(only, rule)
 			}
 			return nil
 		})

@@ -11,8 +11,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/gen"
+	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 )
 
 var genCommand = command{
@@ -31,16 +32,7 @@ Name all versions of a kind in one run. A field whose shape loses a value gets a
 warning. After an error nothing is written.
 
 Markers:
-  +nilsafe:fallback=VALUE    on a field: what its getter gives when it is unset
-  +nilsafe:accessors=false   on a field, type or package: generate no accessors
-  +nilsafe:allow=RULE,...    on a field: accept a finding
-  +nilsafe:hub=IMPORT/PATH   on an old version's package: convert to and from that one
-  +nilsafe:move:from=A,to=B[,via=NAME]
-                             on an old type: its field A is B in the hub, converted
-                             by NAMEToHub and NAMEFromHub
-  +nilsafe:after=NAME        on an old type: call those two after converting it
-  +nilsafe:stash             on an old field that the hub lacks: keep it in annotations
-  +nilsafe:key=FIELD,...     on a list: the JSON names that identify an item`,
+` + marker.Help(),
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		var opts gen.Options
 		flags.StringVar(&opts.CRDDir, "crd-dir", "", "write the CRDs into `DIR`; without it, none are written")
@@ -72,7 +64,7 @@ Markers:
 }
 
 // deliver writes generated files or, to verify, names those that are stale.
-func deliver(out files.Set, verify bool, std streams) (int, error) {
+func deliver(out fileset.Set, verify bool, std streams) (int, error) {
 	if !verify {
 		_, err := out.Write()
 		return exitOK, err

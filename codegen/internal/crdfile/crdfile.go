@@ -15,6 +15,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // Limits on one file.
@@ -31,8 +33,9 @@ const (
 // kind, and at least one version; each version has a valid name and a schema.
 type CRD struct {
 	apiextensionsv1.CustomResourceDefinition
-	File string
-	Line int // where its document starts
+	Schemas map[string]*server.Schema // by version
+	File    string
+	Line    int // where its document starts
 }
 
 // Error is a fault in a file's content. Any other error from this package
@@ -170,12 +173,17 @@ func (c *CRD) decode(text []byte) error {
 	case len(validation.IsDNS1035Label(strings.ToLower(spec.Names.Kind))) > 0:
 		return fmt.Errorf("spec.names.kind: %q is no name for a kind", spec.Names.Kind)
 	}
+	c.Schemas = map[string]*server.Schema{}
 	for i, v := range spec.Versions {
 		if len(validation.IsDNS1035Label(v.Name)) > 0 {
 			return fmt.Errorf("%s: spec.versions[%d].name: %q is no name for a version", spec.Names.Kind, i, v.Name)
 		}
 		if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
 			return fmt.Errorf("%s: spec.versions[%d] needs schema.openAPIV3Schema", spec.Names.Kind, i)
+		}
+		var err error
+		if c.Schemas[v.Name], err = server.NewKind(v.Schema.OpenAPIV3Schema); err != nil {
+			return fmt.Errorf("%s: spec.versions[%d].schema: the server would refuse it: %w", spec.Names.Kind, i, err)
 		}
 	}
 	return nil

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	yamlnode "go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
@@ -29,21 +29,14 @@ func documents(data []byte) ([]document, *Error) {
 	if len(data) > MaxSize {
 		return nil, errorAt(0, "the file is larger than the limit of %d MiB", MaxSize>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, errorAt(0, "%v", err)
-	}
-	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")) // files joined with cat
-	text = lineBreak.ReplaceAll(text, []byte("\n"))
-	lines := slices.Collect(bytes.Lines(text))
-	for i, line := range lines {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, errorAt(i+1, "the text is not UTF-8; save the file as UTF-8")
-		}
+		return nil, errorAt(1+bytes.Count(text, []byte("\n")), "the text is not UTF-8; save the file as UTF-8")
 	}
 	if docs, fault, isJSON := jsonDocuments(text); isJSON {
 		return docs, fault
 	}
+	lines := slices.Collect(bytes.Lines(lineBreak.ReplaceAll(text, []byte("\n"))))
 	docs, fault := yamlDocuments(lines)
 	if fault == nil {
 		return docs, nil
@@ -68,7 +61,8 @@ var causes = []struct {
 }
 
 var (
-	lineBreak = regexp.MustCompile(`\r\n?`)
+	// lineBreak takes in the BOM that starts the second of two joined files.
+	lineBreak = regexp.MustCompile(`(?:\r\n?|\n)\x{feff}|\r\n?`)
 	separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
 	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 )

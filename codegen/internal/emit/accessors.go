@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
@@ -30,7 +31,7 @@ func (g *generator) accessorsFile() {
 
 func (g *generator) wantsAccessors(path model.Path) bool {
 	return g.nameable(path.Last().Type()) && !slices.ContainsFunc(path, func(f *model.Field) bool {
-		return f.NoAccessors || !g.accessible(f) || len(path) > 1 && f.Owner.Decl != nil && f.Owner.Decl.NoAccessors
+		return model.NoAccessors(f.Markers) || !g.accessible(f) || len(path) > 1 && f.Owner.Decl != nil && (f.Owner.Decl.NoAccessors || model.NoAccessors(f.Owner.Decl.Markers))
 	})
 }
 
@@ -109,7 +110,7 @@ func (a *accessor) begin(verb, comment string, signature func() string) bool {
 	obj, index, _ := types.LookupFieldOrMethod(a.owner.Type(), true, a.pkg.Package.Types, name)
 	_, isField := obj.(*types.Var)
 	switch {
-	case obj == nil || a.api.IsGenerated(obj) && !isField && len(index) > 1:
+	case obj == nil || a.api.Author(obj) == load.Gen && !isField && len(index) > 1:
 	case !isField && len(index) == 1:
 		return a.writes(a.owner, name)
 	case !isField && len(a.path) > 1:

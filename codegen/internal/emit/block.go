@@ -3,8 +3,8 @@ package emit
 import (
 	"go/types"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
 )
 
 // A block is an unexported struct with room for what another struct's pointers
@@ -27,8 +27,8 @@ type slot struct {
 
 type blockKey struct {
 	t    types.Type
-	pair *pairing.Pair
-	from pairing.Side
+	pair *convplan.Pair
+	from convplan.Side
 }
 
 // smallStruct is the most bytes that a struct and its block may have to be

@@ -7,22 +7,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
 )
 
 const convertPackage = "github.com/nilsafe/nilsafe/apis/convert"
 
-var sides = [2]pairing.Side{pairing.Spoke, pairing.Hub}
+var sides = [2]convplan.Side{convplan.Spoke, convplan.Hub}
 
 func (g *generator) conversionFile() {
 	if g.plan == nil {
 		return
 	}
-	c := &converter{generator: g, functions: map[*pairing.Pair][2]string{}, canFail: map[*pairing.Pair]bool{}}
+	c := &converter{generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{}}
 	for _, pair := range g.plan.Pairs {
-		base := "convert" + g.title(pair.Types[pairing.Spoke])
-		c.functions[pair] = [2]string{g.unique(base + pairing.Spoke.Suffix()), g.unique(base + pairing.Hub.Suffix())}
+		base := "convert" + g.title(pair.Types[convplan.Spoke])
+		c.functions[pair] = [2]string{g.unique(base + convplan.Spoke.Suffix()), g.unique(base + convplan.Hub.Suffix())}
 		c.canFail[pair] = pair.CanFail()
 	}
 	hints := [2]string{g.unique("spokeFields"), g.unique("hubFields")}
@@ -42,9 +42,9 @@ func (g *generator) conversionFile() {
 // converter prints conversions, from one side at a time.
 type converter struct {
 	*generator
-	from      pairing.Side
-	functions map[*pairing.Pair][2]string
-	canFail   map[*pairing.Pair]bool
+	from      convplan.Side
+	functions map[*convplan.Pair][2]string
+	canFail   map[*convplan.Pair]bool
 }
 
 // itemsOf returns the type of a list kind's Items, or nil.
@@ -58,22 +58,22 @@ func itemsOf(k *model.Kind) types.Type {
 	return nil
 }
 
-func hasLists(k pairing.Kind) bool {
+func hasLists(k convplan.Kind) bool {
 	return !slices.ContainsFunc(k.Kinds[:], func(k *model.Kind) bool {
 		return itemsOf(k) == nil || !types.Identical(model.Deref(model.Elem(itemsOf(k))), k.Type())
 	})
 }
 
 // kind prints a kind's exported functions, and what they hand to package convert.
-func (c *converter) kind(k pairing.Kind, hints [2]string) {
-	name, ts := k.Kinds[pairing.Spoke].Name(), k.Pair.Types
+func (c *converter) kind(k convplan.Kind, hints [2]string) {
+	name, ts := k.Kinds[convplan.Spoke].Name(), k.Pair.Types
 	convert, object := c.use(convertPackage), c.unique("conversionOf"+name)
 	comments := [2]string{
 		"converts in to the hub. What the hub cannot hold goes into out's annotations",
 		"converts in from the hub. What this version cannot hold goes into out's annotations",
 	}
 	for _, from := range sides {
-		if function := "Convert" + name + from.Suffix(); c.unwritten(function, ts[from], ts[from.Other()]) {
+		if function := "Convert" + name + from.Suffix(); c.needsConversion(function, ts[from], ts[from.Other()]) {
 			c.p("// %s %s.", function, comments[from])
 			c.p("func %s(in *%s, out *%s) error {", function, c.typ(ts[from]), c.typ(ts[from.Other()]))
 			c.p("return %s.%s(in, out)\n}\n", object, from.Suffix())
@@ -84,7 +84,7 @@ func (c *converter) kind(k pairing.Kind, hints [2]string) {
 			c.list(k)
 		}
 	}
-	c.p("var %s = %s.Kind[%s, %s]{", object, convert, c.typ(ts[pairing.Spoke]), c.typ(ts[pairing.Hub]))
+	c.p("var %s = %s.Kind[%s, %s]{", object, convert, c.typ(ts[convplan.Spoke]), c.typ(ts[convplan.Hub]))
 	for _, c.from = range sides {
 		t, other := c.typ(ts[c.from]), c.typ(ts[c.from.Other()])
 		c.p("%s: %s.Version[%s, %s]{", [2]string{"Spoke", "Hub"}[c.from], convert, t, other)
@@ -112,8 +112,9 @@ func (c *converter) handCompared(t types.Type) bool {
 		func(t types.Type) []types.Type { return c.parts(t, everyField) })
 }
 
-// unwritten is free for a conversion, which generated code calls whoever wrote it.
-func (c *converter) unwritten(function string, in, out types.Type) bool {
+// needsConversion reports whether a conversion function is to be generated. If
+// the user wrote it, generated code calls theirs, so its signature is checked.
+func (c *converter) needsConversion(function string, in, out types.Type) bool {
 	if own := c.pkg.Package.Types.Scope().Lookup(function); own != nil {
 		if !model.IsFallible(own, append(pointerTo(in), pointerTo(out)...), nil) {
 			c.api.Diags.Errorf(own.Pos(), "generated code calls %s as a func(in *%s, out *%s) error; give it that signature, or another name", function, c.typ(in), c.typ(out))
@@ -122,10 +123,10 @@ func (c *converter) unwritten(function string, in, out types.Type) bool {
 	return c.free(function)
 }
 
-func (c *converter) list(k pairing.Kind) {
+func (c *converter) list(k convplan.Kind) {
 	in, out := k.Kinds[c.from], k.Kinds[c.from.Other()]
-	function := "Convert" + k.Kinds[pairing.Spoke].List.Name() + c.from.Suffix()
-	if !c.unwritten(function, in.List.Type(), out.List.Type()) {
+	function := "Convert" + k.Kinds[convplan.Spoke].List.Name() + c.from.Suffix()
+	if !c.needsConversion(function, in.List.Type(), out.List.Type()) {
 		return
 	}
 	c.p("// %s converts each item, as Convert%s%s does.", function, in.Name(), c.from.Suffix())
@@ -145,7 +146,7 @@ func (c *converter) list(k pairing.Kind) {
 	c.p("if err := Convert%s%s(%s, %s); err != nil {\nreturn err\n}\n}\nreturn nil\n}\n", in.Name(), c.from.Suffix(), src, dst)
 }
 
-func (c *converter) hints(name string, hints map[string]pairing.Hint) {
+func (c *converter) hints(name string, hints map[string]convplan.Hint) {
 	c.p("var %s = map[string]%s.Field{", name, c.use(convertPackage))
 	for _, key := range slices.Sorted(maps.Keys(hints)) {
 		var parts []string

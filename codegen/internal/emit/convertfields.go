@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
 )
 
 // slotName names the room for a link's target.
@@ -22,7 +22,7 @@ func slotName(path model.Path) string {
 }
 
 // block returns the block of a pair's target.
-func (c *converter) block(pair *pairing.Pair) *block {
+func (c *converter) block(pair *convplan.Pair) *block {
 	key := blockKey{pair: pair, from: c.from}
 	if c.blocks[key] == nil {
 		b := &block{name: c.unique("block" + strings.TrimPrefix(c.functions[pair][c.from], "convert"))}
@@ -30,7 +30,7 @@ func (c *converter) block(pair *pairing.Pair) *block {
 		for _, link := range pair.Links {
 			path := link.Paths[c.from.Other()]
 			c.offer(b, slotName(path), path.Last().Type(), func() *block {
-				if link.Op != pairing.Object {
+				if link.Op != convplan.Object {
 					return nil
 				}
 				return c.block(link.Pair)
@@ -41,7 +41,7 @@ func (c *converter) block(pair *pairing.Pair) *block {
 }
 
 // call spells the call of a pair's function. room is its block, or "" for a new one.
-func (c *converter) call(pair *pairing.Pair, dst, src expr, room string) string {
+func (c *converter) call(pair *convplan.Pair, dst, src expr, room string) string {
 	args := []string{src.addr(), dst.addr()}
 	if b := c.block(pair).orNil(); b != nil {
 		args = append(args, cmp.Or(room, "new("+b.name+")"))
@@ -49,7 +49,7 @@ func (c *converter) call(pair *pairing.Pair, dst, src expr, room string) string 
 	return c.functions[pair][c.from] + "(" + strings.Join(args, ", ") + ")"
 }
 
-func (c *converter) pairFunction(pair *pairing.Pair) {
+func (c *converter) pairFunction(pair *convplan.Pair) {
 	to, b := c.from.Other(), c.block(pair)
 	params, result := "", ""
 	if b.orNil() != nil {
@@ -61,8 +61,8 @@ func (c *converter) pairFunction(pair *pairing.Pair) {
 	}
 	c.p("func %s(in *%s, out *%s%s) %s {", c.functions[pair][c.from], c.typ(pair.Types[c.from]), c.typ(pair.Types[to]), params, result)
 	// A move into a struct must follow whatever fills that struct.
-	depth := func(l *pairing.Link) int { return strings.Count(pairing.JSONPath(l.Paths[to]), ".") }
-	for _, link := range slices.SortedStableFunc(slices.Values(pair.Links), func(x, y *pairing.Link) int { return depth(x) - depth(y) }) {
+	depth := func(l *convplan.Link) int { return strings.Count(convplan.JSONPath(l.Paths[to]), ".") }
+	for _, link := range slices.SortedStableFunc(slices.Values(pair.Links), func(x, y *convplan.Link) int { return depth(x) - depth(y) }) {
 		c.link(link, b.slot(slotName(link.Paths[to])))
 	}
 	for _, hook := range pair.After {
@@ -90,26 +90,26 @@ type transfer struct {
 	indexes  []string // its arguments
 }
 
-func (c *converter) link(link *pairing.Link, s *slot) {
+func (c *converter) link(link *convplan.Link, s *slot) {
 	from, to := link.Paths[c.from], link.Paths[c.from.Other()]
 	f := from.Last()
 	t := transfer{
 		dst: variable("out").at(to), src: variable("in").at(from), to: to.Last().Type(), from: f.Type(),
-		slot: s, place: strings.ReplaceAll(pairing.JSONPath(from), "%", "%%"),
+		slot: s, place: strings.ReplaceAll(convplan.JSONPath(from), "%", "%%"),
 	}
 	// Nothing is written, and no parent is created, for a value that is not there.
 	holders, _ := variable("in").parents(from)
 	present := compare(holders, "!=")
 	parents, _ := variable("out").parents(to)
-	creates := len(parents) > 0 || model.IsPointer(t.to) || link.Op == pairing.Via
+	creates := len(parents) > 0 || model.IsPointer(t.to) || link.Op == convplan.Via
 	switch {
 	case model.IsPointer(t.from):
 		present = append(present, c.isZero(t.src, t.from, false))
 		t.src, t.from = t.src.elem(), model.Elem(t.from)
 	case creates && (f.OmitsZero() || model.IsNilable(t.from) || c.api.IsObject(t.from)),
-		link.Op == pairing.Object && c.canFail[link.Pair] && f.OmitZero:
+		link.Op == convplan.Object && c.canFail[link.Pair] && f.OmitZero:
 		present = append(present, c.isZero(t.src, t.from, false))
-	case link.Op == pairing.Via:
+	case link.Op == convplan.Via:
 		// This zero is either declared or all that a partial object has. If the
 		// function refuses it, it was not declared.
 		present = append(present, fmt.Sprintf("(%s || func() bool { _, err := %s%s(%s); return err == nil }())",
@@ -117,7 +117,7 @@ func (c *converter) link(link *pairing.Link, s *slot) {
 	}
 	c.when(present, func() {
 		c.createParents(variable("out"), to)
-		if len(present) == 0 && (link.Op == pairing.Via || link.Op == pairing.Object && model.IsPointer(t.to)) {
+		if len(present) == 0 && (link.Op == convplan.Via || link.Op == convplan.Object && model.IsPointer(t.to)) {
 			c.p("{") // these declare variables
 			defer c.p("}")
 		}
@@ -126,7 +126,7 @@ func (c *converter) link(link *pairing.Link, s *slot) {
 }
 
 // value prints the conversion of t.src, which is no pointer, into t.dst, which may be one.
-func (c *converter) value(t transfer, step *pairing.Step) {
+func (c *converter) value(t transfer, step *convplan.Step) {
 	if t.slot != nil && t.slot.inner != nil {
 		t.blocks = t.slot.innerRoom()
 	}
@@ -139,7 +139,7 @@ func (c *converter) value(t transfer, step *pairing.Step) {
 	switch {
 	case t.slot != nil && t.slot.value != nil:
 		t.dst = t.slot.room()
-	case step.Op == pairing.Object && c.block(step.Pair).orNil() != nil:
+	case step.Op == convplan.Object && c.block(step.Pair).orNil() != nil:
 		c.allocate(t.to, c.block(step.Pair))
 		t.dst, t.blocks = variable("p.value"), "&p.block"
 	default:
@@ -153,31 +153,31 @@ func (c *converter) value(t transfer, step *pairing.Step) {
 }
 
 // direct is value with no pointer on either side.
-func (c *converter) direct(t transfer, step *pairing.Step) {
+func (c *converter) direct(t transfer, step *convplan.Step) {
 	depth := len(t.indexes)
 	switch step.Op {
-	case pairing.Copy:
+	case convplan.Copy:
 		c.copyValue(t.dst, t.src, t.to, depth)
-	case pairing.Cast:
+	case convplan.Cast:
 		if c.flat(t.to) {
 			c.p("%s = %s(%s)", t.dst, c.typ(t.to), t.src)
 		} else {
 			c.copyValue(t.dst, pointee(fmt.Sprintf("(*%s)(%s)", c.typ(t.to), t.src.addr())), t.to, depth)
 		}
-	case pairing.Object:
+	case convplan.Object:
 		if call := c.call(step.Pair, t.dst, t.src, t.blocks); c.canFail[step.Pair] {
 			c.p("if err := %s; err != nil {\n%s\n}", call, c.failure(t))
 		} else {
 			c.p("%s", call)
 		}
-	case pairing.Via:
+	case convplan.Via:
 		if !c.flat(t.from) { // the function may keep or change what it is given
 			c.p("var v %s", c.typ(t.from))
 			c.copyValue(variable("v"), t.src, t.from, depth)
 			t.src = variable("v")
 		}
 		c.p("var err error\nif %s, err = %s%s(%s); err != nil {\n%s\n}", t.dst, step.Via, c.from.Suffix(), t.src, c.failure(t))
-	case pairing.Each:
+	case convplan.Each:
 		c.each(t, step.Elem)
 	}
 }
@@ -190,7 +190,7 @@ func (c *converter) failure(t transfer) string {
 	return fmt.Sprintf("return %s.At(%s, err)", c.use(convertPackage), place)
 }
 
-func (c *converter) each(t transfer, step *pairing.Step) {
+func (c *converter) each(t transfer, step *convplan.Step) {
 	depth := len(t.indexes)
 	i, key, val, item := level("i", depth), level("key", depth), level("val", depth), level("item", depth)
 	inner := transfer{to: model.Elem(t.to), from: model.Elem(t.from), place: t.place + "[%v]"}
@@ -198,7 +198,7 @@ func (c *converter) each(t transfer, step *pairing.Step) {
 	store := ""
 	if model.IsSlice(t.from) {
 		inner.dst, inner.src, inner.indexes = t.dst.index(i), t.src.index(i), append(slices.Clip(t.indexes), i)
-		if step.Op == pairing.Object && !model.IsPointer(inner.to) && c.block(step.Pair).orNil() != nil {
+		if step.Op == convplan.Object && !model.IsPointer(inner.to) && c.block(step.Pair).orNil() != nil {
 			c.p("blocks := make([]%s, len(%s))", c.block(step.Pair).name, t.src)
 			inner.blocks = "&blocks[" + i + "]"
 		}

@@ -196,8 +196,8 @@ func (g *generator) copyParts(dst, src expr, t types.Type, depth int) {
 	case *types.Struct:
 		g.copyFields(dst, src, t, &block{}, depth)
 	case *types.Pointer:
-		// Our own DeepCopy takes nil. Its file's name alone does not tell it from another generator's.
-		if g.api.Struct(elem) != nil && g.api.Decl(t) == nil && g.ours(elem, "DeepEqual") && g.ours(elem, "DeepCopy") {
+		// Our own DeepCopy takes nil.
+		if g.api.Struct(elem) != nil && g.api.Decl(t) == nil && g.ours(elem, "DeepCopy") {
 			g.p("%s = %s.DeepCopy()", dst, src.operand())
 			return
 		}

@@ -26,12 +26,12 @@ func (g *generator) hasEqual(t types.Type) bool {
 	return g.has(t, "DeepEqual", pointerTo(t), []types.Type{types.Typ[types.Bool]})
 }
 
-func isQuantity(t types.Type) bool { return model.Is(t, model.Resource, "Quantity") }
+func byEqual(t types.Type) bool { return model.KnownType(t) != nil && model.KnownType(t).ByEqual }
 
 // spellable reports whether a t can hold one value in several ways, as a time
 // or a quantity can. Comparing its memory would then see differences that JSON does not.
 func (g *generator) spellable(t types.Type) bool {
-	return g.anywhere("spellable", t, func(t types.Type) bool { return isTime(t) || isQuantity(t) },
+	return g.anywhere("spellable", t, byEqual,
 		func(t types.Type) []types.Type { return g.parts(t, everyField) })
 }
 
@@ -45,7 +45,7 @@ func (g *generator) equal(a, b expr, t types.Type) string {
 	switch {
 	case g.plain(t):
 		return fmt.Sprintf("%s == %s", a, b)
-	case isTime(t), isQuantity(t):
+	case byEqual(t):
 		return fmt.Sprintf("%s.Equal(%s)", a.text, b)
 	case g.hasEqual(t):
 		return fmt.Sprintf("%s.DeepEqual(%s)", a.text, b.addr())
@@ -108,7 +108,7 @@ func (g *generator) equalFunc(t types.Type) string {
 
 func (g *generator) equalFields(a, b expr, t types.Type) string {
 	s := g.api.Struct(t)
-	if s.Decl != nil && (isTime(s.Decl.Type()) || isQuantity(s.Decl.Type())) {
+	if s.Decl != nil && byEqual(s.Decl.Type()) {
 		return fmt.Sprintf("%s(%s).Equal(%[1]s(%[3]s))", g.typ(s.Decl.Type()), a, b)
 	}
 	if slices.ContainsFunc(s.Fields, func(f *model.Field) bool { return !g.accessible(f) && f.Name() != "_" }) {

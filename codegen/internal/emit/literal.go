@@ -2,16 +2,15 @@ package emit
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"go/types"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // unset spells what an unset field reads as, with the type t: the field's own
@@ -65,7 +64,7 @@ func (g *generator) literal(data any, t types.Type) string {
 		}
 		return g.composite(t, entries)
 	}
-	return model.JSON(data)
+	return server.JSON(data)
 }
 
 func (g *generator) pointerLiteral(value string, t types.Type) string {
@@ -102,21 +101,8 @@ func (g *generator) structLiteral(object map[string]any, root, t types.Type, pre
 
 // encodedLiteral spells a value of a type that has its own encoding.
 func (g *generator) encodedLiteral(data any, t types.Type) string {
-	text, isText := data.(string)
-	number, isNumber := data.(json.Number)
-	switch {
-	case model.Is(t, model.IntStr, "IntOrString") && isNumber:
-		return fmt.Sprintf("%s.FromInt32(%s)", g.use(model.IntStr), number)
-	case model.Is(t, model.IntStr, "IntOrString"):
-		return fmt.Sprintf("%s.FromString(%q)", g.use(model.IntStr), text)
-	case isQuantity(t):
-		return fmt.Sprintf("%s.MustParse(%q)", g.use(model.Resource), strings.TrimSpace(text+string(number)))
-	case model.Is(t, model.MetaV1, "Duration") && isText:
-		d, _ := time.ParseDuration(text)
-		if d%time.Second == 0 {
-			return fmt.Sprintf("%s{Duration: %d * %s.Second}", g.typ(t), d/time.Second, g.use("time"))
-		}
-		return fmt.Sprintf("%s{Duration: %d}", g.typ(t), d)
+	if k := model.KnownType(t); k != nil && k.Literal != nil {
+		return k.Literal(data, g.use)
 	}
-	return fmt.Sprintf("%s[%s](%q)", g.generic("decodeDefault"), g.typ(t), model.JSON(data))
+	return fmt.Sprintf("%s[%s](%q)", g.generic("decodeDefault"), g.typ(t), server.JSON(data))
 }

@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
@@ -45,7 +46,7 @@ func (g *generator) has(t types.Type, name string, params, results []types.Type)
 // ours reports whether t's method is a generated one, from this run or an earlier.
 func (g *generator) ours(t types.Type, name string) bool {
 	if m := model.OwnMethod(t, name); m != nil {
-		return g.api.IsGenerated(m)
+		return g.api.Author(m) == load.Gen
 	}
 	return g.generated(t)
 }

@@ -5,8 +5,8 @@ import (
 	"go/ast"
 	"slices"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
 )
 
 func (g *generator) schemeFile() {
@@ -40,7 +40,7 @@ func (g *generator) wiring() string {
 		return "have it call RegisterConversions"
 	}
 	builder := "SchemeBuilder"
-	if g.pkg.Imports()["sigs.k8s.io/controller-runtime/pkg/scheme"] != nil {
+	if g.pkg.Imports["sigs.k8s.io/controller-runtime/pkg/scheme"] != nil {
 		builder += ".SchemeBuilder" // the outer one's Register takes objects
 	}
 	return "add func init() { " + builder + ".Register(RegisterConversions) }"
@@ -104,12 +104,12 @@ func (g *generator) registerConversions() {
 	g.p("// RegisterConversions lets s convert between this version and the hub, %s.", commentText(g.pkg.Hub.Version))
 	g.p("func RegisterConversions(s *%s.Scheme) error {\nreturn %s.Join(", g.use(model.Runtime), g.use("errors"))
 	register := func(name string) {
-		g.p("%s.Register(s, Convert%s%s, Convert%[2]s%[4]s),", g.use(convertPackage), name, pairing.Spoke.Suffix(), pairing.Hub.Suffix())
+		g.p("%s.Register(s, Convert%s%s, Convert%[2]s%[4]s),", g.use(convertPackage), name, convplan.Spoke.Suffix(), convplan.Hub.Suffix())
 	}
 	for _, k := range g.plan.Kinds {
-		register(k.Kinds[pairing.Spoke].Name())
+		register(k.Kinds[convplan.Spoke].Name())
 		if hasLists(k) {
-			register(k.Kinds[pairing.Spoke].List.Name())
+			register(k.Kinds[convplan.Spoke].List.Name())
 		}
 	}
 	g.p(")\n}\n")

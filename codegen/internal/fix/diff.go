@@ -11,12 +11,12 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 )
 
 // Diff writes what Write would change, as a patch for the working directory,
 // and returns the paths concerned.
-func Diff(w io.Writer, set files.Set) ([]string, error) {
+func Diff(w io.Writer, set fileset.Set) ([]string, error) {
 	stale, err := set.Stale()
 	if err != nil {
 		return nil, err

@@ -13,22 +13,23 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/check"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
 )
 
 // Rules are those that a change of shape can mend.
-var Rules = []shape.Rule{shape.DefaultReplacesZero, shape.ZeroReplacesDefault, shape.RequiredZeroDropped, shape.ZeroDropped, shape.UnsetWritten}
+var Rules = []*finding.Rule{finding.DefaultReplacesZero, finding.ZeroReplacesDefault, finding.RequiredZeroDropped, finding.ZeroDropped, finding.UnsetWritten}
 
 // Options say what to mend.
 type Options struct {
 	check.Options
-	Only []shape.Rule // nil for the errors
+	Only []*finding.Rule // nil for the errors
 }
 
 // Result is a change that has been type-checked but not written.
 type Result struct {
-	Files files.Set // empty if Diags has an error
+	Files fileset.Set // empty if Diags has an error
 	// Diags has the fields that were left, and the uses that deserve a look.
 	Diags diag.List
 	// Pointers and Tags count the fields changed in type, and in tag alone. Left
@@ -69,7 +70,7 @@ func Run(opts Options) (*Result, error) {
 		case c.left != "":
 			j.Left++
 			j.say(diag.Warning, c.leftAt, "%s is left as it is: %s", c.name, c.left)
-		case c.remedy == shape.Pointer:
+		case c.remedy == lossiness.Pointer:
 			j.Pointers++
 		default:
 			j.Tags++
@@ -101,7 +102,7 @@ func (j *job) mend(home *packages.Module) (err error) {
 
 	// Which getters there will be depends on which fields change, so a first
 	// rewriting does without them. It also finds the fields to leave.
-	var draft files.Set
+	var draft fileset.Set
 	for before := -1; before != j.active(); {
 		before = j.active()
 		if draft, err = j.rewrite(helper); err != nil {
@@ -147,7 +148,7 @@ func (j *job) mend(home *packages.Module) (err error) {
 	return nil
 }
 
-func (j *job) accept(out files.Set, notes []diag.Diagnostic) {
+func (j *job) accept(out fileset.Set, notes []diag.Diagnostic) {
 	j.Files = out
 	for _, d := range slices.Concat(j.notes, notes) {
 		j.Diags.Add(d)

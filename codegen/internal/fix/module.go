@@ -15,7 +15,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 )
 
@@ -167,7 +167,7 @@ func (m *module) addBuild(other otherFile) bool {
 }
 
 // faultsAfter type-checks every build as it would be with these files.
-func (m *module) faultsAfter(out files.Set) (faults []diag.Diagnostic, err error) {
+func (m *module) faultsAfter(out fileset.Set) (faults []diag.Diagnostic, err error) {
 	overlay := maps.Clone(out)
 	for name, text := range out {
 		if text == nil {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/check"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
 )
 
 // place identifies a field across loads, and across a package and its test variants.
@@ -31,7 +31,7 @@ func placeOf(fset *token.FileSet, pos token.Pos) place {
 type change struct {
 	field    *model.Field // as it was
 	name     string       // Type.Field
-	remedy   shape.Remedy
+	remedy   lossiness.Remedy
 	required bool // by every schema that it loses a value under
 
 	left   string // why it is not changed after all
@@ -65,8 +65,8 @@ func (j *job) plan() (home *packages.Module, err error) {
 			return nil, errTwoModules
 		}
 		home, j.kinds = m, append(j.kinds, t.Kind.Pkg().Path())
-		for _, l := range shape.Judge(api, t.Kind, t.Schema) {
-			if !l.Accepted && (slices.Contains(j.Only, l.Rule) || j.Only == nil && l.Rule.Severity() == diag.Error) {
+		for _, l := range lossiness.Judge(api, t.Kind, t.Schema) {
+			if !l.Accepted && (slices.Contains(j.Only, l.Rule) || j.Only == nil && l.Rule.Severity == diag.Error) {
 				j.choose(api, l)
 			}
 		}
@@ -74,11 +74,11 @@ func (j *job) plan() (home *packages.Module, err error) {
 	for _, c := range j.changes {
 		at := api.Fset.Position(c.field.Pos())
 		switch {
-		case c.remedy == shape.StructPointer:
+		case c.remedy == lossiness.StructPointer:
 			c.leave(at, "it is a struct, and only single values, lists and maps are changed; make it a pointer by hand")
-		case c.remedy == shape.Pointer && c.field.Embedded():
+		case c.remedy == lossiness.Pointer && c.field.Embedded():
 			c.leave(at, "it is embedded, so its methods would be called on nil; give it a name first")
-		case c.remedy == shape.Pointer && !isLeaf(c.field.Type()):
+		case c.remedy == lossiness.Pointer && !isLeaf(c.field.Type()):
 			c.leave(at, "what its type's zero value means is not known; make it a pointer by hand")
 		}
 	}
@@ -88,8 +88,8 @@ func (j *job) plan() (home *packages.Module, err error) {
 	return home, nil
 }
 
-func (j *job) choose(api *model.API, l shape.Loss) {
-	if l.Field == nil || l.Remedy == shape.ByHand {
+func (j *job) choose(api *model.API, l lossiness.Loss) {
+	if l.Field == nil || l.Remedy == lossiness.ByHand {
 		j.ByHand++
 		return
 	}
@@ -99,21 +99,20 @@ func (j *job) choose(api *model.API, l shape.Loss) {
 	}
 	c := j.changes[at]
 	c.required = c.required && l.Required
-	if l.Remedy == shape.StructPointer { // omitzero must suit every path
+	if l.Remedy == lossiness.StructPointer { // omitzero must suit every path
 		c.remedy = l.Remedy
 	}
 }
 
 func isLeaf(t types.Type) bool {
-	return model.IsBasic(t) || model.Is(t, model.IntStr, "IntOrString") || model.Is(t, model.Resource, "Quantity") ||
-		model.Is(t, model.MetaV1, "Duration") || model.Is(t, model.MetaV1, "Time") || model.Is(t, model.MetaV1, "MicroTime")
+	return model.IsBasic(t) || model.KnownType(t) != nil && model.KnownType(t).Readers != nil
 }
 
 // fieldNames returns the names of the fields whose type is to change.
 func (j *job) fieldNames() map[string]bool {
 	names := map[string]bool{}
 	for _, c := range j.changes {
-		if c.left == "" && c.remedy == shape.Pointer {
+		if c.left == "" && c.remedy == lossiness.Pointer {
 			names[c.field.Name()] = true
 		}
 	}
@@ -124,7 +123,7 @@ func (j *job) fieldNames() map[string]bool {
 func (j *job) warnOfOldReaders() {
 	usesOmitZero := false
 	for _, c := range j.changes {
-		usesOmitZero = usesOmitZero || c.left == "" && c.remedy == shape.OmitZero
+		usesOmitZero = usesOmitZero || c.left == "" && c.remedy == lossiness.OmitZero
 	}
 	if !usesOmitZero {
 		return

@@ -4,27 +4,25 @@ import (
 	"bytes"
 	"fmt"
 	"go/ast"
+	"go/build/constraint"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/gen"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 )
 
 // isGens reports whether gen wrote the file.
-func isGens(f load.File) bool {
-	return load.IsGeneratedName(f.Name) && slices.ContainsFunc(f.Comments, func(g *ast.CommentGroup) bool {
-		return g.Pos() < f.Package && slices.ContainsFunc(g.List, func(c *ast.Comment) bool { return strings.TrimSpace(c.Text) == load.Header })
-	})
-}
+func isGens(f load.File) bool { return load.AuthorOf(f.File) == load.Gen }
 
 // isDeepCopy reports whether the file is another generator's, and holds deep copies alone.
 func isDeepCopy(f load.File) bool {
@@ -37,25 +35,22 @@ func isDeepCopy(f load.File) bool {
 	})
 }
 
-// deepCopies returns a file's deep copy methods, as Type.Method.
-func deepCopies(f load.File) (methods []string) {
-	for _, decl := range f.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv.NumFields() == 1 && strings.HasPrefix(fn.Name.Name, "DeepCopy") {
-			methods = append(methods, strings.TrimPrefix(types.ExprString(fn.Recv.List[0].Type), "*")+"."+fn.Name.Name)
+// methods returns a file's methods whose names have the prefix, as Type.Method.
+func methods(file *ast.File, prefix string) (all []string) {
+	for _, decl := range file.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv.NumFields() == 1 && strings.HasPrefix(fn.Name.Name, prefix) {
+			all = append(all, strings.TrimPrefix(types.ExprString(fn.Recv.List[0].Type), "*")+"."+fn.Name.Name)
 		}
 	}
-	return methods
+	return all
 }
 
-var methodDecl = regexp.MustCompile(`(?m)^func \(\w+ \*?([^)]+)\) ([^(]+)\(`)
+func deepCopies(f load.File) []string { return methods(f.File, "DeepCopy") }
 
-// methodsIn returns the methods in generated text, as Type.Method.
-func methodsIn(text []byte) map[string]bool {
-	methods := map[string]bool{}
-	for _, m := range methodDecl.FindAllSubmatch(text, -1) {
-		methods[string(m[1])+"."+string(m[2])] = true
-	}
-	return methods
+// methodsIn returns all methods in gen's output, which may be empty.
+func methodsIn(text []byte) []string {
+	file, _ := parser.ParseFile(token.NewFileSet(), "", text, parser.SkipObjectResolution)
+	return methods(file, "")
 }
 
 // generated is a package whose generated files the change may concern.
@@ -101,7 +96,7 @@ func (j *job) generatedPackages() (all []*generated) {
 
 // generation is the generated files for the changed types.
 type generation struct {
-	files     files.Set
+	files     fileset.Set
 	accessors map[string]bool
 	adopted   bool // a package has gen's output for the first time
 	notes     []diag.Diagnostic
@@ -114,8 +109,8 @@ func (g *generation) note(p *generated, format string, args ...any) {
 
 // regenerate runs gen where it has run before and, to adopt it, where the
 // changed fields are. Other deep copies are made again by controller-tools.
-func (j *job) regenerate(draft files.Set, adopt bool) (*generation, error) {
-	g := &generation{files: files.Set{}, accessors: map[string]bool{}}
+func (j *job) regenerate(draft fileset.Set, adopt bool) (*generation, error) {
+	g := &generation{files: fileset.Set{}, accessors: map[string]bool{}}
 	all := j.generatedPackages()
 	forGen := slices.DeleteFunc(slices.Clone(all), func(p *generated) bool {
 		inTheWay := p.deepCopy != nil && filepath.Base(p.deepCopy.Name) != load.DeepCopyFile
@@ -143,13 +138,13 @@ func (j *job) regenerate(draft files.Set, adopt bool) (*generation, error) {
 	return g, nil
 }
 
-func (j *job) runGen(draft files.Set, pkgs []*generated) (files.Set, []diag.Diagnostic, error) {
+func (j *job) runGen(draft fileset.Set, pkgs []*generated) (fileset.Set, []diag.Diagnostic, error) {
 	cfg := j.builds[0]
 	cfg.Overlay, cfg.Patterns = draft, nil
 	for _, p := range pkgs {
 		cfg.Patterns = append(cfg.Patterns, p.path)
 	}
-	out, diags, err := gen.Run(gen.Options{Load: cfg, AllowFloats: true})
+	out, diags, err := gen.Run(gen.Options{Load: cfg, Options: crdgen.Options{AllowFloats: true}})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -157,7 +152,7 @@ func (j *job) runGen(draft files.Set, pkgs []*generated) (files.Set, []diag.Diag
 }
 
 // unfit returns the packages new to gen that it refuses, or would give fewer deep copies than they have.
-func (g *generation) unfit(pkgs []*generated, out files.Set, faults []diag.Diagnostic) (unfit []*generated) {
+func (g *generation) unfit(pkgs []*generated, out fileset.Set, faults []diag.Diagnostic) (unfit []*generated) {
 	fresh := slices.DeleteFunc(slices.Clone(pkgs), func(p *generated) bool { return p.usesGen })
 	for _, p := range fresh {
 		if i := slices.IndexFunc(faults, func(d diag.Diagnostic) bool { return filepath.Dir(d.Pos.Filename) == p.dir }); i >= 0 {
@@ -165,7 +160,7 @@ func (g *generation) unfit(pkgs []*generated, out files.Set, faults []diag.Diagn
 			unfit = append(unfit, p)
 		} else if p.deepCopy != nil && len(faults) == 0 {
 			made := methodsIn(out[filepath.Join(p.dir, load.DeepCopyFile)])
-			if slices.ContainsFunc(deepCopies(*p.deepCopy), func(method string) bool { return !made[method] }) {
+			if slices.ContainsFunc(deepCopies(*p.deepCopy), func(method string) bool { return !slices.Contains(made, method) }) {
 				unfit = append(unfit, p)
 			}
 		}
@@ -176,7 +171,7 @@ func (g *generation) unfit(pkgs []*generated, out files.Set, faults []diag.Diagn
 	return unfit
 }
 
-func (g *generation) take(pkgs []*generated, out files.Set) {
+func (g *generation) take(pkgs []*generated, out fileset.Set) {
 	for _, p := range pkgs {
 		var header []byte
 		for _, name := range load.GeneratedFiles {
@@ -191,7 +186,7 @@ func (g *generation) take(pkgs []*generated, out files.Set) {
 				g.files[path], wrote = withHeader(out[path], header), true
 			}
 		}
-		for method := range methodsIn(out[filepath.Join(p.dir, load.AccessorsFile)]) {
+		for _, method := range methodsIn(out[filepath.Join(p.dir, load.AccessorsFile)]) {
 			g.accessors[p.path+"."+method] = true
 		}
 		if wrote && !p.usesGen {
@@ -201,30 +196,30 @@ func (g *generation) take(pkgs []*generated, out files.Set) {
 	}
 }
 
-func hasKey(set files.Set, path string) bool {
+func hasKey(set fileset.Set, path string) bool {
 	_, ok := set[path]
 	return ok
 }
 
-var (
-	generatedLine = regexp.MustCompile(`(?m)^// Code generated .*DO NOT EDIT`)
-	buildLine     = regexp.MustCompile(`(?m)^//(go:build| \+build) .*\n`)
-)
-
 // headerOf returns the comment, such as a licence, at the top of a generated file.
-func headerOf(path string) []byte {
+func headerOf(path string) (header []byte) {
 	text, _ := os.ReadFile(path) // a file that is not there has none
-	at := generatedLine.FindIndex(text)
-	if at == nil {
+	_, end := load.Preamble(text)
+	for line := range strings.Lines(strings.ReplaceAll(string(text[:end]), "\r", "")) {
+		if !constraint.IsGoBuild(line) && !constraint.IsPlusBuild(line) {
+			header = append(header, line...)
+		}
+	}
+	if header = bytes.TrimSpace(header); len(header) == 0 {
 		return nil
 	}
-	return bytes.ReplaceAll(bytes.TrimSpace(buildLine.ReplaceAll(text[:at[0]], nil)), []byte("\r"), nil)
+	return header
 }
 
 func withHeader(text, header []byte) []byte {
-	at := generatedLine.FindIndex(text)
-	if at == nil || len(header) == 0 {
+	author, at := load.Preamble(text)
+	if author == "" || header == nil {
 		return text
 	}
-	return slices.Concat(text[:at[0]], header, []byte("\n\n"), text[at[0]:])
+	return slices.Concat(text[:at], header, []byte("\n\n"), text[at:])
 }

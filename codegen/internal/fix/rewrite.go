@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
+	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
 )
 
 // rewriter changes one file.
@@ -29,9 +29,9 @@ type rewriter struct {
 
 // rewrite returns the hand-written files as the changes leave them. It may give
 // up some changes, and then its result is of no use.
-func (j *job) rewrite(helper string) (files.Set, error) {
+func (j *job) rewrite(helper string) (fileset.Set, error) {
 	j.notes = nil
-	out, unnamed := files.Set{}, j.unnamedStructs()
+	out, unnamed := fileset.Set{}, j.unnamedStructs()
 	for _, file := range j.files {
 		if isGens(file) || isDeepCopy(file) {
 			continue
@@ -105,7 +105,7 @@ func (r *rewriter) selected(e ast.Expr) (*ast.SelectorExpr, *change) {
 	return nil, nil
 }
 
-func (c *change) isPointer() bool { return c != nil && c.remedy == shape.Pointer }
+func (c *change) isPointer() bool { return c != nil && c.remedy == lossiness.Pointer }
 
 func (r *rewriter) leave(c *change, at ast.Node, why string) {
 	c.leave(r.fset.Position(at.Pos()), "%s", why)
@@ -161,7 +161,7 @@ func (c *change) retag(lit *ast.BasicLit) string {
 	parts := strings.Split(c.field.Tag, ",")
 	options := slices.DeleteFunc(parts[1:], func(option string) bool { return option == "omitempty" || option == "omitzero" })
 	omit := "omitempty"
-	if c.remedy == shape.OmitZero {
+	if c.remedy == lossiness.OmitZero {
 		omit = "omitzero"
 	}
 	entry := "json:" + strconv.Quote(strings.Join(slices.Concat(parts[:1], options, []string{omit}), ","))
@@ -185,11 +185,11 @@ func (c *change) retag(lit *ast.BasicLit) string {
 func (c *change) marker() string {
 	f := c.field
 	switch {
-	case f.HasMarker("optional", "required", "k8s:optional", "k8s:required", "kubebuilder:validation:Optional", "kubebuilder:validation:Required"):
+	case f.Markers.Has("optional", "required", "k8s:optional", "k8s:required", "kubebuilder:validation:Optional", "kubebuilder:validation:Required"):
 		return ""
-	case c.required && (!f.OmitEmpty || c.remedy == shape.OmitZero):
+	case c.required && (!f.OmitEmpty || c.remedy == lossiness.OmitZero):
 		return "+required"
-	case c.remedy == shape.OmitZero:
+	case c.remedy == lossiness.OmitZero:
 		return "+optional"
 	}
 	return ""

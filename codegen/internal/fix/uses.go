@@ -6,7 +6,6 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -32,9 +31,6 @@ func (r *rewriter) selector(sel *ast.SelectorExpr) {
 	})
 }
 
-// mutator matches the methods by which Kubernetes' value types change themselves.
-var mutator = regexp.MustCompile(`^(Set|Add|Sub|Mul|Neg|RoundUp|ToDec|AsDec|Unmarshal|Reset|RandFill|Fuzz|XXX_)`)
-
 // context says whether the current selector is read by a method that wants an
 // address, or else why a copy of its value will not do.
 func (r *rewriter) context(sel *ast.SelectorExpr) (needsAddress bool, obstacle string) {
@@ -53,7 +49,7 @@ func (r *rewriter) context(sel *ast.SelectorExpr) (needsAddress bool, obstacle s
 			if !model.IsPointer(method.Signature().Recv().Type()) {
 				return false, ""
 			}
-			if ast.Unparen(e) == sel && !model.IsBasic(r.info.TypeOf(sel)) && !mutator.MatchString(method.Name()) {
+			if known := model.KnownType(r.info.TypeOf(sel)); ast.Unparen(e) == sel && known != nil && slices.Contains(known.Readers, method.Name()) {
 				return true, ""
 			}
 			return false, "its method " + method.Name() + " takes its address here, and may write to it"

@@ -8,46 +8,46 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/emit"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/pairing"
-	"github.com/nilsafe/nilsafe/codegen/internal/shape"
 )
 
 // Options say what to generate.
 type Options struct {
-	Load        load.Config
-	AllowFloats bool
-	Header      string // a Go comment for the top of each Go file
-	CRDDir      string // "" for no CRDs
+	Load load.Config
+	crdgen.Options
+	Header string // a Go comment for the top of each Go file
+	CRDDir string // "" for no CRDs
 	// MaxDescription cuts descriptions in CRDs, unless it is negative.
 	MaxDescription int
 }
 
 // Run generates in memory. If the diagnostics have an error there are no
 // files. The error result means that it could not run at all.
-func Run(opts Options) (files.Set, *diag.List, error) {
+func Run(opts Options) (fileset.Set, *diag.List, error) {
 	opts.Load.HideGenerated = true
-	loaded, err := load.Packages(opts.Load)
+	api, err := model.Load(opts.Load, model.Options{Options: opts.Options, NeedCRDs: opts.CRDDir != ""})
 	if err != nil {
 		return nil, nil, err
 	}
-	api := model.Build(loaded, model.Options{AllowFloats: opts.AllowFloats, NeedCRDs: opts.CRDDir != ""})
 	if !api.Valid {
 		return nil, api.Diags, nil
 	}
-	shape.Report(api)
+	lossiness.Report(api)
 
-	out := files.Set{}
+	out := fileset.Set{}
 	sources := map[*model.Package]map[string][]byte{}
 	for _, pkg := range api.Packages {
 		if !pkg.Asked {
 			continue
 		}
-		plan := pairing.New(api, pkg)
+		plan := convplan.New(api, pkg)
 		if api.Diags.Failed() {
 			plan = nil // it may be half made, and the emitters still have faults to report
 		}
@@ -77,7 +77,7 @@ func Run(opts Options) (files.Set, *diag.List, error) {
 }
 
 // place adds a package's files, and the removal of those it no longer needs.
-func place(diags *diag.List, out files.Set, dir string, sources map[string][]byte) {
+func place(diags *diag.List, out fileset.Set, dir string, sources map[string][]byte) {
 	for _, name := range load.GeneratedFiles {
 		path := filepath.Join(dir, name)
 		if _, err := os.Stat(path); err != nil || load.Replaceable(path) {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
@@ -54,7 +53,7 @@ func (c *checker) Import(path string) (*types.Package, error) {
 	}
 	// A package that uses one with new methods must see that one's new types.
 	changed := len(c.generated[path]) > 0
-	for imported, dep := range loaded.Imports() {
+	for imported, dep := range loaded.Imports {
 		if pkg, err := c.Import(imported); err == nil && pkg != dep.Types {
 			changed = true
 		}
@@ -73,7 +72,7 @@ func (c *checker) report(path string, err error) {
 	if !errors.As(err, &e) || len(c.generated[path]) == 0 || strings.Contains(e.Msg, errUnknown.Error()) {
 		return
 	}
-	if load.IsGeneratedName(e.Fset.Position(e.Pos).Filename) {
+	if slices.ContainsFunc(c.generated[path], func(f *ast.File) bool { return f.FileStart <= e.Pos && e.Pos < f.FileEnd }) {
 		c.api.Diags.Errorf(e.Pos, "the generated code would not compile: %s", strings.TrimSpace(e.Msg))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/gen"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
@@ -24,7 +24,7 @@ const apimachinery = "k8s.io/apimachinery@v0.37.2"
 // generate adds gen's files to the declarations in set, none of which is on
 // disk yet. It works in the user's module where it can, so that it sees their
 // apimachinery and the files that they have added to the packages.
-func (res *Result) generate(ctx context.Context, set files.Set, out string) error {
+func (res *Result) generate(ctx context.Context, set fileset.Set, out string) error {
 	cfg, root := load.Config{Dir: existingParent(out), Overlay: map[string][]byte{}}, out
 	probe := exec.CommandContext(ctx, "go", "list", "-find", model.MetaV1)
 	if probe.Dir = cfg.Dir; probe.Run() != nil {
@@ -49,7 +49,7 @@ func (res *Result) generate(ctx context.Context, set files.Set, out string) erro
 	}
 
 	// The generator takes no context, and only reads: it can be left behind.
-	var generated files.Set
+	var generated fileset.Set
 	var diags *diag.List
 	var err error
 	done := make(chan struct{})

@@ -3,11 +3,11 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"go/parser"
 	"go/token"
 	"io/fs"
 	"maps"
@@ -15,17 +15,18 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/files"
+	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/progress"
 )
 
 // Result is what an import would change.
 type Result struct {
-	Files    files.Set // nil if Diags has an error
+	Files    fileset.Set // nil if Diags has an error
 	Diags    diag.List
 	Packages []Package
 	Gone     []string // folders of versions that the CRDs no longer have
@@ -48,7 +49,7 @@ func Run(ctx context.Context, crds []*crdfile.CRD, out string, line *progress.Li
 	if err != nil {
 		return nil, err
 	}
-	res, set := &Result{}, files.Set{}
+	res, set := &Result{}, fileset.Set{}
 	for _, p := range packages {
 		line.Stepf("declaring the types of %s/%s", p.group, p.version)
 		if err := cmp.Or(ctx.Err(), p.build()); err != nil {
@@ -77,12 +78,12 @@ func group(crds []*crdfile.CRD) ([]*goPackage, error) {
 	byVersion, byKind := map[string]*goPackage{}, map[string]*kind{}
 	for _, crd := range crds {
 		for _, v := range crd.Spec.Versions {
-			k := &kind{crd: crd, version: v.Name, schema: v.Schema.OpenAPIV3Schema}
+			k := &kind{crd: crd, version: v.Name, schema: crd.Schemas[v.Name]}
 			if v.Deprecated {
 				k.deprecation = "Deprecated: " + *cmp.Or(v.DeprecationWarning, new("the CRD says so."))
 			}
 			gv := crd.Spec.Group + "/" + v.Name
-			if first := byKind[gv+" "+crd.Spec.Names.Kind]; first != nil && first.crd.Spec.Names.Kind == crd.Spec.Names.Kind && reflect.DeepEqual(first.schema, k.schema) {
+			if first := byKind[gv+" "+crd.Spec.Names.Kind]; first != nil && first.crd.Spec.Names.Kind == crd.Spec.Names.Kind && reflect.DeepEqual(first.schema.Props, k.schema.Props) {
 				continue
 			}
 			for _, name := range []string{crd.Spec.Names.Kind, k.listKind()} {
@@ -110,11 +111,11 @@ func (res *Result) say(severity diag.Severity, path, format string, args ...any)
 }
 
 // place adds a package's declarations, and the removal of files that it no longer needs.
-func (res *Result) place(set files.Set, p *goPackage, dir string, sources map[string][]byte) {
+func (res *Result) place(set fileset.Set, p *goPackage, dir string, sources map[string][]byte) {
 	for _, name := range importedFiles {
 		path := filepath.Join(dir, name)
 		old, err := os.ReadFile(path)
-		if len(old) > 0 && !bytes.Contains(old, []byte(header)) {
+		if len(old) > 0 && load.AuthorAt(path) != load.Import {
 			res.say(diag.Error, path, "nilsafe needs this file's name but did not write it; rename or remove it")
 		} else if sources[name] != nil || !errors.Is(err, fs.ErrNotExist) {
 			set[path] = sources[name]
@@ -134,16 +135,21 @@ func (res *Result) place(set files.Set, p *goPackage, dir string, sources map[st
 
 // formerKinds returns the kinds that an earlier import put in a folder.
 func formerKinds(dir string) (kinds []string) {
-	text, _ := os.ReadFile(filepath.Join(dir, docFile))
-	for _, m := range kindLine.FindAllSubmatch(text, -1) {
-		kinds = append(kinds, string(m[1]))
+	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, docFile), nil, parser.PackageClauseOnly|parser.ParseComments)
+	if err != nil {
+		return nil
+	}
+	for line := range strings.Lines(file.Doc.Text()) {
+		if kind, listed := strings.CutPrefix(strings.TrimSpace(line), "- "); listed {
+			kinds = append(kinds, kind)
+		}
 	}
 	return kinds
 }
 
 // removeGone removes an earlier import's package if the CRDs of all its kinds
 // were given and none has that version any more.
-func (res *Result) removeGone(set files.Set, crds []*crdfile.CRD, out string) {
+func (res *Result) removeGone(set fileset.Set, crds []*crdfile.CRD, out string) {
 	given := map[string]scope{}
 	for _, crd := range crds {
 		dir := filepath.Join(out, folderName(crd.Spec.Group))
@@ -162,7 +168,7 @@ func (res *Result) removeGone(set files.Set, crds []*crdfile.CRD, out string) {
 			}
 			for _, name := range slices.Concat(importedFiles, load.GeneratedFiles) {
 				path := filepath.Join(dir, name)
-				if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(header)) || load.Replaceable(path) {
+				if load.AuthorAt(path) == load.Import || load.Replaceable(path) {
 					set[path] = nil
 				}
 			}

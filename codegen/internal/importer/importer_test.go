@@ -142,8 +142,8 @@ func TestFaults(t *testing.T) {
 		string(crdOf(strings.Join(wide, ","))):                                                  "spec: it has more properties than the limit of 2000",
 		string(crdOf(lists)):                                                                    "deeper than the limit of 32",
 		string(crdOf(`"a": {"type": "int"}`)):                                                   `crd.yaml:1: Pool v1: spec.a: "int" is no type`,
-		string(crdOf(`"a": {"type": "integer", "default": 1.5}`)):                               "spec.a: in the default, 1.5 does not have the type",
-		string(crdOf(`"a": {"type": "array", "items": {"type": "string"}, "default": [null]}`)): "null does not have the type",
+		string(crdOf(`"a": {"type": "integer", "default": 1.5}`)):                               "spec.a: the default 1.5 must be of type integer",
+		string(crdOf(`"a": {"type": "array", "items": {"type": "string"}, "default": [null]}`)): "must be of type string",
 		string(crdOf(bomb)):                                                                     "more than the limit of 1 MiB",
 		string(crdOf("")) + string(crdOf(nest("", "a"))):                                        "the kind Pool of example.com/v1 is defined differently at crd.yaml:1",
 	} {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
-	"github.com/nilsafe/nilsafe/codegen/internal/rules"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // Past these, Go's type checker gives up or takes minutes.
@@ -38,8 +38,8 @@ type goType struct {
 	depth    int
 	doc      string // of an item; a property's description is its field's
 	nullable bool
-	values   []any // its enum
-	fallback *completed
+	values   []any  // its enum
+	fallback string // its default as JSON, with the defaults below it filled in
 
 	elem     *goType // of a list or map
 	fields   []*field
@@ -47,8 +47,8 @@ type goType struct {
 	resource bool    // it has object metadata
 	kind     *kind   // set on the root
 
-	hasDefaults bool // here or below
-	shape       int  // equal for types that can share one declaration
+	filled int // the most bytes that defaults add to one object or null here or below
+	shape  int // equal for types that can share one declaration
 }
 
 // field is one property of an object.
@@ -62,7 +62,7 @@ type field struct {
 type kind struct {
 	crd            *crdfile.CRD
 	version        string
-	schema         *rules.Schema
+	schema         *server.Schema
 	deprecation    string
 	name, listName string
 	root           *goType
@@ -88,7 +88,6 @@ type place struct {
 	path     string
 	segments []string
 	depth    int
-	open     bool // a list above it keeps unknown fields
 	named    bool // it is an item of a named list or map
 	nested   int  // how many lists and maps it is directly inside
 }
@@ -98,8 +97,8 @@ func (at place) errorf(format string, args ...any) error {
 		at.crd.Spec.Names.Kind, at.version, oneLine(cmp.Or(at.path, "the schema")), fmt.Sprintf(format, args...))}
 }
 
-func (at place) items(open, named bool) place {
-	at.path, at.depth, at.open, at.named, at.nested = at.path+"[*]", at.depth+1, open, named, at.nested+1
+func (at place) items(named bool) place {
+	at.path, at.depth, at.named, at.nested = at.path+"[*]", at.depth+1, named, at.nested+1
 	return at
 }
 
@@ -136,15 +135,11 @@ func (p *goPackage) build() error {
 	return nil
 }
 
-func keepsUnknown(s *rules.Schema) bool {
-	return s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields
-}
-
 var builtIns = map[string]string{"string": "string", "boolean": "bool", "integer": "int64"}
 
 // formOf returns a schema's form and, unless it is declared for its place, the Go type.
-func formOf(s *rules.Schema, at place) (form, string, error) {
-	structured := len(s.Properties) > 0 || rules.Inner(s) != nil
+func formOf(s *server.Schema, at place) (form, string, error) {
+	structured := len(s.Properties) > 0 || s.Inner() != nil
 	switch {
 	case s.XIntOrString:
 		return helper, "IntOrString", nil
@@ -156,11 +151,11 @@ func formOf(s *rules.Schema, at place) (form, string, error) {
 		return builtIn, builtIns[s.Type], nil
 	case s.Type != "" && s.Type != "array" && s.Type != "object":
 		return 0, "", at.errorf("%q is no type; there are array, boolean, integer, number, object and string", s.Type)
-	case s.Type == "" && (!structured || keepsUnknown(s) && !defaultsBelow(s)):
+	case s.Type == "" && (!structured || s.KeepsUnknown && !defaultsBelow(s)):
 		return helper, "JSON", nil // without a type, properties do not make it an object
 	case s.Type == "array", s.Type == "" && s.Items != nil:
 		return list, "", nil
-	case !structured && (keepsUnknown(s) || at.open):
+	case !structured && s.KeepsUnknown:
 		return helper, "JSON", nil
 	case len(s.Properties) == 0 && s.AdditionalProperties != nil && s.AdditionalProperties.Allows:
 		return dictionary, "", nil
@@ -168,19 +163,16 @@ func formOf(s *rules.Schema, at place) (form, string, error) {
 	return object, "", nil
 }
 
-func defaultsBelow(s *rules.Schema) bool {
-	has := func(s *rules.Schema) bool { return s != nil && (s.Default != nil || defaultsBelow(s)) }
-	for _, property := range s.Properties {
-		if has(&property) {
-			return true
-		}
-	}
-	return has(rules.Inner(s))
+func defaultsBelow(s *server.Schema) bool {
+	has := func(s *server.Schema) bool { return s != nil && (s.Default != nil || defaultsBelow(s)) }
+	return has(s.Inner()) || slices.ContainsFunc(s.Names(), func(name string) bool { return has(s.Member(name)) })
 }
 
+var anything, anyString = server.Must(&server.Props{}), server.Must(&server.Props{Type: "string"})
+
 // typeOf takes a nil schema for one that allows anything.
-func (p *goPackage) typeOf(s *rules.Schema, at place) (t *goType, err error) {
-	s = cmp.Or(s, &rules.Schema{})
+func (p *goPackage) typeOf(s *server.Schema, at place) (t *goType, err error) {
+	s = cmp.Or(s, anything)
 	t = &goType{path: at.path, depth: at.depth, nullable: s.Nullable}
 	if at.nested > 0 {
 		t.doc = s.Description
@@ -203,10 +195,10 @@ func (p *goPackage) typeOf(s *rules.Schema, at place) (t *goType, err error) {
 		t.resource = s.XEmbeddedResource
 		err = p.fillObject(t, s, at)
 	case list, dictionary:
-		err = p.fillContainer(t, rules.Inner(s), at, t.form == list && (at.open || keepsUnknown(s)))
+		err = p.fillContainer(t, s.Inner(), at)
 	}
 	if err == nil && s.Default != nil {
-		err = t.setDefault(s.Default.Raw, at)
+		err = t.setDefault(s, at)
 	}
 	p.intern(t)
 	return t, err
@@ -219,7 +211,7 @@ func (p *goPackage) declare(t *goType, at place) {
 
 // fillContainer names a list or map only if it needs a method: the server puts
 // the items' default in the place of a null, and no marker says that.
-func (p *goPackage) fillContainer(t *goType, inner *rules.Schema, at place, open bool) (err error) {
+func (p *goPackage) fillContainer(t *goType, inner *server.Schema, at place) (err error) {
 	if at.nested == maxContainers {
 		return at.errorf("lists and maps stand directly inside one another deeper than the limit of %d", maxContainers)
 	}
@@ -229,21 +221,23 @@ func (p *goPackage) fillContainer(t *goType, inner *rules.Schema, at place, open
 		own.segments = append(slices.Clip(at.segments), map[form]string{list: "List", dictionary: "Map"}[t.form])
 		p.declare(t, own)
 	}
-	if t.elem, err = p.typeOf(inner, at.items(open, named)); err == nil {
-		t.hasDefaults = t.elem.hasDefaults
+	if t.elem, err = p.typeOf(inner, at.items(named)); err == nil {
+		t.filled = t.elem.filled
 	}
 	return err
 }
 
-func (p *goPackage) fillObject(t *goType, s *rules.Schema, at place) error {
+func (p *goPackage) fillObject(t *goType, s *server.Schema, at place) error {
 	if len(s.Properties) > maxProperties {
 		return at.errorf("it has more properties than the limit of %d", maxProperties)
 	}
-	properties := map[string]rules.Schema{}
+	properties := map[string]*server.Schema{}
 	if t.resource { // the server keeps these, whatever the schema lists
-		properties["apiVersion"], properties["kind"] = rules.Schema{Type: "string"}, rules.Schema{Type: "string"}
+		properties["apiVersion"], properties["kind"] = anyString, anyString
 	}
-	maps.Copy(properties, s.Properties)
+	for name := range s.Properties {
+		properties[name] = s.Member(name)
+	}
 	if t.resource {
 		delete(properties, "metadata")
 	}
@@ -255,22 +249,22 @@ func (p *goPackage) fillObject(t *goType, s *rules.Schema, at place) error {
 	names, required := identifiers(sorted), newScope(s.Required...)
 	for _, json := range sorted {
 		property := properties[json]
-		typ, err := p.typeOf(&property, at.property(json, names[json]))
+		typ, err := p.typeOf(property, at.property(json, names[json]))
 		if err != nil {
 			return err
 		}
 		t.fields = append(t.fields, &field{goType: typ, json: json, name: names[json], doc: property.Description, required: required[json]})
-		t.hasDefaults = t.hasDefaults || typ.hasDefaults
+		t.filled += typ.filled
 	}
-	if more := s.AdditionalProperties; keepsUnknown(s) || at.open || more != nil && more.Allows {
+	if more := s.AdditionalProperties; s.KeepsUnknown || more != nil && more.Allows {
 		t.rest = &goType{form: dictionary, path: t.path, depth: t.depth + 1}
 		below := at.property("", restField)
 		below.path = at.path
-		if err := p.fillContainer(t.rest, rules.Inner(s), below, false); err != nil {
+		if err := p.fillContainer(t.rest, s.Inner(), below); err != nil {
 			return err
 		}
 		p.intern(t.rest)
-		t.hasDefaults = t.hasDefaults || t.rest.hasDefaults
+		t.filled += t.rest.filled
 	}
 	nameFields(t)
 	return nil
@@ -282,14 +276,14 @@ func (p *goPackage) intern(t *goType) {
 	var key strings.Builder
 	use := func(t *goType) {
 		if t != nil {
-			fmt.Fprintf(&key, "(%d %t %s %s)", t.shape, t.nullable, t.fallback, model.JSON(t.values))
+			fmt.Fprintf(&key, "(%d %t %s %s)", t.shape, t.nullable, t.fallback, server.JSON(t.values))
 		}
 	}
 	fmt.Fprint(&key, t.form, t.resource, t.name != "")
 	if t.form == builtIn || t.form == helper || t.kind != nil {
 		key.WriteString(t.name)
 	} else if t.form == enum {
-		key.WriteString(model.JSON(t.values))
+		key.WriteString(server.JSON(t.values))
 	}
 	use(t.elem)
 	use(t.rest)
@@ -322,7 +316,7 @@ func (t *goType) spell() string {
 func (t *goType) spellContainer() string {
 	elem := t.elem.spell()
 	// An item that may be null needs a nil; a JSON has its zero value.
-	if (t.elem.nullable || t.elem.fallback != nil) && !t.elem.isContainer() && !t.elem.isJSON() {
+	if (t.elem.nullable || t.elem.fallback != "") && !t.elem.isContainer() && !t.elem.isJSON() {
 		elem = "*" + elem
 	}
 	if t.form == list {

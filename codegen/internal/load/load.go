@@ -1,4 +1,4 @@
-// Package load finds Go packages and hands them to controller-tools' loader.
+// Package load asks the go command for packages, and tells who wrote their files.
 package load
 
 import (
@@ -9,12 +9,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/module"
 	"golang.org/x/tools/go/packages"
-	"sigs.k8s.io/controller-tools/pkg/loader"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 )
 
 // Config says what to load.
@@ -30,107 +31,70 @@ type Config struct {
 	Overlay map[string][]byte
 }
 
-// Result is the loaded packages. They are parsed and type-checked on demand.
-type Result struct {
-	Fset *token.FileSet
-	// Roots are the packages that the patterns match and the hubs that those
-	// name, each after those it depends on.
-	Roots []*loader.Package
-	// Matched holds the import paths that the patterns match.
-	Matched map[string]bool
-	// ByPath holds the roots and all that they import.
-	ByPath map[string]*loader.Package
+// Listing is what the patterns match.
+type Listing struct {
+	Matched map[string]bool   // by import path
+	Hubs    map[string]string // the import path that a matched package names as its hub
+	Overlay map[string][]byte // the Config's, and the files that it hides
 }
 
 // Ignored is the content of an overlay that hides a file.
 const Ignored = "//go:build ignore\n\npackage ignore\n"
 
-var hubMarker = regexp.MustCompile(`(?m)^\s*//\s*\+nilsafe:hub="?(\w[\w./~-]*)`)
-
-// Packages loads what the patterns match. An error means that the go command
-// could not say what that is.
-func Packages(cfg Config) (*Result, error) {
-	// controller-tools would hide every package's generated files with a build
-	// tag, and with them the DeepCopyInto methods of other people's types.
-	// A later -tags flag replaces its own.
-	flags := cfg.BuildFlags()
+// List resolves the patterns. An error means that the go command could not.
+func List(cfg Config) (*Listing, error) {
 	matched, err := packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedFiles, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: flags, Overlay: cfg.Overlay,
+		Mode: packages.NeedName | packages.NeedFiles, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags(), Overlay: cfg.Overlay,
 	}, cfg.Patterns...)
 	if err != nil {
 		return nil, err
 	}
-	res := &Result{Fset: token.NewFileSet(), Matched: map[string]bool{}, ByPath: map[string]*loader.Package{}}
-	overlay, hubs := map[string][]byte{}, map[string]string{}
-	maps.Copy(overlay, cfg.Overlay)
-	var paths []string
+	l := &Listing{Matched: map[string]bool{}, Hubs: map[string]string{}, Overlay: map[string][]byte{}}
+	maps.Copy(l.Overlay, cfg.Overlay)
 	for _, pkg := range matched {
-		if len(pkg.GoFiles) == 0 {
-			if len(pkg.Errors) > 0 {
-				return nil, errors.New(pkg.Errors[0].Msg)
-			}
-			continue
-		}
-		if pkg.PkgPath == "command-line-arguments" {
+		switch {
+		case len(pkg.GoFiles) == 0 && len(pkg.Errors) > 0:
+			return nil, errors.New(pkg.Errors[0].Msg)
+		case pkg.PkgPath == "command-line-arguments":
 			return nil, errors.New("name packages, such as ./api/..., not files")
 		}
-		res.Matched[pkg.PkgPath] = true
-		paths = append(paths, pkg.PkgPath)
 		for _, file := range pkg.GoFiles {
-			if IsGeneratedName(file) && Replaceable(file) {
-				if cfg.HideGenerated {
-					overlay[file] = []byte(Ignored)
-				}
-				continue
-			}
-			text := cfg.Overlay[file]
-			if text == nil {
-				if text, err = os.ReadFile(file); err != nil {
-					return nil, err
-				}
-			}
-			if m := hubMarker.FindSubmatch(text); m != nil && !strings.Contains(string(m[1]), "...") {
-				hubs[pkg.PkgPath] = string(m[1])
-				paths = append(paths, string(m[1]))
+			l.Matched[pkg.PkgPath] = true
+			if cfg.HideGenerated && slices.Contains(GeneratedFiles, filepath.Base(file)) && Replaceable(file) {
+				l.Overlay[file] = []byte(Ignored)
+			} else if hub := hubIn(file, cfg.Overlay[file]); hub != "" {
+				l.Hubs[pkg.PkgPath] = hub
 			}
 		}
 	}
-	if len(paths) == 0 {
+	if len(l.Matched) == 0 {
 		return nil, fmt.Errorf("%s matches no Go package", strings.Join(cfg.Patterns, " "))
 	}
-	slices.Sort(paths)
-
-	// Import paths, unlike folder patterns, keep the loader out of nested modules.
-	roots, err := loader.LoadRootsWithConfig(&packages.Config{
-		Mode: packages.NeedModule, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: flags, Fset: res.Fset, Overlay: overlay,
-	}, slices.Compact(paths)...)
-	if err != nil {
-		return nil, err
-	}
-	res.order(roots, hubs)
-	return res, res.parseOverlay(cfg.Overlay)
+	return l, nil
 }
 
-// parseOverlay parses the packages that have such files, which controller-tools
-// would read from disk.
-func (r *Result) parseOverlay(overlay map[string][]byte) error {
-	for _, pkg := range r.ByPath {
-		if !slices.ContainsFunc(pkg.CompiledGoFiles, func(name string) bool { return overlay[name] != nil }) {
-			continue
-		}
-		for _, name := range pkg.CompiledGoFiles {
-			var text any
-			if overlay[name] != nil {
-				text = overlay[name]
+// hubIn returns the package that a file's +nilsafe:hub names, or "". What is
+// wrong with the file or the marker is reported once the package is loaded.
+func hubIn(name string, text []byte) string {
+	if text == nil {
+		text, _ = os.ReadFile(name)
+	}
+	if author, _ := Preamble(text); author == Gen {
+		return ""
+	}
+	file, _ := parser.ParseFile(token.NewFileSet(), name, text, parser.ParseComments|parser.SkipObjectResolution)
+	for _, group := range file.Comments {
+		for _, c := range group.List {
+			if line := marker.Text(c); strings.HasPrefix(line, marker.Prefix) {
+				if m, err := marker.Parse(line, token.NoPos); err == nil {
+					if hub, ok := m.Value.(marker.Hub); ok && module.CheckImportPath(string(hub)) == nil && !strings.Contains(string(hub), "...") {
+						return string(hub)
+					}
+				}
 			}
-			file, err := parser.ParseFile(r.Fset, name, text, parser.ParseComments)
-			if err != nil {
-				return err
-			}
-			pkg.Syntax = append(pkg.Syntax, file)
 		}
 	}
-	return nil
+	return ""
 }
 
 // BuildFlags returns the flags for the go command.
@@ -144,39 +108,4 @@ func mergeTags(tags string) string {
 		}
 	}
 	return strings.Trim(tags, ",")
-}
-
-// order indexes all packages and lists the roots, dependencies and hubs first.
-func (r *Result) order(roots []*loader.Package, hubs map[string]string) {
-	rootAt := map[string]*loader.Package{}
-	for _, root := range roots {
-		rootAt[root.PkgPath] = root
-	}
-	var visit func(*loader.Package)
-	visit = func(pkg *loader.Package) {
-		if pkg == nil || r.ByPath[pkg.PkgPath] != nil {
-			return
-		}
-		r.ByPath[pkg.PkgPath] = pkg
-		if strings.HasPrefix(pkg.PkgPath, "k8s.io/api") {
-			pkg.CompiledGoFiles = slices.DeleteFunc(slices.Clone(pkg.CompiledGoFiles), declaresNoTypes)
-		}
-		visit(rootAt[hubs[pkg.PkgPath]])
-		for _, path := range slices.Sorted(maps.Keys(pkg.Imports())) {
-			visit(pkg.Imports()[path])
-		}
-		if rootAt[pkg.PkgPath] != nil {
-			r.Roots = append(r.Roots, pkg)
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(rootAt)) {
-		visit(rootAt[path])
-	}
-}
-
-// declaresNoTypes picks out the files that make up most of Kubernetes' own API
-// packages and say nothing about their shape.
-func declaresNoTypes(file string) bool {
-	name := filepath.Base(file)
-	return name == "generated.pb.go" || name == "types_swagger_doc_generated.go"
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -13,18 +14,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
-	"sigs.k8s.io/controller-tools/pkg/markers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
+	"github.com/nilsafe/nilsafe/codegen/internal/marker"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // readDefaults settles a field's default and fallback. The default is put back
 // as the field's only default marker, so the CRD and the Go code get one value.
-func (a *API) readDefaults(f *Field, fallbacks []*markerLine) {
+func (a *API) readDefaults(f *Field) {
 	var first *Value
 	take := func(v *Value, err error) *Value {
 		if err == nil && v.Data == nil {
@@ -43,35 +43,21 @@ func (a *API) readDefaults(f *Field, fallbacks []*markerLine) {
 		}
 		return first
 	}
-	for _, m := range f.markers[kubebuilderDefault] {
-		data, err := reencode(m.(crdmarkers.Default).Value)
+	for _, text := range f.Markers.Defaults() {
+		data, err := a.kubernetesValue(f, text)
 		f.Default = take(&Value{data, f.Pos()}, err)
 	}
-	for _, m := range f.markers[kubernetesDefault] {
-		data, err := a.kubernetesValue(f, strings.TrimSpace(string(m.(markers.RawArguments))))
-		f.Default = take(&Value{data, f.Pos()}, err)
-	}
-	delete(f.markers, kubebuilderDefault)
 	if f.Default != nil {
-		f.markers[kubebuilderDefault] = []any{crdmarkers.Default{Value: f.Default.Data}}
+		f.Markers.SetDefault(f.Default.Data)
 	}
-	for _, line := range fallbacks {
-		data, err := a.fallbackValue(f, line.text)
-		f.Fallback = take(&Value{data, line.pos}, err)
+	for text, pos := range marker.All[marker.Fallback](f.Markers.Ours) {
+		data, err := a.fallbackValue(f, string(text))
+		f.Fallback = take(&Value{data, pos}, err)
 	}
 }
 
 // String returns the value as JSON.
-func (v *Value) String() string { return JSON(v.Data) }
-
-// JSON encodes a Value's Data, or a part of it.
-func JSON(data any) string {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(data) // it was decoded from JSON
-	return strings.TrimSpace(buf.String())
-}
+func (v *Value) String() string { return server.JSON(v.Data) }
 
 // DecodeJSON reads one JSON value in the form of a Value's Data.
 func DecodeJSON(text []byte) (data any, err error) {
@@ -81,14 +67,6 @@ func DecodeJSON(text []byte) (data any, err error) {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.UseNumber()
 	return data, dec.Decode(&data)
-}
-
-func reencode(value any) (any, error) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return DecodeJSON(text)
 }
 
 // kubernetesValue reads the value of +default: JSON, or ref(CONSTANT).
@@ -106,7 +84,7 @@ func (a *API) kubernetesValue(f *Field, text string) (any, error) {
 		if pkg = a.ByPath[name[:dot]]; pkg == nil {
 			return nil, fmt.Errorf("%s: the package does not import %s; write the value itself", text, name[:dot])
 		}
-		a.parser.Checker.Check(pkg)
+		a.Check(pkg)
 		name = name[dot+1:]
 	}
 	c, ok := pkg.Types.Scope().Lookup(name).(*types.Const)
@@ -115,12 +93,10 @@ func (a *API) kubernetesValue(f *Field, text string) (any, error) {
 	}
 	if c.Val().Kind() == constant.Float {
 		number, _ := constant.Float64Val(c.Val())
-		return reencode(number)
+		return DecodeJSON([]byte(server.JSON(number)))
 	}
-	return reencode(constant.Val(c.Val()))
+	return DecodeJSON([]byte(server.JSON(constant.Val(c.Val()))))
 }
-
-var fallbackDefinition = markers.Must(markers.MakeAnyTypeDefinition("fallback", markers.DescribesField, crdmarkers.Default{}))
 
 // fallbackValue reads the value of +nilsafe:fallback, in the syntax of either
 // default marker. For a string, text without quotes is taken as it stands.
@@ -133,15 +109,11 @@ func (a *API) fallbackValue(f *Field, text string) (any, error) {
 	if json.Valid([]byte(text)) || strings.HasPrefix(text, "ref(") {
 		return a.kubernetesValue(f, text)
 	}
-	return kubebuilderValue(text)
-}
-
-func kubebuilderValue(text string) (any, error) {
-	parsed, err := fallbackDefinition.Parse("+fallback=" + text)
+	asJSON, err := crdgen.ValueAsJSON(text)
 	if err != nil {
 		return nil, err
 	}
-	return reencode(parsed.(crdmarkers.Default).Value)
+	return DecodeJSON(asJSON)
 }
 
 // fit checks that data decodes into t and returns it in its usual spelling.
@@ -150,9 +122,9 @@ func (a *API) fit(data any, t types.Type) (any, error) {
 		return data, nil
 	}
 	t = Deref(t)
-	misfit := fmt.Errorf("%s is no %s", JSON(data), types.TypeString(t, (*types.Package).Name))
+	misfit := fmt.Errorf("%s is no %s", server.JSON(data), types.TypeString(t, (*types.Package).Name))
 	if !a.IsObject(t) && Marshals(t) {
-		if target := wellKnown(t); target != nil && json.Unmarshal([]byte(JSON(data)), target) != nil {
+		if k := KnownType(t); k != nil && k.Decode != nil && k.Decode([]byte(server.JSON(data))) != nil {
 			return nil, misfit
 		}
 		return data, nil
@@ -205,21 +177,6 @@ func (a *API) fit(data any, t types.Type) (any, error) {
 	return nil, misfit
 }
 
-// wellKnown returns a value to decode into, for types whose decoding is known.
-func wellKnown(t types.Type) json.Unmarshaler {
-	switch {
-	case Is(t, IntStr, "IntOrString"):
-		return &intstr.IntOrString{}
-	case Is(t, Resource, "Quantity"):
-		return &resource.Quantity{}
-	case Is(t, MetaV1, "Duration"):
-		return &metav1.Duration{}
-	case Is(t, MetaV1, "Time"), Is(t, MetaV1, "MicroTime"):
-		return &time.Time{}
-	}
-	return nil
-}
-
 // fitBasic returns nil if data is not of the type or is out of its range.
 func fitBasic(data any, t *types.Basic) any {
 	var fits bool
@@ -250,45 +207,49 @@ func fitBasic(data any, t *types.Basic) any {
 // Complete returns data of type t with the defaults inside it filled in, as the
 // server does once it has put a default in place.
 func (a *API) Complete(data any, t types.Type) any {
-	t = Deref(t)
-	switch v := data.(type) {
-	case []any:
-		list := slices.Clone(v)
-		for i := range list {
-			if IsSlice(t) {
-				list[i] = a.Complete(list[i], Elem(t))
-			}
-		}
-		return list
-	case map[string]any:
-		object := maps.Clone(v)
-		if IsMap(t) {
-			for key, value := range v {
-				object[key] = a.Complete(value, Elem(t))
-			}
-		} else if a.IsObject(t) {
-			a.completeObject(object, t)
-		}
-		return object
+	if s := a.defaultsIn(t); s != nil {
+		data, _ = DecodeJSON([]byte(server.JSON(server.Must(s).Read(data).Stored)))
 	}
 	return data
 }
 
-func (a *API) completeObject(object map[string]any, t types.Type) {
-	for _, p := range a.Properties(t) {
-		if slices.ContainsFunc(p[:len(p)-1], func(f *Field) bool { return f.Opaque }) {
-			continue
-		}
-		f := p.Last()
-		value, declared := object[f.JSON]
-		if f.Renamed || declared && value == nil && f.NullFlag != nil {
-			continue // import writes its defaults complete
-		}
-		if value == nil && f.Default != nil {
-			object[f.JSON] = f.Default.Data
-		}
-		if object[f.JSON] != nil && !f.Opaque {
-			object[f.JSON] = a.Complete(object[f.JSON], f.Type())
+// defaultsIn returns a schema that has the defaults below a t and nothing else,
+// or nil if there are none. Types that no CRD holds need their defaults too.
+func (a *API) defaultsIn(t types.Type) *server.Props {
+	t = Deref(t)
+	if s, known := a.defaults[t]; known {
+		return s
+	}
+	a.defaults[t] = nil
+	s := server.Props{XPreserveUnknownFields: new(true), Nullable: true, Properties: map[string]server.Props{}}
+	if elem := Elem(t); elem != nil && a.defaultsIn(elem) != nil {
+		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: a.defaultsIn(elem)}
+		s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Schema: a.defaultsIn(elem)}
+		a.defaults[t] = &s
+	} else if a.IsObject(t) {
+		for _, p := range a.Properties(t) {
+			if property := a.defaultsAt(p); property != nil {
+				s.Properties[p.Last().JSON], a.defaults[t] = *property, &s
+			}
 		}
 	}
+	return a.defaults[t]
+}
+
+func (a *API) defaultsAt(p Path) *server.Props {
+	f := p.Last()
+	// import writes its defaults complete.
+	if f.Renamed || slices.ContainsFunc(p[:len(p)-1], func(f *Field) bool { return f.Opaque }) {
+		return nil
+	}
+	var below *server.Props
+	if !f.Opaque {
+		below = a.defaultsIn(f.Type())
+	}
+	if f.Default == nil {
+		return below
+	}
+	s := *cmp.Or(below, server.Anything.Props)
+	s.Default, s.Nullable = &apiextensionsv1.JSON{Raw: []byte(f.Default.String())}, f.NullFlag != nil
+	return &s
 }

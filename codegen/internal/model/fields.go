@@ -3,13 +3,15 @@ package model
 import (
 	"cmp"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"reflect"
 	"slices"
 	"strings"
 
-	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
-	"sigs.k8s.io/controller-tools/pkg/markers"
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 )
 
 // Struct returns the fields of t, or nil if it is no struct.
@@ -34,7 +36,7 @@ func (a *API) Struct(t types.Type) *Struct {
 		f.Owner = s
 		f.readRole(u.Tag(i))
 		if len(values) == u.NumFields() {
-			f.markers = values[i]
+			f.Markers = values[i]
 		}
 		s.Fields = append(s.Fields, f)
 	}
@@ -44,23 +46,15 @@ func (a *API) Struct(t types.Type) *Struct {
 	return s
 }
 
-// fieldMarkers returns the markers of each field. They are controller-tools'
-// own maps, so a change to one shows in the schema.
-func (a *API) fieldMarkers(d *Decl) []markers.MarkerValues {
+// fieldMarkers returns the markers of each field of a struct's declaration, which may be nil.
+func (a *API) fieldMarkers(d *Decl) (all []crdgen.Markers) {
 	if d == nil {
 		return nil
 	}
-	found, _ := a.parser.Collector.MarkersInPackage(d.Source) // index has removed what fails
-	var values []markers.MarkerValues
 	for _, node := range d.spec.Type.(*ast.StructType).Fields.List {
-		if found[node] == nil {
-			found[node] = markers.MarkerValues{}
-		}
-		for range max(1, len(node.Names)) {
-			values = append(values, found[node])
-		}
+		all = append(all, slices.Repeat([]crdgen.Markers{a.FieldMarkers(d.Source, node)}, max(1, len(node.Names)))...)
 	}
-	return values
+	return all
 }
 
 // newField reads a field's tag as encoding/json does.
@@ -86,36 +80,22 @@ func newField(v *types.Var, tag string) *Field {
 }
 
 func (a *API) readFieldMarkers(f *Field) {
-	f.Opaque = f.markers.Get(crdmarkers.SchemalessName) != nil
-	f.Nullable = f.markers.Get("nullable") != nil
-	var fallbacks []*markerLine
-	for _, line := range a.ours(f.markers, markers.DescribesField) {
-		switch line.name {
-		case "accessors":
-			f.NoAccessors = !line.on
-		case "stash":
-			f.Stash = true
-		case "allow":
-			f.Allow = append(f.Allow, line.words...)
-		case "key":
-			f.Key = append(f.Key, line.words...)
-			a.checkKey(f, line)
-		case "fallback":
-			fallbacks = append(fallbacks, line)
-		}
+	f.Opaque, f.Nullable = f.Markers.Schemaless(), f.Markers.Has("nullable")
+	for key, pos := range marker.All[marker.Key](f.Markers.Ours) {
+		a.checkKey(f, key, pos)
 	}
-	a.readDefaults(f, fallbacks)
+	a.readDefaults(f)
 }
 
-func (a *API) checkKey(f *Field, line *markerLine) {
+func (a *API) checkKey(f *Field, keys marker.Key, pos token.Pos) {
 	list := Deref(f.Type())
 	if !IsSlice(list) || a.Struct(Deref(Elem(list))) == nil {
-		a.Diags.Errorf(line.pos, "+nilsafe:key belongs on a list of structs, and %s is none", f.Name())
+		a.Diags.Errorf(pos, "+nilsafe:key belongs on a list of structs, and %s is none", f.Name())
 		return
 	}
-	for _, key := range line.words {
+	for _, key := range keys {
 		if a.Property(Deref(Elem(list)), key) == nil {
-			a.Diags.Errorf(line.pos, "+nilsafe:key: the items of %s have no field with the JSON name %q", f.Name(), key)
+			a.Diags.Errorf(pos, "+nilsafe:key: the items of %s have no field with the JSON name %q", f.Name(), key)
 		}
 	}
 }
@@ -201,10 +181,18 @@ func (a *API) Property(t types.Type, name string) Path {
 	return nil
 }
 
-// HasMarker reports whether one of these markers of controller-tools stands on the field.
-func (f *Field) HasMarker(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return f.markers.Get(name) != nil })
+// Allows reports whether +nilsafe:allow accepts a rule's findings on the field.
+func (f *Field) Allows(rule *finding.Rule) bool {
+	for rules := range marker.All[marker.Allow](f.Markers.Ours) {
+		if slices.Contains(rules, rule) {
+			return true
+		}
+	}
+	return false
 }
+
+// Stashed reports whether the field is marked +nilsafe:stash.
+func (f *Field) Stashed() bool { return marker.Has[marker.Stash](f.Markers.Ours) }
 
 // OmitsZero reports whether the field's Go zero value is left out of JSON.
 func (f *Field) OmitsZero() bool {

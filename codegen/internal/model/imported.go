@@ -3,10 +3,11 @@ package model
 import (
 	"cmp"
 	"go/types"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
 )
 
 // A struct from nilsafe import that has its own encoding keeps what a json tag
@@ -21,13 +22,10 @@ const (
 	RestRole = "rest"
 )
 
-// WireFile is where nilsafe import puts its marshalers.
-const WireFile = "zz_imported.wire.go"
-
 // KeepsAll reports whether t's own encoding is import's, which loses nothing.
 func (a *API) KeepsAll(t types.Type) bool {
 	m := OwnMethod(t, "MarshalJSON")
-	return m != nil && filepath.Base(a.Fset.Position(m.Pos()).Filename) == WireFile
+	return m != nil && a.Author(m) == load.Import
 }
 
 // readRole applies the second tag of a hidden field.

@@ -8,35 +8,31 @@ import (
 	"go/token"
 	"go/types"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"sigs.k8s.io/controller-tools/pkg/crd"
-	"sigs.k8s.io/controller-tools/pkg/loader"
-	"sigs.k8s.io/controller-tools/pkg/markers"
+	"golang.org/x/tools/go/packages"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // API is a set of packages and everything that their types refer to.
 type API struct {
-	*load.Result
+	*crdgen.Program
 	Packages []*Package // in the order of Roots
-	Diags    *diag.List
 	// Valid says that the API's types are valid Go. If not, only Diags is of use.
 	Valid bool
 
-	opts    Options
-	parser  *crd.Parser
-	indexed map[*loader.Package]bool
-	decls   map[*types.TypeName]*Decl
-	declOf  map[*types.Struct]*Decl
-	structs map[*types.Struct]*Struct
-	lines   []*markerLine
+	opts     Options
+	indexed  map[*packages.Package]bool
+	decls    map[*types.TypeName]*Decl
+	declOf   map[*types.Struct]*Decl
+	structs  map[*types.Struct]*Struct
+	defaults map[types.Type]*server.Props
 }
 
 // Package is one package that was asked for, or the hub of one.
 type Package struct {
-	*loader.Package
+	*packages.Package
 	Asked          bool // false for a hub that the patterns do not match
 	Group, Version string
 	Hub            *Package // the version that this one converts to, or nil
@@ -46,8 +42,7 @@ type Package struct {
 	Objects        []*Decl // what implements runtime.Object: kinds, lists and other roots
 	Types          []*Decl // what gets methods
 	Decls          []*Decl // every defined type
-
-	noAccessors bool
+	Markers        crdgen.Markers
 }
 
 // APIVersion returns the apiVersion of the package's objects.
@@ -71,38 +66,19 @@ func (p *Package) Kind(name string) *Kind {
 // Kind is a top-level resource.
 type Kind struct {
 	*Decl
-	List   *Decl                            // nil if the package has none
-	Schema *apiextensionsv1.JSONSchemaProps // nil if the package has no CRDs
+	List   *Decl          // nil if the package has none
+	Schema *server.Schema // nil if the package has no CRDs
 }
 
 // Decl is a declared type.
 type Decl struct {
 	*types.TypeName
-	Source      *loader.Package
+	Source      *packages.Package
 	Generated   bool // it gets methods in this run
 	NoAccessors bool
-	Moves       []Move
-	After       []Hook
+	Markers     crdgen.Markers
 
-	spec    *ast.TypeSpec
-	markers markers.MarkerValues
-}
-
-// Move pairs a field of an old version with one of another name or place.
-type Move struct {
-	From string `marker:"from"`
-	To   string `marker:"to"`
-	Via  string `marker:"via,optional"`
-	pos  token.Pos
-}
-
-// Pos returns the place of the marker.
-func (m Move) Pos() token.Pos { return m.pos }
-
-// Hook names a pair of functions that run after a type's generated conversion.
-type Hook struct {
-	Name string
-	Pos  token.Pos
+	spec *ast.TypeSpec
 }
 
 // Struct is a struct's fields. Types defined from one another share it.
@@ -136,17 +112,12 @@ type Field struct {
 	// Opaque fields have no schema below them, so the server sets no defaults there.
 	Opaque bool
 
-	NoAccessors bool
-	Stash       bool
-	Key         []string // +nilsafe:key
-	Allow       []string // rules of check that are accepted here
+	Markers crdgen.Markers
 
 	// These are set for fields that a kind's schema reaches, from the first
 	// place where it does.
-	Schema *apiextensionsv1.JSONSchemaProps
+	Schema *server.Schema
 	Path   string
-
-	markers markers.MarkerValues
 }
 
 // Value is a JSON value from a marker. Data holds nil, bool, string,
@@ -164,7 +135,7 @@ func (p Path) Last() *Field { return p[len(p)-1] }
 
 // Options change how a model is built.
 type Options struct {
-	AllowFloats bool
+	crdgen.Options
 	// NeedCRDs makes an error of a type that no schema can describe.
 	NeedCRDs bool
 	// NoSchemas makes none, for a caller that has its own.
@@ -174,39 +145,24 @@ type Options struct {
 	AnyKind bool
 }
 
-// Build models the loaded packages. Faults in them are left in Diags.
-func Build(res *load.Result, opts Options) *API {
-	a := &API{
-		Result:  res,
-		opts:    opts,
-		Diags:   &diag.List{Fset: res.Fset},
-		indexed: map[*loader.Package]bool{},
-		decls:   map[*types.TypeName]*Decl{},
-		declOf:  map[*types.Struct]*Decl{},
-		structs: map[*types.Struct]*Struct{},
-		parser: &crd.Parser{
-			Collector: &markers.Collector{Registry: newRegistry()},
-			Checker: &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(n ast.Node) bool {
-				_, isInterface := n.(*ast.InterfaceType)
-				return !isInterface
-			}}},
-			AllowDangerousTypes:        opts.AllowFloats,
-			IgnoreUnexportedFields:     true,
-			GenerateEmbeddedObjectMeta: true,
-		},
+// Load models the packages. Faults in them are left in Diags; an error means
+// that the go command could not say what they are.
+func Load(cfg load.Config, opts Options) (*API, error) {
+	program, err := crdgen.Load(cfg, opts.Options)
+	if err != nil {
+		return nil, err
 	}
-	crd.AddKnownTypes(a.parser)
+	a := &API{
+		Program: program, opts: opts, indexed: map[*packages.Package]bool{}, decls: map[*types.TypeName]*Decl{},
+		declOf: map[*types.Struct]*Decl{}, structs: map[*types.Struct]*Struct{}, defaults: map[types.Type]*server.Props{},
+	}
 	if !a.parse() {
-		return a
+		return a, nil
 	}
 	a.readPackages()
-	if !a.selectTypes() {
-		return a
-	}
-	a.Valid = true
-	if !opts.NoSchemas {
+	if a.Valid = a.selectTypes(); a.Valid && !opts.NoSchemas {
 		a.buildSchemas()
 	}
-	a.reportUnusedMarkers()
-	return a
+	a.ReportMisplaced()
+	return a, nil
 }

@@ -9,10 +9,11 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/packages"
-	"sigs.k8s.io/controller-tools/pkg/loader"
-	"sigs.k8s.io/controller-tools/pkg/markers"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 )
 
 // parse reads and type-checks the roots, and reports whether they are Go.
@@ -21,7 +22,7 @@ func (a *API) parse() bool {
 		if len(root.GoFiles) == 0 {
 			continue // a hub that does not exist; readPackages reports the marker
 		}
-		root.NeedSyntax()
+		a.Parse(root)
 		reported := map[string]bool{}
 		for _, e := range root.Errors {
 			pos := diag.ParsePosition(e.Pos)
@@ -42,7 +43,7 @@ func (a *API) parse() bool {
 	}
 	for _, root := range a.Roots {
 		if len(root.GoFiles) > 0 {
-			a.parser.Checker.Check(root)
+			a.Check(root)
 			a.Packages = append(a.Packages, &Package{Package: root, Asked: a.Matched[root.PkgPath]})
 		}
 	}
@@ -50,66 +51,23 @@ func (a *API) parse() bool {
 }
 
 // index records a package's declared types.
-func (a *API) index(pkg *loader.Package) {
+func (a *API) index(pkg *packages.Package) {
 	if pkg == nil || pkg.TypesInfo == nil || a.indexed[pkg] {
 		return
 	}
 	a.indexed[pkg] = true
-	found := a.collect(pkg)
-	loader.EachType(pkg, func(_ *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) {
+	a.Declare(pkg, func(spec *ast.TypeSpec, markers crdgen.Markers) {
 		name, ok := pkg.TypesInfo.Defs[spec.Name].(*types.TypeName)
 		if !ok {
 			return
 		}
-		d := &Decl{TypeName: name, Source: pkg, spec: spec, markers: found[spec]}
+		d := &Decl{TypeName: name, Source: pkg, spec: spec, Markers: markers}
 		a.decls[name] = d
-		if doc := cmp.Or(spec.Doc, decl.Doc); doc != nil && a.Matched[pkg.PkgPath] {
-			a.checkTypeDefault(doc)
-		}
-		for _, line := range a.ours(d.markers, markers.DescribesType) {
-			switch line.name {
-			case "accessors":
-				d.NoAccessors = !line.on
-			case "move":
-				d.Moves = append(d.Moves, line.move)
-			case "after":
-				d.After = append(d.After, Hook{line.text, line.pos})
-			}
-		}
 		if _, spelled := spec.Type.(*ast.StructType); spelled {
 			if s, ok := name.Type().Underlying().(*types.Struct); ok {
 				a.declOf[s] = d
 			}
 		}
-		spellAliases(pkg, spec.Type)
-	})
-}
-
-// spellAliases makes controller-tools treat some aliases as defined types, for
-// which it reads the declaration. Otherwise it refuses an alias of a list, map,
-// pointer or alias, and panics on one of another package's scalar.
-func spellAliases(pkg *loader.Package, expr ast.Expr) {
-	ast.Inspect(expr, func(n ast.Node) bool {
-		ident, ok := n.(*ast.Ident)
-		if !ok {
-			_, qualified := n.(*ast.SelectorExpr)
-			return !qualified
-		}
-		alias, ok := pkg.TypesInfo.Types[ident].Type.(*types.Alias)
-		if !ok || alias.Obj().Pkg() != pkg.Types {
-			return false
-		}
-		switch rhs := alias.Rhs().(type) {
-		case *types.Basic:
-			return false
-		case *types.Named:
-			if _, scalar := rhs.Underlying().(*types.Basic); !scalar || rhs.Obj().Pkg() == pkg.Types {
-				return false
-			}
-		}
-		name := types.NewTypeName(alias.Obj().Pos(), pkg.Types, alias.Obj().Name(), nil)
-		pkg.TypesInfo.Types[ident] = types.TypeAndValue{Type: types.NewNamed(name, alias.Underlying(), nil)}
-		return false
 	})
 }
 
@@ -132,16 +90,12 @@ func (a *API) readPackages() {
 				p.Decls = append(p.Decls, d)
 			}
 		}
-		values, _ := markers.PackageMarkers(a.parser.Collector, p.Package) // index has removed what fails
-		p.Group, _ = values.Get("groupName").(string)
-		version, _ := values.Get("versionName").(string)
-		p.Version = cmp.Or(version, p.Name)
-		p.NoCRD = values.Get("kubebuilder:skip") != nil && !a.opts.AnyKind
-		for _, line := range a.ours(values, markers.DescribesPackage) {
-			if line.name == "accessors" {
-				p.noAccessors = !line.on
-			} else if p.Asked {
-				a.setHub(p, line)
+		p.Markers = a.PackageMarkers(p.Package)
+		p.Group, p.Version = p.Markers.Text("groupName"), cmp.Or(p.Markers.Text("versionName"), p.Name)
+		p.NoCRD = p.Markers.Has("kubebuilder:skip") && !a.opts.AnyKind
+		for hub, pos := range marker.All[marker.Hub](p.Markers.Ours) {
+			if p.Asked {
+				a.setHub(p, string(hub), pos)
 			}
 		}
 		a.findKinds(p)
@@ -159,17 +113,17 @@ func (a *API) declNamed(p *Package, name string) *Decl {
 	return nil
 }
 
-func (a *API) setHub(p *Package, line *markerLine) {
-	i := slices.IndexFunc(a.Packages, func(hub *Package) bool { return hub.PkgPath == line.text })
+func (a *API) setHub(p *Package, path string, pos token.Pos) {
+	i := slices.IndexFunc(a.Packages, func(hub *Package) bool { return hub.PkgPath == path })
 	switch {
-	case p.Hub != nil && p.Hub.PkgPath != line.text:
-		a.Diags.Errorf(line.pos, "the package already has the hub %s; it can have only one", p.Hub.PkgPath)
+	case p.Hub != nil && p.Hub.PkgPath != path:
+		a.Diags.Errorf(pos, "the package already has the hub %s; it can have only one", p.Hub.PkgPath)
 	case i < 0:
-		a.Diags.Errorf(line.pos, "+nilsafe:hub=%s: no such package; give the full import path of the newest version", line.text)
+		a.Diags.Errorf(pos, "+nilsafe:hub=%s: no such package; give the full import path of the newest version", path)
 	case a.Packages[i] == p:
-		a.Diags.Errorf(line.pos, "a package cannot be its own hub; put +nilsafe:hub on the older versions")
+		a.Diags.Errorf(pos, "a package cannot be its own hub; put +nilsafe:hub on the older versions")
 	default:
-		p.Hub, p.HubPos = a.Packages[i], line.pos
+		p.Hub, p.HubPos = a.Packages[i], pos
 	}
 }
 
@@ -188,10 +142,9 @@ func (a *API) findKinds(p *Package) {
 	}
 	lists := map[*Decl]bool{}
 	for _, d := range p.Decls { // sorted, so a kind comes before its list
-		root, marked := flag(d.markers, rootMarker)
+		root, marked := d.Markers.Root()
 		if !marked {
-			root = slices.Contains(d.markers[legacyRootMarker], any("k8s.io/apimachinery/pkg/runtime.Object")) ||
-				OwnMethod(d.Type(), "DeepCopyObject") != nil || lists[d]
+			root = OwnMethod(d.Type(), "DeepCopyObject") != nil || lists[d]
 		}
 		resource := Embeds(d.Type(), "TypeMeta") && Embeds(d.Type(), "ObjectMeta")
 		if resource && (root || !marked && !parts[d] && d.Exported() && (p.Group != "" || a.opts.AnyKind)) {
@@ -222,7 +175,7 @@ func (a *API) selectTypes() (valid bool) {
 		}
 		seen[t] = true
 		if d := a.Decl(t); d != nil && a.Matched[d.Source.PkgPath] && d.spec.TypeParams == nil {
-			on, set := wantsDeepCopy(d.markers)
+			on, set := d.Markers.DeepCopy()
 			d.Generated = (on || !set) && takesMethods(t)
 		}
 		if elem := Elem(t); elem != nil {
@@ -239,10 +192,9 @@ func (a *API) selectTypes() (valid bool) {
 		}
 	}
 	for _, p := range a.Packages {
-		values, _ := markers.PackageMarkers(a.parser.Collector, p.Package)
-		all, _ := wantsDeepCopy(values)
+		all, _ := p.Markers.DeepCopy()
 		for _, d := range p.Decls {
-			on, set := wantsDeepCopy(d.markers)
+			on, set := d.Markers.DeepCopy()
 			if slices.Contains(p.Objects, d) || on || !set && all && d.Exported() {
 				visit(d.Type())
 			}
@@ -251,7 +203,7 @@ func (a *API) selectTypes() (valid bool) {
 	for _, p := range a.Packages {
 		for _, d := range p.Decls {
 			if d.Generated {
-				d.NoAccessors = d.NoAccessors || p.noAccessors
+				d.NoAccessors = NoAccessors(d.Markers) || NoAccessors(p.Markers)
 				p.Types = append(p.Types, d)
 			} else if p.Asked && !isValid(d.Type()) && seen[d.Type()] {
 				a.Diags.Errorf(d.Pos(), "type %s does not compile: %s", d.Name(), a.typeError(d.Source, d.Pos()))
@@ -261,9 +213,6 @@ func (a *API) selectTypes() (valid bool) {
 				a.Struct(d.Type()) // reads the fields' markers
 			}
 		}
-	}
-	if !valid {
-		a.reportUnusedMarkers()
 	}
 	return valid
 }
@@ -286,9 +235,9 @@ func (a *API) reportInvalid(f *Field) {
 
 // typeError finds what the type checker, whose errors controller-tools
 // discards, said about a line.
-func (a *API) typeError(pkg *loader.Package, pos token.Pos) string {
-	for _, imported := range slices.Sorted(maps.Keys(pkg.Imports())) {
-		if dep := pkg.Imports()[imported]; len(dep.GoFiles) == 0 && len(dep.Errors) > 0 {
+func (a *API) typeError(pkg *packages.Package, pos token.Pos) string {
+	for _, imported := range slices.Sorted(maps.Keys(pkg.Imports)) {
+		if dep := pkg.Imports[imported]; len(dep.GoFiles) == 0 && len(dep.Errors) > 0 {
 			return dep.Errors[0].Msg
 		}
 	}
@@ -307,9 +256,27 @@ func (a *API) Lookup(pkgPath, name string) types.Type {
 	if pkg == nil {
 		return nil
 	}
-	a.parser.Checker.Check(pkg)
+	a.Check(pkg)
 	if obj, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName); ok {
 		return obj.Type()
 	}
 	return nil
+}
+
+// NoAccessors reports whether the markers have +nilsafe:accessors=false.
+func NoAccessors(markers crdgen.Markers) bool {
+	on, set := marker.Last[marker.Accessors](markers.Ours)
+	return set && !bool(on)
+}
+
+// Author returns the program that declared an object, or "" if a person did.
+func (a *API) Author(obj types.Object) load.Author {
+	if obj.Pkg() != nil && a.ByPath[obj.Pkg().Path()] != nil {
+		for _, file := range a.ByPath[obj.Pkg().Path()].Syntax {
+			if file.FileStart <= obj.Pos() && obj.Pos() < file.FileEnd {
+				return load.AuthorOf(file)
+			}
+		}
+	}
+	return ""
 }

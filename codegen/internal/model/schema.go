@@ -3,18 +3,12 @@ package model
 import (
 	"go/types"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/packages"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-tools/pkg/crd"
-	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/rules"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // buildSchemas has controller-tools make each kind's schema, and gives every
@@ -41,17 +35,17 @@ func (a *API) buildSchemas() {
 				a.Diags.Errorf(k.Pos(), "%s has more than %d fields with every type spelled out, which no CRD can hold; mark a large part +kubebuilder:validation:Schemaless", k.Name(), maxPaths)
 				continue
 			}
-			ident := crd.TypeIdent{Package: p.Package, Name: k.Name()}
-			a.guard(k, func() {
-				a.parser.NeedFlattenedSchemaFor(ident)
-				k.Schema = new(a.parser.FlattenedSchemata[ident])
-				crd.EditSchema(k.Schema, keepUntyped{})
-				a.parser.FlattenedSchemata[ident] = *k.Schema
-				a.attach(k.Type(), k.Schema, "")
-			})
+			props, err := a.Schema(p.Package, k.Name())
+			if err == nil {
+				k.Schema, err = server.NewKind(props)
+			}
+			if err != nil {
+				a.Diags.Errorf(k.Pos(), "%s: %v", k.Name(), err)
+			}
+			a.attach(k.Type(), k.Schema, "")
 		}
 	}
-	a.takeSchemaErrors()
+	a.ReportErrors(a.opts.NeedCRDs)
 }
 
 // maxPaths is well above what fits into the 3 MiB that the server takes. A few
@@ -73,16 +67,6 @@ func (a *API) countPaths(s *Struct, known map[*Struct]int) int {
 	}
 	known[s] = n
 	return n
-}
-
-// guard turns a panic of controller-tools on an odd type into an error.
-func (a *API) guard(k *Kind, work func()) {
-	defer func() {
-		if r := recover(); r != nil {
-			a.Diags.Errorf(k.Pos(), "controller-tools cannot make a schema for %s: %v", k.Name(), r)
-		}
-	}()
-	work()
 }
 
 type visit int
@@ -110,61 +94,19 @@ func (a *API) cutRecursion(s *Struct, state map[*Struct]visit) {
 			continue
 		}
 		f.Opaque = true
-		if f.markers != nil {
-			maps.DeleteFunc(f.markers, func(name string, _ []any) bool {
-				return strings.HasSuffix(name, "listType") || strings.HasSuffix(name, "listMapKey")
-			})
-			f.markers[crdmarkers.SchemalessName] = []any{freeForm{list: IsSlice(Deref(f.Type()))}}
-		}
+		f.Markers.SetFreeForm(IsSlice(Deref(f.Type())))
 	}
 	state[s] = left
 }
 
-// freeForm is a schema marker for an object or list that the server keeps whole.
-type freeForm struct{ list bool }
-
-func (freeForm) ApplyPriority() crdmarkers.ApplyPriority { return crdmarkers.ApplyPriorityFirst }
-
-func (m freeForm) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensionsv1.JSONSchemaProps) error {
-	if m.list {
-		s.Type = "array"
-		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &apiextensionsv1.JSONSchemaProps{XPreserveUnknownFields: new(true)}}
-	} else {
-		s.Type, s.XPreserveUnknownFields = "object", new(true)
-	}
-	return nil
-}
-
-// keepUntyped makes the server keep what stands under a schema with no type,
-// where it would otherwise refuse the CRD.
-type keepUntyped struct{}
-
-func (v keepUntyped) Visit(s *apiextensionsv1.JSONSchemaProps) crd.SchemaVisitor {
-	if s == nil {
-		return v
-	}
-	for name, p := range s.Properties {
-		keep(&p)
-		s.Properties[name] = p
-	}
-	keep(rules.Inner(s))
-	return v
-}
-
-func keep(s *apiextensionsv1.JSONSchemaProps) {
-	if s != nil && s.Type == "" && !s.XIntOrString {
-		s.XPreserveUnknownFields = new(true)
-	}
-}
-
 // attach walks a type beside its schema.
-func (a *API) attach(t types.Type, s *apiextensionsv1.JSONSchemaProps, path string) {
+func (a *API) attach(t types.Type, s *server.Schema, path string) {
 	if s == nil {
 		return
 	}
 	t = Deref(t)
 	if elem := Elem(t); elem != nil {
-		a.attach(elem, rules.Inner(s), path+"[*]")
+		a.attach(elem, s.Inner(), path+"[*]")
 		return
 	}
 	if !a.IsObject(t) {
@@ -172,64 +114,54 @@ func (a *API) attach(t types.Type, s *apiextensionsv1.JSONSchemaProps, path stri
 	}
 	for _, p := range a.Properties(t) {
 		f := p.Last()
-		if f.Schema != nil {
+		if _, described := s.Properties[f.JSON]; f.Schema != nil || !described {
 			continue
 		}
-		property, ok := s.Properties[f.JSON]
-		if !ok {
-			continue
-		}
-		f.Schema, f.Path = &property, strings.TrimPrefix(path+"."+f.JSON, ".")
+		f.Schema, f.Path = s.Member(f.JSON), strings.TrimPrefix(path+"."+f.JSON, ".")
 		if f.Default != nil {
-			if why := rules.Violation(f.Schema, f.Default.Data); why != "" {
-				a.Diags.Errorf(f.Pos(), "%s: the default %s %s, so the server would refuse the CRD; change one of them", f.Path, f.Default, why)
-			}
+			a.checkDefault(f)
 		}
 		a.attach(f.Type(), f.Schema, f.Path)
 	}
 }
 
-var indescribable = regexp.MustCompile(`not supported|not a supported|unsupported|without JSON tag|map keys must be|non-top-level struct`)
-
-// takeSchemaErrors moves what controller-tools has recorded into Diags.
-func (a *API) takeSchemaErrors() {
-	for _, pkg := range a.ByPath {
-		for _, e := range pkg.Errors {
-			if e.Kind != packages.UnknownError {
-				continue
-			}
-			d := diag.Diagnostic{Pos: diag.ParsePosition(e.Pos), Message: e.Msg}
-			switch {
-			case strings.HasPrefix(e.Msg, "found float"):
-				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, or pass --allow-floats"
-			case strings.HasSuffix(e.Msg, "has no storage version"):
-				d.Message += "; mark the kind in one version with +kubebuilder:storageversion"
-			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
-				continue // reported with its field, if an API type needs it
-			case !a.opts.NeedCRDs && indescribable.MatchString(e.Msg):
-				d.Severity = diag.Warning
-			case d.Pos.Filename == "":
-				d.Message = pkg.PkgPath + ": " + e.Msg
-			}
-			a.Diags.Add(d)
+// checkDefault refuses a default that would make every object that takes it illegal.
+func (a *API) checkDefault(f *Field) {
+	for _, err := range f.Schema.Create(f.Schema.DefaultValue()).Errors {
+		if reason := server.Reason(err); !strings.HasPrefix(reason, "rule compile") { // gen reports that at the rule
+			a.Diags.Errorf(f.Pos(), "%s: no object could take the default %s (%s); change the default or the constraint", f.Path, f.Default, reason)
+			return
 		}
-		pkg.Errors = slices.DeleteFunc(pkg.Errors, func(e packages.Error) bool { return e.Kind == packages.UnknownError })
 	}
+}
+
+// FieldAt returns the last field on a path from t that is in the packages asked for, or nil.
+func (a *API) FieldAt(t types.Type, path server.Path) (last *Field) {
+	for _, step := range path {
+		if t = Deref(t); Elem(t) != nil {
+			t = Elem(t)
+			continue
+		}
+		if !a.IsObject(t) || a.Property(t, step.Name) == nil {
+			break
+		}
+		f := a.Property(t, step.Name).Last()
+		if t = f.Type(); a.Matched[f.Pkg().Path()] {
+			last = f
+		}
+	}
+	return last
 }
 
 // CRD is the definition of one kind in all its versions.
 type CRD struct {
-	apiextensionsv1.CustomResourceDefinition
+	server.CRD
 	Packages []*Package // those asked for that have the kind
 }
 
 // CRDs returns the definitions of the kinds that were asked for, sorted by
 // name. Descriptions are cut to maxDescription bytes unless that is negative.
 func (a *API) CRDs(maxDescription int) []*CRD {
-	var limit *int
-	if maxDescription >= 0 {
-		limit = &maxDescription
-	}
 	byKind := map[schema.GroupKind]*CRD{}
 	for _, p := range a.Packages {
 		for _, k := range p.Kinds {
@@ -242,13 +174,15 @@ func (a *API) CRDs(maxDescription int) []*CRD {
 			}
 			gk := schema.GroupKind{Group: p.Group, Kind: k.Name()}
 			if byKind[gk] == nil {
-				a.guard(k, func() { a.parser.NeedCRDFor(gk, limit) })
-				byKind[gk] = &CRD{CustomResourceDefinition: a.parser.CustomResourceDefinitions[gk]}
-				crd.FixTopLevelMetadata(byKind[gk].CustomResourceDefinition)
+				def, err := a.CRD(gk, maxDescription)
+				if err != nil {
+					a.Diags.Errorf(k.Pos(), "%s: %v", k.Name(), err)
+				}
+				byKind[gk] = &CRD{CRD: def}
 			}
 			byKind[gk].Packages = append(byKind[gk].Packages, p)
 		}
 	}
-	a.takeSchemaErrors()
+	a.ReportErrors(a.opts.NeedCRDs)
 	return slices.SortedFunc(maps.Values(byKind), func(x, y *CRD) int { return strings.Compare(x.Name, y.Name) })
 }

@@ -3,8 +3,6 @@ package model
 import (
 	"go/types"
 	"slices"
-
-	"github.com/nilsafe/nilsafe/codegen/internal/load"
 )
 
 // Import paths of the types that get special treatment.
@@ -146,7 +144,7 @@ func (a *API) IsObject(t types.Type) bool {
 	if !Marshals(t) {
 		return true
 	}
-	if d := a.Decl(t); d != nil && d.markers.Get("kubebuilder:validation:Type") != nil {
+	if d := a.Decl(t); d != nil && d.Markers.Has("kubebuilder:validation:Type") {
 		return false
 	}
 	for _, f := range s.Fields {
@@ -155,9 +153,4 @@ func (a *API) IsObject(t types.Type) bool {
 		}
 	}
 	return false
-}
-
-// IsGenerated reports whether an earlier run of gen declared the object.
-func (a *API) IsGenerated(obj types.Object) bool {
-	return load.IsGeneratedName(a.Fset.Position(obj.Pos()).Filename)
 }

@@ -15,8 +15,7 @@ import (
 const Path = "example.com/m"
 
 // New writes the files into a module with this module's dependencies, so that
-// nothing is downloaded, and makes it the working directory. In the text, ´
-// stands for a backquote.
+// nothing is downloaded, and makes it the working directory.
 func New(t *testing.T, files map[string]string) {
 	t.Helper()
 	_, self, _, _ := runtime.Caller(0)
@@ -30,13 +29,13 @@ func New(t *testing.T, files map[string]string) {
 	}
 }
 
-// Write creates or replaces a file, with ´ for a backquote.
+// Write creates or replaces a file.
 func Write(t *testing.T, name, text string) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(name, []byte(strings.ReplaceAll(text, "´", "`")), 0o644); err != nil {
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -1,0 +1,107 @@
+// Package finding holds the one table of rules, and prints what they find as
+// text, JSON or SARIF.
+package finding
+
+import (
+	"cmp"
+	"encoding/json"
+	"go/token"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+)
+
+// Finding is what one rule found at one path of one kind.
+type Finding struct {
+	Rule *Rule
+	// Minor makes it a note, whatever its rule's severity.
+	Minor         bool
+	Kind, Version string
+	Path          string
+	Pos           token.Position
+	Subject       string // what stands at Pos, such as PoolSpec.Drain
+	Message       string // the consequence and the remedy
+	// Witness gives a JSON object that shows it, or the code at fault. It may be nil.
+	Witness func() string
+	// InCode says that Subject is the code at fault, so text needs no path or witness.
+	InCode bool
+	// Hidden says that a custom marshaler hides the answer.
+	Hidden bool
+}
+
+// Severity is the rule's, unless the finding is minor.
+func (f Finding) Severity() diag.Severity {
+	if f.Minor {
+		return diag.Note
+	}
+	return f.Rule.Severity
+}
+
+func (f Finding) witness() string {
+	if f.Witness == nil {
+		return ""
+	}
+	return f.Witness()
+}
+
+// CompareRules orders findings worst first.
+func CompareRules(a, b Finding) int {
+	return cmp.Or(cmp.Compare(a.Severity(), b.Severity()), cmp.Compare(slices.Index(rules, a.Rule), slices.Index(rules, b.Rule)))
+}
+
+// Report is the outcome of one command.
+type Report struct {
+	Command  Command
+	Findings []Finding
+	Kinds    int // how many were looked at
+	Accepted int // findings that the user has accepted, which are not listed
+	// Diags are faults in the input, and what could not be looked at.
+	Diags diag.List
+}
+
+// Sort puts the findings worst first, and then by position.
+func (r *Report) Sort() {
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Or(CompareRules(a, b), cmp.Compare(a.Pos.Filename, b.Pos.Filename), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
+	})
+}
+
+// Fails reports whether the input has a fault, or a finding is at least that severe.
+func (r *Report) Fails(threshold diag.Severity) bool {
+	return r.Diags.Failed() || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity() <= threshold })
+}
+
+type jsonFinding struct {
+	Rule     string `json:"rule"`
+	Severity string `json:"severity"`
+	Kind     string `json:"kind"`
+	Version  string `json:"version"`
+	Path     string `json:"path"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Witness  string `json:"witness"`
+	Message  string `json:"message"`
+}
+
+// WriteJSON writes every finding.
+func (r *Report) WriteJSON(w io.Writer) error {
+	out := struct {
+		Findings []jsonFinding `json:"findings"`
+	}{[]jsonFinding{}}
+	for _, f := range r.Findings {
+		out.Findings = append(out.Findings, jsonFinding{
+			f.Rule.Name, f.Severity().String(), f.Kind, f.Version, f.Path,
+			filepath.ToSlash(diag.Rel(f.Pos.Filename)), f.Pos.Line, f.witness(), f.Message,
+		})
+	}
+	return encode(w, out)
+}
+
+func encode[T any](w io.Writer, value T) error {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(value)
+}

@@ -1,0 +1,64 @@
+package finding
+
+import (
+	"slices"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+)
+
+// Rule is one kind of finding.
+type Rule struct {
+	Name     string
+	Severity diag.Severity
+	Commands Command // those that report it
+	Summary  string
+}
+
+// Command is a set of subcommands.
+type Command int
+
+// The subcommands that report findings.
+const (
+	Gen Command = 1 << iota
+	Check
+	Diff
+	Vet
+)
+
+// The rules. Within a severity, findings are listed in this order.
+var (
+	DefaultReplacesZero = add("default-replaces-zero", diag.Error, Gen|Check, "Go omits a declared zero, and the server puts the default in its place.")
+	ZeroReplacesDefault = add("zero-replaces-default", diag.Error, Gen|Check, "Go writes a zero for an unset field, so the default never applies.")
+	RequiredZeroDropped = add("required-zero-dropped", diag.Error, Gen|Check, "Go omits a declared zero of a required field, and the server refuses the object.")
+	NotInGo             = add("not-in-go", diag.Error, Gen|Check, "Go has no place for a value, so a typed write deletes it.")
+	NotInCRD            = add("not-in-crd", diag.Error, Gen|Check, "The CRD lacks a field of the Go type, so the server discards its value.")
+	ZeroDropped         = add("zero-dropped", diag.Warning, Gen|Check, "Go omits a declared zero, which then reads as unset.")
+	UnsetWritten        = add("unset-written", diag.Warning, Gen|Check, "Go writes a value that nobody declared.")
+	WriteThroughGetter  = add("write-through-getter", diag.Warning, Check|Vet, "A write ends a chain of getters, which may give nil or a copy.")
+	Foreign             = add("foreign", diag.Note, Check, "A struct of another module takes zero and unset for the same.")
+	Respelled           = add("respelled", diag.Note, Check, "A value may come back in another spelling.")
+
+	UnkeyedList = add("unkeyed-list", diag.Note, Gen, "An item that is edited in one version loses what only the other holds.")
+)
+
+var rules []*Rule
+
+func add(name string, severity diag.Severity, commands Command, summary string) *Rule {
+	rules = append(rules, &Rule{name, severity, commands, summary})
+	return rules[len(rules)-1]
+}
+
+// Rules returns those that any of the commands report.
+func Rules(commands Command) []*Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r *Rule) bool { return r.Commands&commands == 0 })
+}
+
+// Named returns the rule of that name among these, or nil.
+func Named(name string, among []*Rule) *Rule {
+	if i := slices.IndexFunc(among, func(r *Rule) bool { return r.Name == name }); i >= 0 {
+		return among[i]
+	}
+	return nil
+}
+
+func (r *Rule) String() string { return r.Name }
