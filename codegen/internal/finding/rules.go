@@ -38,7 +38,13 @@ var (
 	Foreign             = add("foreign", diag.Note, Check, "A struct of another module takes zero and unset for the same.")
 	Respelled           = add("respelled", diag.Note, Check, "A value may come back in another spelling.")
 
-	UnkeyedList = add("unkeyed-list", diag.Note, Gen, "An item that is edited in one version loses what only the other holds.")
+	NoConversion           = add("no-conversion", diag.Warning, Gen|Check, "Served versions differ and nothing converts between them, so the server prunes.")
+	InvalidAfterConversion = add("invalid-after-conversion", diag.Warning, Gen, "A value that is legal in one version is illegal in the other.")
+	DefaultDiffers         = add("default-differs", diag.Warning, Gen, "An unset field reads as one value in this version and as another in the hub.")
+	UnkeyedList            = add("unkeyed-list", diag.Note, Gen, "An item that is edited in one version loses what only the other holds.")
+
+	NilDeref  = add("nil-deref", diag.Error, Vet, "Code follows an optional pointer, or writes to an optional map, that may be unset.")
+	NeverRead = add("never-read", diag.Warning, Vet, "No code reads this spec field, so its value never takes effect.")
 )
 
 var rules []*Rule
