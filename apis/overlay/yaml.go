@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/net/html/charset"
 
 	"github.com/nilsafe/nilsafe/internal/manifest"
 	"github.com/nilsafe/nilsafe/internal/yamledit"
@@ -59,7 +58,11 @@ func YAML(target, patch []byte, opts ...Option) ([]byte, error) {
 	if err != nil {
 		return nil, manifest.Named("patch", err)
 	}
-	text, roots, err := readYAML(target, manifest.Parse)
+	text, err := manifest.Text(target)
+	if err != nil {
+		return nil, manifest.Named("target", err)
+	}
+	roots, err := manifest.Parse(text)
 	if err != nil {
 		return nil, manifest.Named("target", err)
 	}
@@ -75,7 +78,10 @@ func YAML(target, patch []byte, opts ...Option) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encodingOf(target).NewEncoder().Bytes([]byte(out))
+	if encoding, _, hasMark := charset.DetermineEncoding(target, ""); hasMark {
+		return encoding.NewEncoder().Bytes([]byte("\ufeff" + out))
+	}
+	return []byte(out), nil
 }
 
 func patchText(text string, roots []*yaml.Node, change *yaml.Node, o options) (string, error) {
@@ -99,21 +105,13 @@ func patchText(text string, roots []*yaml.Node, change *yaml.Node, o options) (s
 
 func hasContent(root *yaml.Node) bool { return !manifest.IsNull(root) || root.Value != "" }
 
-func readYAML(data []byte, parse func([]byte) ([]*yaml.Node, error)) ([]byte, []*yaml.Node, error) {
-	text, err := manifest.Text(data)
-	if err != nil {
-		return nil, nil, err
-	}
-	roots, err := parse(text)
-	if err != nil {
-		return nil, nil, err
-	}
-	return text, roots, manifest.Check(roots...)
-}
-
 // readPatch returns a map, which is empty for a patch of only comments.
 func readPatch(data []byte) (*yaml.Node, error) {
-	_, roots, err := readYAML(data, manifest.ParseAny)
+	text, err := manifest.Text(data)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := manifest.Parse(manifest.JSONAsYAML(text))
 	if err != nil {
 		return nil, err
 	}
@@ -126,17 +124,4 @@ func readPatch(data []byte) (*yaml.Node, error) {
 		return nil, &manifest.Error{Line: roots[0].Line, Message: "the document is not a map of keys to values"}
 	}
 	return roots[0], nil
-}
-
-// encodingOf returns the encoding that writes the byte order mark that data has.
-func encodingOf(data []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return encoding.Nop
 }

@@ -81,15 +81,13 @@ func read(data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := ParseAny(text)
+	roots, err := Parse(JSONAsYAML(text))
 	if err != nil {
-		return nil, err
-	}
-	if err := Check(roots...); err != nil {
 		return nil, err
 	}
 	var docs []Document
 	for _, root := range roots {
+		applyMergeKeys(root)
 		if docs, err = appendObjects(docs, root); err != nil {
 			return nil, err
 		}
@@ -108,7 +106,7 @@ func appendObjects(docs []Document, n *yaml.Node) ([]Document, error) {
 	if items, ok := listItems(n); ok {
 		for _, item := range items {
 			var err error
-			if docs, err = appendObjects(docs, item); err != nil {
+			if docs, err = appendObjects(docs, withTypeOf(n, item)); err != nil {
 				return nil, err
 			}
 		}
@@ -131,6 +129,22 @@ func listItems(n *yaml.Node) ([]*yaml.Node, bool) {
 		return nil, kind.Value == "List"
 	}
 	return items.Content, items.Kind == yaml.SequenceNode
+}
+
+// withTypeOf gives an item that has no kind the type that its list implies: the
+// API server leaves it out of the items of a CustomResourceDefinitionList.
+func withTypeOf(list, item *yaml.Node) *yaml.Node {
+	kind := strings.TrimSuffix(Lookup(list, "kind").Value, "List")
+	typed := *Deref(item)
+	if kind == "" || typed.Kind != yaml.MappingNode || Lookup(item, "kind") != nil {
+		return item
+	}
+	text := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: s, Line: typed.Line} }
+	if version := Lookup(list, "apiVersion"); version != nil && Lookup(item, "apiVersion") == nil {
+		typed.Content = append(slices.Clip(typed.Content), text("apiVersion"), version)
+	}
+	typed.Content = append(slices.Clip(typed.Content), text("kind"), text(kind))
+	return &typed
 }
 
 // LineOf returns the line of the field that the steps lead to, each a map key or

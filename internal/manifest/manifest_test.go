@@ -2,6 +2,7 @@ package manifest_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -20,12 +21,16 @@ var readCases = []struct{ name, in, want string }{
 	{"BOM and CRLF", "\ufeffa: |\r\n  x\r\n  ---\r\n", `1{"a":"x\n---\n"}`},
 	{"joined files", "\ufeffa: 1\n---\n\ufeffb: 1\n\ufeff---\nc: 1", `1{"a":1} 3{"b":1} 5{"c":1}`},
 	{"UTF-16", "\xff\xfea\x00:\x00 \x001\x00", `1{"a":1}`},
-	{"merge keys", "a: &a {p: 1, q: 1}\nb: {q: 2, <<: [*a, {p: 3, r: 3}]}", `1{"a":{"p":1,"q":1},"b":{"q":2,"p":1,"r":3}}`},
+	{"merge keys", "a: &a {p: 1, q: 1}\nb: {<<: [*a, {p: 3, r: 3}], q: 2}", `1{"a":{"p":1,"q":1},"b":{"p":1,"q":2,"r":3}}`},
+	{"typed list", "apiVersion: a/v1\nkind: BList\nitems:\n- c: 1\n- {kind: D}", `4{"c":1,"apiVersion":"a/v1","kind":"B"} 5{"kind":"D"}`},
 	{"list", "kind: List\nitems:\n- a: 1\n- b: 2\n---\nkind: List", `3{"a":1} 4{"b":2}`},
 	{"kind that only sounds like a list", "kind: AllowList", `1{"kind":"AllowList"}`},
 	{"integers", "a: [9007199254740993, 123456789012345678901234567890, 0644, 0x10, 1.0]", `1{"a":[9007199254740993,123456789012345678901234567890,420,16,1]}`},
 	{"YAML 1.1", "a: [on, 'on', 2024-01-01, ~, !!str no]\n80: x", `1{"a":[true,"on","2024-01-01",null,"no"],"80":"x"}`},
 	{"JSON stream", "{\n\t\"a\": \"\\ud83d\\ude00<\"\n}\n{\"b\": [null, 1.5, \"on\"]}", `1{"a":"😀<"} 4{"b":[null,1.5,"on"]}`},
+	{"JSON on one line", `{"a":1}{"b":"\/"}`, `1{"a":1} 2{"b":"/"}`},
+	{"JSON with what YAML takes for line breaks", "\t{\"a\u2028\"\n:\"\u0085 \x7f\"}", "1{\"a\\u2028\":\"\u0085 \x7f\"}"},
+	{"JSON, then YAML", "{\"a\": 1}\n---\nb: 2", `1{"a":1} 3{"b":2}`},
 	{"flow YAML", "{a: 1}\n---\n{b: 2}", `1{"a":1} 3{"b":2}`},
 }
 
@@ -102,6 +107,27 @@ func TestReadAgreesWithKubernetes(t *testing.T) {
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s:\n%s", path, diff)
+		}
+	}
+}
+
+// The YAML specification lets a map's own keys win. To kubectl, the later key does.
+func TestMergeKeysAgreeWithKubernetes(t *testing.T) {
+	const anchors = "base: &base {default: true, a: 1}\nmore: &more {a: 2, <<: *base, b: 2}\nit: "
+	for _, text := range []string{
+		"{default: false, <<: *base}", "{<<: *base, default: false}", "{b: 0, <<: [*more, {b: 3, c: 3}], a: 0}",
+		"{<<: *base, <<: {a: 3}}", "[{a: 0, <<: {a: 3, <<: *more}}]",
+	} {
+		docs, err := manifest.Read("f", []byte(anchors+text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got, want any
+		if err := errors.Join(json.Unmarshal(docs[0].JSON, &got), yaml.Unmarshal([]byte(anchors+text), &want)); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-kubectl +ours):\n%s", text, diff)
 		}
 	}
 }

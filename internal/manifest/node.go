@@ -1,11 +1,14 @@
 package manifest
 
-import "go.yaml.in/yaml/v3"
+import (
+	"slices"
 
-// Check refuses duplicate keys, keys that are not scalars, faulty merge keys,
-// circular aliases and anything past the limits. Roots that pass are safe to
-// walk with their aliases followed.
-func Check(roots ...*yaml.Node) error {
+	"go.yaml.in/yaml/v3"
+)
+
+// check refuses duplicate keys, keys that are not scalars, faulty merge keys,
+// circular aliases and anything past the limits.
+func check(roots []*yaml.Node) error {
 	c := checker{anchors: map[*yaml.Node]extent{}}
 	for _, root := range roots {
 		if _, err := c.check(root, 0); err != nil {
@@ -21,10 +24,6 @@ type extent struct{ size, height int }
 type checker struct {
 	anchors  map[*yaml.Node]extent // of the anchored nodes that have ended
 	repeated int
-}
-
-func errTooDeep(line int) error {
-	return errorAt(line, "nested deeper than the limit of %d levels", MaxDepth)
 }
 
 func (c *checker) check(n *yaml.Node, depth int) (extent, error) {
@@ -43,7 +42,7 @@ func (c *checker) check(n *yaml.Node, depth int) (extent, error) {
 		e.height = 1
 	}
 	if depth+e.height > MaxDepth {
-		return e, errTooDeep(n.Line)
+		return e, errorAt(n.Line, "nested deeper than the limit of %d levels", MaxDepth)
 	}
 	for _, child := range n.Content {
 		inner, err := c.check(child, depth+1)
@@ -108,6 +107,30 @@ func mergeSources(value *yaml.Node) []*yaml.Node {
 		return value.Content
 	}
 	return []*yaml.Node{value}
+}
+
+// applyMergeKeys replaces the merge keys in and below n with what they bring, as
+// kubectl does: a merge key overrides the keys before it, though the YAML
+// specification and [Entries] let the map's own keys win.
+func applyMergeKeys(n *yaml.Node) {
+	for _, child := range n.Content {
+		applyMergeKeys(child)
+	}
+	if n.Kind != yaml.MappingNode || !slices.ContainsFunc(n.Content, IsMergeKey) {
+		return
+	}
+	var merged []*yaml.Node
+	position := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		for _, e := range Entries(&yaml.Node{Kind: yaml.MappingNode, Content: pair}) {
+			if i, ok := position[e.Name()]; ok {
+				merged[i], merged[i+1] = e.Key, e.Value
+			} else {
+				position[e.Name()], merged = len(merged), append(merged, e.Key, e.Value)
+			}
+		}
+	}
+	n.Content = merged
 }
 
 // An Entry is a key of a map with its value, which may be an alias.

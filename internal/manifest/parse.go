@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -14,23 +15,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// ParseAny is Parse for a reader that needs no columns. It reads JSON as JSON,
-// since the YAML parser refuses objects that follow each other without a
-// separator.
-func ParseAny(text []byte) ([]*yaml.Node, error) {
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		if roots, err := parseJSON(text); err == nil {
-			return roots, nil
-		}
-	}
-	return Parse(text)
-}
-
 var (
-	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	documentEnd   = regexp.MustCompile(`^\.\.\.([ \t]+#.*)?\s*$`)
-	jsonString    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	newline         = []byte("\n")
+	yamlError       = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor   = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	documentEnd     = regexp.MustCompile(`^\.\.\.([ \t]+#.*)?\s*$`)
+	jsonString      = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	jsonKeyOrString = regexp.MustCompile(jsonString.String() + `(\s*:)?`)
 )
 
 // forParser respells what is valid YAML but unknown to the parser. Every node
@@ -38,11 +29,8 @@ var (
 func forParser(text []byte) []byte {
 	if bytes.Contains(text, []byte(`\`)) && json.Valid(text) {
 		return jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
-			var s string
-			_ = json.Unmarshal(quoted, &s) // it is valid
-			width := utf8.RuneCount(quoted)
-			if plain := strconv.Quote(s); utf8.RuneCountInString(plain) <= width { // no surrogates, no \/
-				return append([]byte(plain), bytes.Repeat([]byte(" "), width-utf8.RuneCountInString(plain))...)
+			if plain, width := requote(quoted), utf8.RuneCount(quoted); utf8.RuneCountInString(plain) <= width {
+				return fmt.Appendf(nil, "%-*s", width, plain)
 			}
 			return quoted
 		})
@@ -73,13 +61,13 @@ func syntaxError(text []byte, err error) error {
 		message += "; indent with spaces, not tabs, and quote text that starts with `, @ or %"
 	}
 	if line == 0 && offset >= 0 {
-		line = 1 + bytes.Count(text[:offset], []byte("\n"))
+		line = 1 + bytes.Count(text[:offset], newline)
 	}
 	return errorAt(line, "%s", message)
 }
 
-// Parse returns the root of each YAML document in text. Call Check before
-// following their aliases.
+// Parse returns the root of each YAML document in text. They are within the
+// limits, and safe to walk with their aliases followed.
 func Parse(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
 	dec := yaml.NewDecoder(bytes.NewReader(forParser(text)))
@@ -87,7 +75,7 @@ func Parse(text []byte) ([]*yaml.Node, error) {
 		var doc yaml.Node
 		err := dec.Decode(&doc)
 		if errors.Is(err, io.EOF) {
-			return roots, nil
+			return roots, check(roots)
 		}
 		if err != nil {
 			return nil, syntaxError(text, err)
@@ -96,49 +84,34 @@ func Parse(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// parseJSON reads a stream of JSON values.
-func parseJSON(text []byte) ([]*yaml.Node, error) {
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.UseNumber()
-	open := []*yaml.Node{{}}
-	line, offset := 1, int64(0)
-	for {
-		token, err := dec.Token()
-		if errors.Is(err, io.EOF) && len(open) == 1 {
-			return open[0].Content, nil
+// JSONAsYAML respells the JSON objects at the start of text as YAML documents,
+// for a reader that needs lines and no columns. To the YAML parser, objects that
+// follow each other are an error, and so are some of JSON's strings.
+func JSONAsYAML(text []byte) []byte {
+	var out []byte
+	for dec := json.NewDecoder(bytes.NewReader(text)); ; {
+		done := dec.InputOffset()
+		var object json.RawMessage
+		if dec.Decode(&object) != nil || object[0] != '{' {
+			return append(out, text[done:]...)
 		}
-		if err != nil {
-			return nil, errorAt(line, "%v", err)
+		breaks := bytes.Count(text[done:dec.InputOffset()], newline) - bytes.Count(object, newline)
+		if done > 0 {
+			breaks = max(breaks, 1)
 		}
-		line += bytes.Count(text[offset:dec.InputOffset()], []byte("\n"))
-		offset = dec.InputOffset()
-
-		n := &yaml.Node{Kind: yaml.ScalarNode, Line: line}
-		switch v := token.(type) {
-		case string:
-			n.Tag, n.Value, n.Style = "!!str", v, yaml.DoubleQuotedStyle
-		case json.Number:
-			n.Value = v.String()
-		case bool:
-			n.Value = strconv.FormatBool(v)
-		case nil:
-			n.Value = "null"
-		case json.Delim:
-			if v == '}' || v == ']' {
-				open = open[:len(open)-1]
-				continue
+		out = append(append(out, bytes.Repeat(newline, breaks)...), "--- "...)
+		out = append(out, jsonKeyOrString.ReplaceAllFunc(object, func(match []byte) []byte {
+			if end := bytes.LastIndexByte(match, '"') + 1; end < len(match) {
+				return fmt.Appendf(nil, "? %s%s", requote(match[:end]), match[end:]) // a key of any length
 			}
-			n.Kind, n.Style = yaml.SequenceNode, yaml.FlowStyle
-			if v == '{' {
-				n.Kind = yaml.MappingNode
-			}
-		}
-		parent := open[len(open)-1]
-		parent.Content = append(parent.Content, n)
-		if n.Kind != yaml.ScalarNode {
-			if open = append(open, n); len(open) > MaxDepth+1 {
-				return nil, errTooDeep(line)
-			}
-		}
+			return []byte(requote(match))
+		})...)
 	}
+}
+
+// requote spells a valid JSON string without surrogate pairs or raw control characters.
+func requote(quoted []byte) string {
+	var s string
+	_ = json.Unmarshal(quoted, &s) // it is valid
+	return strconv.Quote(s)
 }

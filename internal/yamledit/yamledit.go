@@ -23,7 +23,7 @@ import (
 var ErrUnsafe = errors.New("cannot be edited without changing other values; write the document in plain block style")
 
 // Rewrite returns text with the map roots[index] changed into the map want.
-// The roots are those of text and have passed manifest.Check.
+// The roots are what manifest.Parse returns for text.
 func Rewrite(text string, roots []*yaml.Node, index int, want *yaml.Node) (string, error) {
 	if equal(roots[index], want) {
 		return text, nil
@@ -33,7 +33,7 @@ func Rewrite(text string, roots []*yaml.Node, index int, want *yaml.Node) (strin
 
 	// A block scalar takes in what follows it, such as a comment or the blank
 	// line after a deleted key. So new ones are quoted if need be, and a second
-	// round mends an old one.
+	// round fixes an old one.
 	for range 2 {
 		var out string
 		var got []*yaml.Node
@@ -76,7 +76,7 @@ func Append(text string, want *yaml.Node) (string, error) {
 // parse returns nil for a text that does not parse.
 func parse(text string) []*yaml.Node {
 	roots, err := manifest.Parse([]byte(text))
-	if err != nil || manifest.Check(roots...) != nil {
+	if err != nil {
 		return nil
 	}
 	return roots
