@@ -119,6 +119,9 @@ func TestZerosThatAreNoLoss(t *testing.T) {
 	for _, schema := range []string{"minimum: 1", "minimum: 0, exclusiveMinimum: true", "maximum: -10, multipleOf: 7", "enum: [301, 302]", "default: 0"} {
 		plant[omitEmpty[int32]](t, schema, field("{type: integer, "+schema+"}"), nil)
 	}
+	for _, zero := range []string{"0", "0.0", "-0.0", "0e0"} {
+		plant[omitEmpty[float64]](t, "default: "+zero, field("{type: number, default: "+zero+"}"), nil)
+	}
 	plant[omitEmpty[[]string]](t, "minItems", field("{type: array, items: {type: string}, minItems: 5, x-kubernetes-list-type: set}"), nil)
 	plant[omitEmpty[map[string]string]](t, "minProperties", field("{type: object, additionalProperties: {type: string}, minProperties: 2}"), nil)
 	plant[omitZero[safe[bool]]](t, "required member", field("{type: object, required: [f], properties: {f: {type: boolean}}}"), nil)

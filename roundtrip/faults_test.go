@@ -136,6 +136,34 @@ type mute string
 
 func (mute) MarshalCBOR() ([]byte, error) { return []byte{0x60}, nil }
 
+// eitherIn and eitherOut take a or b, and refuse the two together.
+type (
+	eitherIn  forgetful
+	eitherOut forgetful
+)
+
+func (e *eitherIn) UnmarshalJSON(data []byte) error {
+	if err := json.Unmarshal(data, (*forgetful)(e)); err != nil || e.A == nil || e.B == nil {
+		return err
+	}
+	return errors.New("a and b exclude each other")
+}
+
+func (e eitherOut) MarshalJSON() ([]byte, error) {
+	if e.A != nil && e.B != nil {
+		return nil, errors.New("a and b exclude each other")
+	}
+	return json.Marshal(eitherIn(e))
+}
+
+func TestJSONErrorThatTakesTwoFields(t *testing.T) {
+	both := props("a: " + text + ", b: " + text)
+	plant[eitherIn](t, "decoding", both, is("json Failed $.b"))
+	plant[eitherIn](t, "decoding without CRD", "", nil)
+	plant[eitherIn](t, "the schema forbids it", "{maxProperties: 1, "+both[1:], nil)
+	plantBoth[eitherOut](t, "encoding", both, is("json Failed $.b"))
+}
+
 func TestMarshalers(t *testing.T) {
 	plantBoth[forgetful](t, "forgets a field", props("a: "+text+", b: "+text), is("json Dropped $.b"))
 	plantBoth[eager](t, "invents a value", field(integer), is("json Added $.f"))

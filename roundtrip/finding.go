@@ -3,9 +3,11 @@ package roundtrip
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/search"
 )
 
 // A Fault is what happened to a value.
@@ -29,23 +31,6 @@ const (
 	// Foreign is a zero dropped or written by a type from another module, such
 	// as corev1, where zero means unset by convention.
 	Foreign Fault = "Foreign"
-)
-
-func (f Fault) harmless() bool { return f == Respelled || f == Foreign }
-
-// The values of [Finding.Stage].
-const (
-	stageJSON         = "json"
-	stagePrune        = "prune"
-	stageYAML         = "yaml"
-	stageCBOR         = "cbor"
-	stageUnstructured = "unstructured"
-	stageDeepCopy     = "deepcopy"
-	stageDeepEqual    = "deepequal"
-	stageDefaults     = "defaults"
-	stageConversion   = "conversion"
-	stageEdit         = "edit"
-	stageAccessors    = "accessors"
 )
 
 // A Finding is one fault at one path of one kind, in one stage.
@@ -75,9 +60,17 @@ func (f Finding) headline() string {
 
 func label(gvk schema.GroupVersionKind) string { return gvk.GroupVersion().String() + " " + gvk.Kind }
 
-func sortFindings(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.GVK.Group, b.GVK.Group), cmp.Compare(a.GVK.Kind, b.GVK.Kind),
-			cmp.Compare(a.GVK.Version, b.GVK.Version), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Stage, b.Stage))
-	})
+func compareFindings(a, b Finding) int {
+	return cmp.Or(compareGVK(a.GVK, b.GVK), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Stage, b.Stage))
+}
+
+func newFindings(gvk schema.GroupVersionKind, found []search.Finding) (out []Finding) {
+	for _, f := range found {
+		got, isText := f.Got.(string)
+		if !isText {
+			got = jsontree.Text(f.Got)
+		}
+		out = append(out, Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice})
+	}
+	return out
 }

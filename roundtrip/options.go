@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	schema "github.com/nilsafe/nilsafe/internal/crd"
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/gotype"
 )
 
 // An Option configures [Test], [Fuzz] and [Check]. Each may be given many times.
@@ -22,7 +23,7 @@ type option func(*config) error
 func (o option) apply(c *config) error { return o(c) }
 
 type config struct {
-	crds    map[kschema.GroupVersionKind]*schema.Schema
+	crds    map[schema.GroupVersionKind]*crd.Schema
 	samples map[reflect.Type][]any
 	allows  []*allowance
 }
@@ -34,7 +35,7 @@ type allowance struct {
 }
 
 func configure(opts []Option) (*config, error) {
-	c := &config{crds: map[kschema.GroupVersionKind]*schema.Schema{}, samples: map[reflect.Type][]any{}}
+	c := &config{crds: map[schema.GroupVersionKind]*crd.Schema{}, samples: map[reflect.Type][]any{}}
 	var errs []error
 	for _, o := range opts {
 		if o != nil {
@@ -77,12 +78,12 @@ func (c *config) readCRDs(fsys fs.FS, glob string) error {
 		if err != nil {
 			return err
 		}
-		versions, err := schema.ReadCRDs(name, data)
+		versions, err := crd.ReadCRDs(name, data)
 		if err != nil {
 			return err
 		}
 		for _, v := range versions {
-			gvk := kschema.GroupVersionKind{Group: v.Group, Version: v.Name, Kind: v.Kind}
+			gvk := schema.GroupVersionKind{Group: v.Group, Version: v.Name, Kind: v.Kind}
 			if earlier := c.crds[gvk]; earlier != nil && !reflect.DeepEqual(earlier, v.Schema) {
 				return fmt.Errorf("%s: a second, different schema for %s", name, label(gvk))
 			}
@@ -102,7 +103,7 @@ func (c *config) readCRDs(fsys fs.FS, glob string) error {
 // suggests. A sample is left out where the schema forbids it.
 func Samples[T any](json ...string) Option {
 	return option(func(c *config) error {
-		t := indirect(reflect.TypeFor[T]())
+		t := gotype.Indirect(reflect.TypeFor[T]())
 		if len(json) == 0 {
 			return fmt.Errorf("no values in Samples[%s]", t)
 		}
@@ -132,7 +133,7 @@ func Allow(kind, path string, f Fault, reason string) Option {
 }
 
 func (c *config) unallowed(findings []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+	return slices.DeleteFunc(findings, func(f Finding) bool {
 		allowed := false
 		for _, a := range c.allows {
 			if a.kind == f.GVK.Kind && a.path == f.Path && a.fault == f.Fault {

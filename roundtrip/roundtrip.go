@@ -23,9 +23,15 @@ package roundtrip
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/nilsafe/nilsafe/roundtrip/internal/fieldtree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/search"
 )
 
 // Test tries every path of every kind in the scheme, then seeded mixes of them.
@@ -33,8 +39,8 @@ import (
 // fails on any other finding and on the errors of [Check].
 func Test(t *testing.T, s *runtime.Scheme, opts ...Option) {
 	t.Helper()
-	r, err := start(s, opts)
-	r.tell(t, err)
+	r, _ := examine(s, opts)
+	r.print(t)
 }
 
 // Check returns what [Test] finds, sorted by kind, path and stage, without the
@@ -44,92 +50,82 @@ func Test(t *testing.T, s *runtime.Scheme, opts ...Option) {
 // a kind without its CRD, if a type needs [Samples], or if an Allow is unused.
 // In the last two cases the findings are returned too.
 func Check(s *runtime.Scheme, opts ...Option) ([]Finding, error) {
-	r, err := start(s, opts)
-	return r.findings, err
+	r, _ := examine(s, opts)
+	return r.findings, r.err
 }
 
 // Fuzz runs [Test] and, if that passes, lets the fuzzer choose the kind, the
 // fields that are set, and their strings and numbers, within the schema.
 func Fuzz(f *testing.F, s *runtime.Scheme, opts ...Option) {
 	f.Helper()
-	r, err := start(s, opts)
-	if r.tell(f, err); f.Failed() {
+	r, fuzzers := examine(s, opts)
+	if r.print(f); f.Failed() {
 		return
 	}
-	for _, seed := range r.seeds() {
+	random := rand.NewChaCha8([32]byte{})
+	for i := range 4 * len(fuzzers) {
+		seed := make([]byte, 256)
+		_, _ = random.Read(seed) // it never fails
+		seed[0] = byte(i / 4)
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, finding := range r.fuzz(data) {
-			t.Error(finding)
+		if len(data) > 0 {
+			for _, finding := range fuzzers[int(data[0])%len(fuzzers)](data[1:]) {
+				t.Error(finding)
+			}
 		}
 	})
 }
 
-// A run is one examination of a scheme.
-type run struct {
-	*config
-	scheme   *runtime.Scheme
-	kinds    []*kind
-	findings []Finding
-	notes    []string // what was skipped, and why
-	problems []error
-}
+// A fuzzer returns the new faults in the document of one kind that the data describes.
+type fuzzer func(data []byte) []Finding
 
-func start(s *runtime.Scheme, opts []Option) (*run, error) {
-	r := &run{scheme: s}
+func examine(s *runtime.Scheme, opts []Option) (r report, fuzzers []fuzzer) {
 	if s == nil {
-		return r, errors.New("roundtrip: the scheme is nil")
+		return report{err: errors.New("roundtrip: the scheme is nil")}, nil
 	}
-	var err error
-	if r.config, err = configure(opts); err == nil {
-		err = r.findKinds()
+	var found api
+	c, err := configure(opts)
+	if err == nil {
+		found, err = findKinds(s, c.crds)
 	}
 	if err != nil {
-		return r, fmt.Errorf("roundtrip: %w", err)
+		return report{err: fmt.Errorf("roundtrip: %w", err)}, nil
 	}
-	for _, k := range r.kinds {
-		k.examine()
-		r.findings = append(r.findings, r.unallowed(k.findings)...)
+	if found.builtIn > 0 {
+		r.note("skipped %d kinds that are built into Kubernetes", found.builtIn)
 	}
-	sortFindings(r.findings)
-	if err := errors.Join(append(r.problems, r.unusedAllows())...); err != nil {
-		return r, fmt.Errorf("roundtrip: %w", err)
+	add := func(v fieldtree.Version, x *search.Search) {
+		r.findings = append(r.findings, c.unallowed(newFindings(v.GVK, x.Findings))...)
+		r.noteSkipped(v.GVK, x.Skipped)
 	}
-	return r, nil
-}
-
-func (r *run) note(format string, args ...any) {
-	r.notes = append(r.notes, fmt.Sprintf(format, args...))
-}
-
-// A teller is the part of [testing.TB] that a run reports to.
-type teller interface {
-	Helper()
-	Logf(format string, args ...any)
-	Errorf(format string, args ...any)
-}
-
-// maxLogged bounds the harmless findings listed: a pod template has hundreds.
-const maxLogged = 20
-
-func (r *run) tell(t teller, err error) {
-	t.Helper()
-	for _, note := range r.notes {
-		t.Logf("%s", note)
+	var problems []error
+	var searches []*search.Search
+	for _, v := range found.kinds {
+		k := fieldtree.Describe(v, c.samples)
+		for _, problem := range k.Problems {
+			problems = append(problems, fmt.Errorf("%s: %w", label(v.GVK), problem))
+		}
+		x := search.Kind(k, found.otherVersions(v), s)
+		r.note("%s: %d paths, %d documents", label(v.GVK), len(k.Nodes)-1, x.Documents)
+		add(v, x)
+		searches = append(searches, x)
+		fuzzers = append(fuzzers, func(data []byte) []Finding { return c.unallowed(newFindings(v.GVK, x.Fuzz(data))) })
 	}
-	harmless := 0
-	for _, f := range r.findings {
-		if !f.Fault.harmless() {
-			t.Errorf("%s", f)
-		} else if harmless++; harmless <= maxLogged {
-			t.Logf("%s", f.headline())
+	for _, v := range found.lists {
+		isItem := func(k fieldtree.Version) bool {
+			return k.Type == itemType(v) && k.GVK.GroupVersion() == v.GVK.GroupVersion()
+		}
+		if i := slices.IndexFunc(found.kinds, isItem); i >= 0 {
+			add(v, search.List(v, searches[i], found.otherVersions(v), s))
+		} else if !strings.HasPrefix(v.Type.PkgPath(), "k8s.io/") {
+			r.note("%s: skipped: its items are not a kind in the scheme", label(v.GVK))
 		}
 	}
-	if harmless > maxLogged {
-		t.Logf("and %d more Respelled or Foreign; roundtrip.Check returns them all", harmless-maxLogged)
+	slices.SortStableFunc(r.findings, compareFindings)
+	if err := errors.Join(append(problems, c.unusedAllows())...); err != nil {
+		r.err = fmt.Errorf("roundtrip: %w", err)
 	}
-	if err != nil {
-		t.Errorf("%v", err)
-	}
+	return r, fuzzers
 }

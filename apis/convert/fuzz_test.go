@@ -1,6 +1,7 @@
 package convert_test
 
 import (
+	"errors"
 	"hash/fnv"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/nilsafe/nilsafe/apis/convert"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1alpha3"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
@@ -59,8 +61,10 @@ func FuzzStash(f *testing.F) {
 			t.Fatal(err)
 		}
 		out.Annotations = nil
-		if err := v1alpha3.ConvertCanaryFromHub(&out, &back); err != nil {
-			t.Skip(err) // too large
+		if err := v1alpha3.ConvertCanaryFromHub(&out, &back); errors.Is(err, convert.ErrTooLarge) {
+			t.Skip(err)
+		} else if err != nil {
+			t.Fatal(err)
 		}
 		if back.Annotations = old.Annotations; !back.DeepEqual(&old) {
 			t.Errorf("the old version now sees %s", jsontree.Text(back))

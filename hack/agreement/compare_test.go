@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -130,9 +131,23 @@ func onPath(p jsontree.Path, pattern string) bool {
 			p[i] = jsontree.Key(step.Name)
 		}
 	}
-	text := p.Pattern()
-	n := min(len(text), len(pattern))
-	return text[:n] == pattern[:n]
+	return isAtOrBelow(p.Pattern(), pattern) || isAtOrBelow(pattern, p.Pattern())
+}
+
+func isAtOrBelow(path, parent string) bool {
+	rest, ok := strings.CutPrefix(path, parent)
+	return ok && (parent == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+func TestPathsCompareStepByStep(t *testing.T) {
+	for pattern, want := range map[string]bool{
+		"spec": true, "spec.port": true, "spec.port.name": true, "spec.port[*]": true,
+		"spec.ports": false, "spec.por": false, "status": false,
+	} {
+		if got := onPath(jsontree.Fields("spec", "port"), pattern); got != want {
+			t.Errorf("spec.port and %s: got %v", pattern, got)
+		}
+	}
 }
 
 func must[T any](v T, err error) T {

@@ -152,9 +152,9 @@ func TestPruningAndDefaultingAgreeWithTheServer(t *testing.T) {
 }
 
 func TestApplyDefaultsAgreesWithTheServerOnEveryShape(t *testing.T) {
-	shapes := crdsIn(t, fixtures.CRDs, "crds/shapes*")
-	server.InstallCRDs(t, shapes)
-	versions, err := crd.ReadCRDs("shapes", shapes)
+	shapesCRD := crdsIn(t, fixtures.CRDs, "crds/shapes*")
+	server.InstallCRDs(t, shapesCRD)
+	versions, err := crd.ReadCRDs("shapes", shapesCRD)
 	must(t, err)
 	d, namespace, spec := dice{Rand: rand.New(rand.NewPCG(2, 2))}, server.Namespace(t), versions[0].Schema.Properties["spec"]
 	// These take no made-up text or object.

@@ -26,7 +26,7 @@ func files(t *testing.T, extensions ...string) map[string]string {
 	t.Helper()
 	root, found := os.DirFS(shared.Root()), map[string]string{}
 	err := fs.WalkDir(root, ".", func(name string, d fs.DirEntry, err error) error {
-		if name == "bin" || name == "dist" || name == ".git" {
+		if err == nil && d.IsDir() && (name == "bin" || name == "dist" || name == ".git") {
 			return fs.SkipDir
 		}
 		if err == nil && !d.IsDir() && slices.Contains(extensions, path.Ext(name)) && !strings.HasPrefix(d.Name(), "zz_") {

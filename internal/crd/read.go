@@ -3,7 +3,6 @@ package crd
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/internal/manifest"
@@ -36,19 +35,10 @@ func ReadCRDs(name string, data []byte) ([]Version, error) {
 }
 
 func appendVersions(all []Version, object any) ([]Version, error) {
-	kind := lookup[string](object, "kind")
-	if strings.HasSuffix(kind, "List") {
-		for _, item := range lookup[[]any](object, "items") {
-			var err error
-			if all, err = appendVersions(all, item); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if kind != "CustomResourceDefinition" {
+	if lookup[string](object, "kind") != "CustomResourceDefinition" {
 		return all, nil
 	}
-	if apiVersion := lookup[string](object, "apiVersion"); apiVersion != "apiextensions.k8s.io/v1" {
+	if apiVersion := lookup[string](object, "apiVersion"); apiVersion != "apiextensions.k8s.io/v1" && apiVersion != "" {
 		return nil, fmt.Errorf("the CRD has apiVersion %q; Kubernetes 1.22 and later take only apiextensions.k8s.io/v1", apiVersion)
 	}
 	v := Version{Group: lookup[string](object, "spec", "group"), Kind: lookup[string](object, "spec", "names", "kind")}

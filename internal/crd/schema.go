@@ -1,17 +1,21 @@
-// Package crd reads the schemas of CustomResourceDefinitions and does to a
-// JSON tree what the API server does: prune, default and validate. It also
-// makes values that a schema allows.
+// Package crd reads the schemas of CustomResourceDefinitions and does to a JSON
+// tree what the API server does: prune, default and validate.
 //
 // CEL rules (x-kubernetes-validations) are not evaluated.
 package crd
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/kube-openapi/pkg/validation/validate"
+	kjson "sigs.k8s.io/json"
 
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
@@ -19,43 +23,45 @@ import (
 // A Schema is one node of a structural schema. The zero Schema allows anything.
 // It must not change once it is in use.
 type Schema struct {
-	Type, Format string
-	Nullable     bool
-	Default      any // nil if there is none
-	Enum         []any
+	Type     string `json:"type"`
+	Format   string `json:"format"`
+	Nullable bool   `json:"nullable"`
+	Default  any    `json:"default"` // nil if there is none
+	Enum     []any  `json:"enum"`
 
-	Pattern                            string
-	MinLength, MaxLength               *int64
-	Minimum, Maximum, MultipleOf       *float64
-	ExclusiveMinimum, ExclusiveMaximum bool
+	Pattern          string   `json:"pattern"`
+	MinLength        *int64   `json:"minLength"`
+	MaxLength        *int64   `json:"maxLength"`
+	Minimum          *float64 `json:"minimum"`
+	Maximum          *float64 `json:"maximum"`
+	MultipleOf       *float64 `json:"multipleOf"`
+	ExclusiveMinimum bool     `json:"exclusiveMinimum"`
+	ExclusiveMaximum bool     `json:"exclusiveMaximum"`
 
-	Items              *Schema
-	MinItems, MaxItems *int64
-	ListType           string
-	ListMapKeys        []string
+	Items       *Schema  `json:"items"`
+	MinItems    *int64   `json:"minItems"`
+	MaxItems    *int64   `json:"maxItems"`
+	ListType    string   `json:"x-kubernetes-list-type"`
+	ListMapKeys []string `json:"x-kubernetes-list-map-keys"`
 
-	Properties                   map[string]*Schema
-	Values                       *Schema // additionalProperties
-	Required                     []string
-	MinProperties, MaxProperties *int64
+	Properties    map[string]*Schema `json:"properties"`
+	Values        *Schema            `json:"additionalProperties"`
+	Required      []string           `json:"required"`
+	MinProperties *int64             `json:"minProperties"`
+	MaxProperties *int64             `json:"maxProperties"`
 
-	AllOf, AnyOf, OneOf []*Schema
-	Not                 *Schema
+	AllOf []*Schema `json:"allOf"`
+	AnyOf []*Schema `json:"anyOf"`
+	OneOf []*Schema `json:"oneOf"`
+	Not   *Schema   `json:"not"`
+	Ref   string    `json:"$ref"` // read only to be refused
 
-	IntOrString, PreserveUnknown, EmbeddedResource bool
+	IntOrString      bool `json:"x-kubernetes-int-or-string"`
+	PreserveUnknown  bool `json:"x-kubernetes-preserve-unknown-fields"`
+	EmbeddedResource bool `json:"x-kubernetes-embedded-resource"`
 
 	compile   sync.Once
 	validator *validate.SchemaValidator
-}
-
-// Parse reads an openAPIV3Schema from its JSON tree.
-func Parse(tree any) (*Schema, error) {
-	var p parser
-	s := p.schema(tree, nil)
-	if p.err != nil {
-		return nil, p.err
-	}
-	return s, nil
 }
 
 // Member returns the schema of an object's member, or nil if it has none.
@@ -73,36 +79,84 @@ func (s *Schema) Requires(name string) bool {
 		slices.ContainsFunc(s.AllOf, func(part *Schema) bool { return part.Requires(name) })
 }
 
-type parser struct{ err error }
-
-func (p *parser) fail(at jsontree.Path, format string, args ...any) {
-	if p.err == nil {
-		p.err = fmt.Errorf("%s: %s", append(jsontree.Fields("openAPIV3Schema"), at...), fmt.Sprintf(format, args...))
-	}
+// Parse reads an openAPIV3Schema from its JSON tree.
+func Parse(tree map[string]any) (*Schema, error) {
+	var errs []error
+	s := parse(tree, jsontree.Fields("openAPIV3Schema"), &errs)
+	return s, errors.Join(errs...)
 }
 
-func as[T any](p *parser, v any, at jsontree.Path) T {
-	t, ok := v.(T)
-	if !ok {
-		p.fail(at, "unexpected value %.40s", jsontree.Text(v))
+// parse decodes one schema at a time, so that an error can say which.
+func parse(tree map[string]any, at jsontree.Path, errs *[]error) *Schema {
+	s, keywords := &Schema{}, maps.Clone(tree)
+	child := func(v any, steps ...jsontree.Step) *Schema {
+		object, ok := v.(map[string]any)
+		if !ok {
+			*errs = append(*errs, fmt.Errorf("%s: %.40s is no schema", at.With(steps...), jsontree.Text(v)))
+		}
+		return parse(object, at.With(steps...), errs)
 	}
-	return t
-}
-
-func (p *parser) schema(tree any, path jsontree.Path) *Schema {
-	s := &Schema{}
-	for keyword, v := range as[map[string]any](p, tree, path) {
-		if v != nil {
-			p.keyword(s, keyword, v, path.With(jsontree.Field(keyword)))
+	if allowed, ok := tree["additionalProperties"].(bool); ok {
+		if delete(keywords, "additionalProperties"); allowed {
+			s.Values = &Schema{Nullable: true}
 		}
 	}
-	// What allOf says of a member holds for that member wherever it is met.
+	for name, field := range map[string]**Schema{"items": &s.Items, "not": &s.Not, "additionalProperties": &s.Values} {
+		if keywords[name] != nil {
+			*field = child(keywords[name], jsontree.Field(name))
+			delete(keywords, name)
+		}
+	}
+	for name, field := range map[string]*[]*Schema{"allOf": &s.AllOf, "anyOf": &s.AnyOf, "oneOf": &s.OneOf} {
+		for i, v := range lookup[[]any](tree, name) {
+			*field = append(*field, child(v, jsontree.Field(name), jsontree.Index(i)))
+			delete(keywords, name)
+		}
+	}
+	if properties, ok := tree["properties"].(map[string]any); ok {
+		s.Properties = map[string]*Schema{}
+		for name, v := range properties {
+			s.Properties[name] = child(v, jsontree.Fields("properties", name)...)
+		}
+		delete(keywords, "properties")
+	}
+	if err := s.decode(keywords); err != nil {
+		*errs = append(*errs, fmt.Errorf("%s.%w", at, err))
+	}
+	// The server prunes defaults too. In metadata it knows more fields than the schema.
+	if !slices.Contains(at, jsontree.Field("metadata")) {
+		s.prune(s.Default, false, false)
+	}
 	for _, part := range s.AllOf {
 		s.inherit(part)
 	}
 	return s
 }
 
+// decode returns an error that starts with the name of the keyword.
+func (s *Schema) decode(keywords map[string]any) error {
+	err := kjson.UnmarshalCaseSensitivePreserveInts([]byte(jsontree.Text(keywords)), s)
+	if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
+		return fmt.Errorf("%s: unexpected value %.40s", wrong.Field, jsontree.Text(keywords[wrong.Field]))
+	}
+	if _, err := regexp.Compile(s.Pattern); err != nil {
+		return fmt.Errorf("pattern: %w", err)
+	}
+	for _, name := range []string{"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"} {
+		if strings.HasPrefix(jsontree.Text(keywords[name]), "-") {
+			return fmt.Errorf("%s: must not be negative", name)
+		}
+	}
+	switch {
+	case s.Ref != "":
+		return errors.New("$ref: the API server does not accept references")
+	case !slices.Contains([]string{"", "object", "array", "string", "integer", "number", "boolean"}, s.Type):
+		return fmt.Errorf("type: unknown type %q", s.Type)
+	}
+	return err
+}
+
+// inherit makes what a part of allOf says of a member hold wherever that member is met.
 func (s *Schema) inherit(part *Schema) {
 	add := func(member, extra *Schema) {
 		if member != nil && extra != nil {
@@ -114,122 +168,4 @@ func (s *Schema) inherit(part *Schema) {
 	for name, extra := range part.Properties {
 		add(s.Properties[name], extra)
 	}
-}
-
-func (p *parser) keyword(s *Schema, keyword string, v any, at jsontree.Path) {
-	switch keyword {
-	case "type":
-		s.Type = as[string](p, v, at)
-		if !slices.Contains([]string{"", "object", "array", "string", "integer", "number", "boolean"}, s.Type) {
-			p.fail(at, "unknown type %q", s.Type)
-		}
-	case "format":
-		s.Format = as[string](p, v, at)
-	case "nullable":
-		s.Nullable = as[bool](p, v, at)
-	case "default":
-		s.Default = v
-	case "enum":
-		s.Enum = as[[]any](p, v, at)
-	case "pattern":
-		s.Pattern = as[string](p, v, at)
-		if _, err := regexp.Compile(s.Pattern); err != nil {
-			p.fail(at, "%v", err)
-		}
-	case "minLength":
-		s.MinLength = p.count(v, at)
-	case "maxLength":
-		s.MaxLength = p.count(v, at)
-	case "minimum":
-		s.Minimum = p.number(v, at)
-	case "maximum":
-		s.Maximum = p.number(v, at)
-	case "multipleOf":
-		s.MultipleOf = p.number(v, at)
-	case "exclusiveMinimum":
-		s.ExclusiveMinimum = as[bool](p, v, at)
-	case "exclusiveMaximum":
-		s.ExclusiveMaximum = as[bool](p, v, at)
-	case "items":
-		s.Items = p.schema(v, at)
-	case "minItems":
-		s.MinItems = p.count(v, at)
-	case "maxItems":
-		s.MaxItems = p.count(v, at)
-	case "x-kubernetes-list-type":
-		s.ListType = as[string](p, v, at)
-	case "x-kubernetes-list-map-keys":
-		s.ListMapKeys = p.names(v, at)
-	case "properties":
-		s.Properties = map[string]*Schema{}
-		for name, property := range as[map[string]any](p, v, at) {
-			s.Properties[name] = p.schema(property, at.With(jsontree.Field(name)))
-		}
-	case "additionalProperties":
-		if allowed, ok := v.(bool); !ok {
-			s.Values = p.schema(v, at)
-		} else if allowed {
-			s.Values = &Schema{Nullable: true}
-		}
-	case "required":
-		s.Required = p.names(v, at)
-	case "minProperties":
-		s.MinProperties = p.count(v, at)
-	case "maxProperties":
-		s.MaxProperties = p.count(v, at)
-	case "allOf":
-		s.AllOf = p.schemas(v, at)
-	case "anyOf":
-		s.AnyOf = p.schemas(v, at)
-	case "oneOf":
-		s.OneOf = p.schemas(v, at)
-	case "not":
-		s.Not = p.schema(v, at)
-	case "x-kubernetes-int-or-string":
-		s.IntOrString = as[bool](p, v, at)
-	case "x-kubernetes-preserve-unknown-fields":
-		s.PreserveUnknown = as[bool](p, v, at)
-	case "x-kubernetes-embedded-resource":
-		s.EmbeddedResource = as[bool](p, v, at)
-	case "$ref":
-		p.fail(at, "the API server does not accept references")
-	}
-}
-
-func (p *parser) schemas(v any, at jsontree.Path) []*Schema {
-	var out []*Schema
-	for i, item := range as[[]any](p, v, at) {
-		out = append(out, p.schema(item, at.With(jsontree.Index(i))))
-	}
-	return out
-}
-
-func (p *parser) names(v any, at jsontree.Path) []string {
-	var out []string
-	for _, item := range as[[]any](p, v, at) {
-		out = append(out, as[string](p, item, at))
-	}
-	return out
-}
-
-func (p *parser) count(v any, at jsontree.Path) *int64 {
-	if f, ok := v.(float64); ok {
-		v = int64(f)
-	}
-	n := as[int64](p, v, at)
-	if n < 0 {
-		p.fail(at, "must not be negative")
-	}
-	return &n
-}
-
-func (p *parser) number(v any, at jsontree.Path) *float64 {
-	switch n := v.(type) {
-	case int64:
-		v = float64(n)
-	case interface{ Float64() (float64, error) }:
-		v, _ = n.Float64()
-	}
-	f := as[float64](p, v, at)
-	return &f
 }

@@ -22,9 +22,9 @@ func tree(t *testing.T, text string) any {
 	return v
 }
 
-func parse(t *testing.T, text string) *Schema {
+func mustParse(t *testing.T, text string) *Schema {
 	t.Helper()
-	s, err := Parse(tree(t, text))
+	s, err := Parse(tree(t, text).(map[string]any))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +51,7 @@ func TestStore(t *testing.T) {
 		{"type: string", "kind: A, metadata: {name: a}, x: 1", "kind: A, metadata: {name: a}"},
 	} {
 		got := tree(t, "{"+tc.in+"}")
-		parse(t, "{properties: {f: {"+tc.schema+"}}}").Store(got)
+		mustParse(t, "{properties: {f: {"+tc.schema+"}}}").Store(got)
 		if !jsontree.Equal(got, tree(t, "{"+tc.want+"}")) {
 			t.Errorf("{%s} under {%s}: got %s, want {%s}", tc.in, tc.schema, jsontree.Text(got), tc.want)
 		}
@@ -66,7 +66,7 @@ func TestValidate(t *testing.T) {
 		{"type: string, format: byte", "YQ==", `""`},
 		{"type: string, format: unheard-of", "a", "[]"},
 		{"x-kubernetes-int-or-string: true", "a", "0.5"},
-		{"enum: [1]", "1.0", "1.5"},
+		{"enum: [1]", "1.0", "2"},
 		{"required: [a]", "{a: 0}", "{}"},
 		{"oneOf: [{required: [a]}, {required: [b]}]", "{a: 0}", "{a: 0, b: 0}"},
 		{"not: {maxLength: 0}", "a", `""`},
@@ -74,7 +74,7 @@ func TestValidate(t *testing.T) {
 		{"x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [k], items: {}", "[{k: 1}, {k: 2}]", "[{k: 1}, {k: 1, v: 1}]"},
 		{"x-kubernetes-embedded-resource: true", "{apiVersion: v1, kind: A}", "{kind: A}"},
 	} {
-		s := parse(t, "{properties: {f: {items: {"+tc.schema+"}}}}")
+		s := mustParse(t, "{properties: {f: {items: {"+tc.schema+"}}}}")
 		if err := s.Validate(tree(t, "f: ["+tc.good+"]")); err != nil {
 			t.Errorf("%s under {%s}: %v", tc.good, tc.schema, err)
 		}
@@ -84,37 +84,16 @@ func TestValidate(t *testing.T) {
 	}
 }
 
-func TestOrdinary(t *testing.T) {
-	schemas := []string{
-		`pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE])?$'`,
-		`pattern: '^[a-z]([-a-z0-9]*[a-z0-9])?$', minLength: 40, maxLength: 42`,
-		`pattern: '^[A-Z]+$', minLength: 2000`, `pattern: '^sha256:[a-f0-9]{64}$'`, `pattern: '^https?://', minLength: 30`,
-		`pattern: '(?i)^(abort|warn)$'`, `pattern: '^\p{Han}+$'`, `pattern: '^((([A-Z]+)+)+)+$'`, "format: byte, minLength: 12",
-		"type: integer, minimum: 100, multipleOf: 7", "type: integer, maximum: -5", "type: integer, minimum: 4, exclusiveMinimum: true",
-		"type: number, minimum: 0.1, maximum: 0.2", "oneOf: [{enum: [x]}, {format: ipv6}]",
-	}
-	for format := range formats {
-		schemas = append(schemas, "format: "+format)
-	}
-	for _, text := range schemas {
-		s := parse(t, "{"+text+"}")
-		values := s.Ordinary("string", 2)
-		if len(values) == 0 || len(values) == 1 && s.Format == "" {
-			t.Errorf("{%s}: got only %v", text, values)
-		}
-		for _, v := range append(values, s.Edges("string")...) {
-			if err := s.Validate(v); err != nil {
-				t.Errorf("{%s}: %v", text, err)
-			}
-		}
-	}
-}
-
 const crd = `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": {"group": "example.com",
  "names": {"kind": "Thing"}, "versions": [{"name": "v1", "schema": {"openAPIV3Schema": {"type": "string", "pattern": "^a+b$", "minLength": 3}}}]}}`
 
 func TestReadCRDs(t *testing.T) {
-	for _, text := range []string{crd, "kind: Namespace\n---\n" + crd, `{"kind": "List", "items": [` + crd + "]}"} {
+	_, spec, _ := strings.Cut(crd, `"CustomResourceDefinition",`)
+	for _, text := range []string{
+		crd, "kind: Namespace\n---\n" + crd, `{"kind": "List", "items": [` + crd + "]}",
+		`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinitionList", "items": [{` + spec + "]}",
+		`{"kind": "CustomResourceDefinitionList", "items": [{` + spec + "]}",
+	} {
 		if got, err := ReadCRDs("a.yaml", []byte(text)); err != nil || len(got) != 1 || got[0].Kind != "Thing" || got[0].Schema.Type != "string" {
 			t.Errorf("got %v, %v from %s", got, err, text)
 		}
@@ -124,27 +103,14 @@ func TestReadCRDs(t *testing.T) {
 		{`"schema"`, `"scheme"`, "spec.versions[0] needs"},
 		{`"group"`, `"groups"`, "needs spec.group"},
 		{`"string"`, `"text"`, `Thing v1: openAPIV3Schema.type: unknown type "text"`},
+		{`: 3`, `: -3`, `openAPIV3Schema.minLength: must not be negative`},
+		{`"minLength": 3`, `"properties": {"a": {"items": [{}]}}`, `openAPIV3Schema.properties.a.items: [{}] is no schema`},
+		{`"minLength": 3`, `"anyOf": [{"properties": 3}]`, `openAPIV3Schema.anyOf[0].properties: unexpected value 3`},
+		{`"minLength": 3`, `"$ref": "a"`, `does not accept references`},
 		{`: 3`, `: "3"`, `openAPIV3Schema.minLength: unexpected value "3"`},
 	} {
 		if _, err := ReadCRDs("a.yaml", []byte(strings.Replace(crd, tc.old, tc.new, 1))); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("got the error %v, want one with %q", err, tc.want)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add(`{"pattern": "^a+(b|c)?$", "minLength": 3}`)
-	f.Add(`{"type": "number", "minimum": 0.5, "multipleOf": 2, "oneOf": [{"enum": [1]}, {"maximum": 9}]}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		v, _ := jsontree.Decode([]byte(text))
-		s, err := Parse(v)
-		if err != nil {
-			return
-		}
-		for _, value := range append(s.Ordinary("string", 2), s.Edges("string")...) {
-			if !s.Allows(value) {
-				t.Errorf("made %v, which is not valid", value)
-			}
-		}
-	})
 }

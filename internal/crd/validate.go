@@ -73,7 +73,6 @@ func (s *Schema) validate(v any) (jsontree.Path, error) {
 }
 
 var (
-	errEnum      = errors.New("is not one of the enum's values")
 	errInt32     = errors.New("does not fit in 32 bits")
 	errDuplicate = errors.New("has a duplicate item")
 	errEmbedded  = errors.New("needs apiVersion and kind")
@@ -85,9 +84,6 @@ func (s *Schema) validateHere(v any) error {
 	if result := s.validator.Validate(v); !result.IsValid() {
 		// The message is worded for a place in an HTTP request, whose name is empty here.
 		return errors.New(strings.TrimLeft(strings.Replace(result.Errors[0].Error(), " in body", "", 1), ". "))
-	}
-	if len(s.Enum) > 0 && !slices.ContainsFunc(s.Enum, func(e any) bool { return jsontree.Equal(e, v) }) {
-		return errEnum
 	}
 	switch v := v.(type) {
 	case nil:
@@ -149,7 +145,7 @@ func (s *Schema) unique(list []any) bool {
 
 func (s *Schema) compileValidator() {
 	props := spec.SchemaProps{
-		Nullable: s.Nullable, Pattern: s.Pattern, MinLength: s.MinLength, MaxLength: s.MaxLength,
+		Nullable: s.Nullable, Enum: s.Enum, Pattern: s.Pattern, MinLength: s.MinLength, MaxLength: s.MaxLength,
 		Minimum: s.Minimum, Maximum: s.Maximum, MultipleOf: s.MultipleOf,
 		ExclusiveMinimum: s.ExclusiveMinimum, ExclusiveMaximum: s.ExclusiveMaximum,
 		MinItems: s.MinItems, MaxItems: s.MaxItems,

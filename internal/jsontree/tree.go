@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -170,4 +171,9 @@ func IsZero(v any) bool {
 		return len(v) == 0
 	}
 	return v == nil || v == false || v == "" || v == int64(0) || v == float64(0)
+}
+
+// Contains reports whether one of the trees equals v.
+func Contains(trees []any, v any) bool {
+	return slices.ContainsFunc(trees, func(e any) bool { return Equal(e, v) })
 }

@@ -1,4 +1,4 @@
-package crd
+package example
 
 import (
 	"encoding/base64"
@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/nilsafe/nilsafe/internal/crd"
 )
 
 // maxString is the greatest minLength for which strings are made.
@@ -42,44 +44,44 @@ var formats = map[string]string{
 	"uuid5":        "00000000-0000-5000-8000-0000000000%02d",
 }
 
-// strings yields candidates, of which at least n are meant to be valid.
-func (s *Schema) strings(n int) iter.Seq[any] {
+// texts yields candidates, of which at least n are meant to be valid.
+func texts(s *crd.Schema, n int) iter.Seq[any] {
 	return func(yield func(any) bool) {
-		if s.least() > maxString {
+		if minLength(s) > maxString {
 			return
 		}
 		for i := range n {
-			if !yield(s.word(i)) {
+			if !yield(nthWord(s, i)) {
 				return
 			}
 		}
 		// Repetitions grow slowly at first, to meet a narrow range of lengths.
 		var sizes []int
-		for size := 1; size <= 2*s.least()+8; size += 1 + size/64 {
+		for size := 1; size <= 2*minLength(s)+8; size += 1 + size/64 {
 			for range 8 + n {
 				sizes = append(sizes, size)
 			}
-			if size == 8 && s.least() > 64 {
-				size = s.least() / 8
+			if size == 8 && minLength(s) > 64 {
+				size = minLength(s) / 8
 			}
 		}
-		s.matches(sizes...)(yield)
+		matches(s, sizes...)(yield)
 	}
 }
 
-func (s *Schema) least() int {
+func minLength(s *crd.Schema) int {
 	if s.MinLength == nil {
 		return 0
 	}
 	return int(min(*s.MinLength, maxString+1))
 }
 
-func (s *Schema) pad(text string) string {
-	return text + strings.Repeat("a", max(0, s.least()-utf8.RuneCountInString(text)))
+func pad(s *crd.Schema, text string) string {
+	return text + strings.Repeat("a", max(0, minLength(s)-utf8.RuneCountInString(text)))
 }
 
-// word returns the i-th of a, b, ... z, a1, b1, or the like in the schema's format.
-func (s *Schema) word(i int) string {
+// nthWord returns the i-th of a, b, ... z, a1, b1, or the like in the schema's format.
+func nthWord(s *crd.Schema, i int) string {
 	if template, ok := formats[strings.ReplaceAll(s.Format, "-", "")]; ok {
 		if !strings.Contains(template, "%") {
 			return template
@@ -91,17 +93,17 @@ func (s *Schema) word(i int) string {
 		word += strconv.Itoa(i / 26)
 	}
 	if s.Format == "byte" {
-		return base64.StdEncoding.EncodeToString([]byte(word + strings.Repeat("a", max(0, s.least()*3/4-1))))
+		return base64.StdEncoding.EncodeToString([]byte(word + strings.Repeat("a", max(0, minLength(s)*3/4-1))))
 	}
-	return s.pad(word)
+	return pad(s, word)
 }
 
 // matches yields, for each size, a string made from the pattern by repeating
 // each of its loops up to that many times. The strings are always the same.
-func (s *Schema) matches(sizes ...int) iter.Seq[any] {
+func matches(s *crd.Schema, sizes ...int) iter.Seq[any] {
 	return func(yield func(any) bool) {
 		re, err := syntax.Parse(s.Pattern, syntax.Perl)
-		if s.Pattern == "" || err != nil || s.least() > maxString {
+		if s.Pattern == "" || err != nil || minLength(s) > maxString {
 			return
 		}
 		w := writer{rand: rand.New(rand.NewPCG(1, 2))}
@@ -109,7 +111,7 @@ func (s *Schema) matches(sizes ...int) iter.Seq[any] {
 			w.text = w.text[:0]
 			w.write(re)
 			text := string(w.text)
-			if !yield(text) || len(w.text) < s.least() && !yield(s.pad(text)) {
+			if !yield(text) || len(w.text) < minLength(s) && !yield(pad(s, text)) {
 				return
 			}
 		}

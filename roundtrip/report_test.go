@@ -20,12 +20,12 @@ func (r *recorder) Errorf(format string, args ...any) {
 }
 
 func TestWhatFailsAndWhatIsLogged(t *testing.T) {
-	r := &run{notes: []string{"skipped conversion"}}
+	r := &report{err: errors.New("unused"), notes: []string{"skipped conversion"}}
 	for _, f := range []Fault{Dropped, Added, Changed, Aliased, Failed, Respelled, Foreign} {
 		r.findings = append(r.findings, Finding{Fault: f})
 	}
 	var got recorder
-	r.tell(&got, errors.New("unused"))
+	r.print(&got)
 	logs := strings.Join(got.logs, "\n")
 	if len(got.errors) != 6 || !strings.Contains(logs, "skipped") || !strings.Contains(logs, "Respelled") || !strings.Contains(logs, "Foreign") {
 		t.Errorf("got the errors %q and the logs %q", got.errors, got.logs)

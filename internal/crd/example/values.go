@@ -1,4 +1,5 @@
-package crd
+// Package example makes values that a schema allows.
+package example
 
 import (
 	"cmp"
@@ -7,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
@@ -14,15 +16,15 @@ import (
 const maxAlternatives = 256
 
 // alternatives returns the ways to satisfy s: each is s with the branches taken.
-func (s *Schema) alternatives() [][]*Schema {
-	ways := [][]*Schema{{s}}
-	choose := func(branches ...*Schema) {
+func alternatives(s *crd.Schema) [][]*crd.Schema {
+	ways := [][]*crd.Schema{{s}}
+	choose := func(branches ...*crd.Schema) {
 		if len(branches) == 0 {
 			return
 		}
-		var next [][]*Schema
+		var next [][]*crd.Schema
 		for _, branch := range branches {
-			for _, tail := range branch.alternatives() {
+			for _, tail := range alternatives(branch) {
 				for _, way := range ways {
 					if len(next) < maxAlternatives {
 						next = append(next, slices.Concat(way, tail))
@@ -43,8 +45,8 @@ func (s *Schema) alternatives() [][]*Schema {
 // flatten gathers the scalar keywords of several schemas. Where two have the
 // same one it keeps the tighter or the later, so values made from the result
 // still need validating.
-func flatten(way []*Schema) *Schema {
-	out := &Schema{}
+func flatten(way []*crd.Schema) *crd.Schema {
+	out := &crd.Schema{}
 	for _, s := range way {
 		out.Type, out.Format = cmp.Or(s.Type, out.Type), cmp.Or(s.Format, out.Format)
 		out.Pattern, out.MultipleOf = cmp.Or(s.Pattern, out.Pattern), cmp.Or(s.MultipleOf, out.MultipleOf)
@@ -64,12 +66,12 @@ func tighter[T cmp.Ordered](a, b *T, sign int) *T {
 
 // Ordinary returns up to n different, unremarkable, non-zero scalars that s
 // allows. The JSON type to use where the schema has none is typ.
-func (s *Schema) Ordinary(typ string, n int) []any {
+func Ordinary(s *crd.Schema, typ string, n int) []any {
 	var out []any
 	seen := map[any]bool{}
-	for _, way := range s.alternatives() {
+	for _, way := range alternatives(s) {
 		flat := flatten(way)
-		for v := range flat.ordinary(cmp.Or(flat.Type, typ), n) {
+		for v := range ordinary(flat, cmp.Or(flat.Type, typ), n) {
 			if isScalar(v) && !jsontree.IsZero(v) && !seen[v] && s.Allows(v) {
 				seen[v] = true
 				if out = append(out, v); len(out) == n {
@@ -89,20 +91,20 @@ func isScalar(v any) bool {
 	return true
 }
 
-func (s *Schema) ordinary(typ string, n int) iter.Seq[any] {
+func ordinary(s *crd.Schema, typ string, n int) iter.Seq[any] {
 	switch {
 	case len(s.Enum) > 0:
 		return slices.Values(s.Enum)
 	case typ == "boolean":
 		return slices.Values([]any{true})
 	case typ == "integer" || typ == "number":
-		return slices.Values(s.numbers(typ, n))
+		return slices.Values(numbers(s, typ, n))
 	}
-	return s.strings(n)
+	return texts(s, n)
 }
 
 // numbers counts up from 1 and away from each bound, whole numbers first.
-func (s *Schema) numbers(typ string, n int) []any {
+func numbers(s *crd.Schema, typ string, n int) []any {
 	step := 1.0
 	if s.MultipleOf != nil && *s.MultipleOf > 0 {
 		step = *s.MultipleOf
@@ -143,12 +145,12 @@ func isInteger(v any) bool {
 // Edges returns the non-zero scalars that s allows and that code is most likely
 // to mishandle: every value of an enum, the bounds, integers that a narrower
 // type or a float64 cannot hold, fractions, and text that needs quoting.
-func (s *Schema) Edges(typ string) []any {
+func Edges(s *crd.Schema, typ string) []any {
 	var out []any
 	add := func(candidates ...any) bool {
 		for _, v := range candidates {
 			if !jsontree.IsZero(v) && s.Allows(v) {
-				if !slices.ContainsFunc(out, func(e any) bool { return jsontree.Equal(e, v) }) {
+				if !jsontree.Contains(out, v) {
 					out = append(out, v)
 				}
 				return true
@@ -156,7 +158,7 @@ func (s *Schema) Edges(typ string) []any {
 		}
 		return false
 	}
-	for _, way := range s.alternatives() {
+	for _, way := range alternatives(s) {
 		flat := flatten(way)
 		switch typ := cmp.Or(flat.Type, typ); {
 		case len(flat.Enum) > 0:
@@ -167,7 +169,7 @@ func (s *Schema) Edges(typ string) []any {
 			if !add(" Two Words: é<&>,;|= ", " Two Words: é<&> ") {
 				add("90s", "Aa")
 				add("1500ms")
-				for v := range flat.matches(1, 2, 3) {
+				for v := range matches(flat, 1, 2, 3) {
 					add(v)
 				}
 			}
@@ -196,13 +198,13 @@ func (s *Schema) Edges(typ string) []any {
 // minProperties, allOf, anyOf and oneOf of s, and whether that worked. Members
 // that object has stay as they are. To reach minProperties it draws on spare,
 // in order; offer gives the values that a member may take, best first.
-func (s *Schema) Complete(object map[string]any, spare []string, offer func(name string) []any) (map[string]any, bool) {
-	for _, way := range s.alternatives() {
+func Complete(s *crd.Schema, object map[string]any, spare []string, offer func(name string) []any) (map[string]any, bool) {
+	for _, way := range alternatives(s) {
 		out := make(map[string]any, len(object)+len(s.Required))
 		maps.Copy(out, object)
 		add := func(name string) {
 			if _, ok := out[name]; !ok {
-				if v, ok := s.pick(way, name, offer(name)); ok {
+				if v, ok := pick(s, way, name, offer(name)); ok {
 					out[name] = v
 				}
 			}
@@ -229,8 +231,8 @@ func (s *Schema) Complete(object map[string]any, spare []string, offer func(name
 }
 
 // pick returns a value for a member that the branches taken allow too.
-func (s *Schema) pick(way []*Schema, name string, offered []any) (any, bool) {
-	narrowed := &Schema{}
+func pick(s *crd.Schema, way []*crd.Schema, name string, offered []any) (any, bool) {
+	narrowed := &crd.Schema{}
 	for _, part := range way[1:] {
 		if extra := part.Properties[name]; extra != nil {
 			narrowed.AllOf = append(narrowed.AllOf, extra)
@@ -243,7 +245,7 @@ func (s *Schema) pick(way []*Schema, name string, offered []any) (any, bool) {
 	}
 	if member := s.Member(name); member != nil && len(narrowed.AllOf) > 0 {
 		narrowed.AllOf = append(narrowed.AllOf, member)
-		if made := narrowed.Ordinary("", 1); len(made) > 0 {
+		if made := Ordinary(narrowed, "", 1); len(made) > 0 {
 			return made[0], true
 		}
 	}

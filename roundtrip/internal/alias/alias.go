@@ -1,4 +1,5 @@
-package roundtrip
+// Package alias finds the memory that two Go values share.
+package alias
 
 import (
 	"cmp"
@@ -7,16 +8,19 @@ import (
 
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/fieldtree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/gotype"
 )
 
 // A span is a range of memory that a pointer, slice or map leads to.
 type span struct{ start, end uintptr }
 
-// shared returns the outermost paths at which source has memory that other can
+// Shared returns the outermost paths at which source has memory that other can
 // reach too. Neighbours in one allocated block are not shared.
-func (k *kind) shared(source, other any, what string) []loss {
+func Shared(kind fieldtree.Version, source, other any, what string) []compare.Loss {
 	var spans []span
-	w := memoryWalker{kind: k, visit: func(s span, _ jsontree.Path) bool {
+	w := memoryWalker{kind: kind, visit: func(s span, _ jsontree.Path) bool {
 		spans = append(spans, s)
 		return true
 	}}
@@ -25,20 +29,20 @@ func (k *kind) shared(source, other any, what string) []loss {
 	for i := 1; i < len(spans); i++ {
 		spans[i].end = max(spans[i].end, spans[i-1].end)
 	}
-	var losses []loss
+	var losses []compare.Loss
 	w.visit = func(s span, path jsontree.Path) bool {
 		i, _ := slices.BinarySearchFunc(spans, s.end, func(e span, end uintptr) int { return cmp.Compare(e.start, end) })
 		if i == 0 || spans[i-1].end <= s.start {
 			return true
 		}
-		losses = append(losses, loss{fault: Aliased, path: slices.Clone(path), got: what + " shares this memory"})
+		losses = append(losses, compare.Loss{Fault: compare.Aliased, Path: slices.Clone(path), Got: what + " shares this memory"})
 		return false
 	}
 	w.within = func(s span, path jsontree.Path) bool {
 		// other may point at a field of the source rather than at what it points to.
 		_, found := slices.BinarySearchFunc(spans, s.start, func(e span, start uintptr) int { return cmp.Compare(e.start, start) })
 		if found {
-			losses = append(losses, loss{fault: Aliased, path: slices.Clone(path), got: what + " points into the original"})
+			losses = append(losses, compare.Loss{Fault: compare.Aliased, Path: slices.Clone(path), Got: what + " points into the original"})
 		}
 		return !found
 	}
@@ -47,7 +51,7 @@ func (k *kind) shared(source, other any, what string) []loss {
 }
 
 type memoryWalker struct {
-	*kind
+	kind fieldtree.Version
 	// visit sees the start of each allocation, and within each field that lies
 	// inside one. Both say whether to go on below.
 	visit, within func(span, jsontree.Path) bool
@@ -68,8 +72,10 @@ func (w *memoryWalker) walk(v reflect.Value, opaque bool, depth int) {
 			return
 		}
 		w.path = append(w.path, step)
-		if w.within == nil || step.Kind != jsontree.FieldStep || !v.CanAddr() || v.Kind() == reflect.Struct && !hasOwnEncoding(v.Type()) ||
-			v.Type().Size() == 0 || w.within(span{start: v.UnsafeAddr()}, w.path) {
+		// A plain struct has the address of its first field, which is the better one to name.
+		isPlainStruct := v.Kind() == reflect.Struct && !gotype.HasOwnEncoding(v.Type())
+		canBePointedAt := step.Kind == jsontree.FieldStep && v.CanAddr() && v.Type().Size() > 0 && !isPlainStruct
+		if w.within == nil || !canBePointedAt || w.within(span{start: v.UnsafeAddr()}, w.path) {
 			w.walk(v, false, depth+1)
 		}
 		w.path = w.path[:len(w.path)-1]
@@ -93,7 +99,7 @@ func (w *memoryWalker) walk(v reflect.Value, opaque bool, depth int) {
 			w.walk(v.Elem(), opaque, depth+1)
 		}
 	case reflect.Slice, reflect.Array:
-		if v.Kind() == reflect.Array || reach(uintptr(v.Cap())*v.Type().Elem().Size()) && !isBytes(v.Type()) {
+		if v.Kind() == reflect.Array || reach(uintptr(v.Cap())*v.Type().Elem().Size()) && !gotype.IsBytes(v.Type()) {
 			for i := range v.Len() {
 				below(jsontree.Index(i), v.Index(i))
 			}
@@ -106,20 +112,22 @@ func (w *memoryWalker) walk(v reflect.Value, opaque bool, depth int) {
 		}
 	case reflect.Struct:
 		t := v.Type()
-		if !opaque && (!hasOwnEncoding(t) || depth == 1 || showsFields(t)) {
+		hasJSONFields := !opaque && (!gotype.HasOwnEncoding(t) || depth == 1 || gotype.ShowsFields(t))
+		if hasJSONFields {
 			for _, f := range jsonfield.Of(t) {
 				if field, ok := f.In(v); ok {
 					below(jsontree.Field(f.Name), field)
 				}
 			}
-			if !hasOwnEncoding(t) {
+			if !gotype.HasOwnEncoding(t) {
 				return
 			}
 		}
 		// Other people's private fields may share what never changes, as a time its zone.
-		own := !w.isForeign(t, false)
+		own := !w.kind.IsForeign(t)
 		for i := range t.NumField() {
-			if f := t.Field(i); (f.IsExported() || own) && (opaque || !showsFields(t) && depth != 1 || !f.IsExported() || f.Tag.Get("json") == "-") {
+			f := t.Field(i)
+			if walked := hasJSONFields && f.IsExported() && f.Tag.Get("json") != "-"; !walked && (f.IsExported() || own) {
 				w.walk(v.Field(i), true, depth+1)
 			}
 		}
