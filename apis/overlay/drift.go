@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/nilsafe/nilsafe/internal/jsonedit"
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
@@ -60,7 +61,7 @@ func onlyDeclared(v reflect.Value, want, got any) any {
 			return got
 		}
 	}
-	if encodesItself(v.Type()) {
+	if jsonedit.EncodesItself(v.Type()) {
 		return want
 	}
 	switch want := want.(type) {
@@ -76,7 +77,7 @@ func onlyDeclared(v reflect.Value, want, got any) any {
 			break
 		}
 		for key, value := range v.Seq2() {
-			name := keyName(key)
+			name := jsonedit.KeyName(key)
 			if entry, ok := want[name]; ok {
 				want[name] = onlyDeclared(value, entry, got[name])
 			}

@@ -1,7 +1,6 @@
 package overlay
 
 import (
-	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
+	"github.com/nilsafe/nilsafe/internal/jsonedit"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/internal/manifest"
 )
@@ -51,7 +51,7 @@ func merge(dst, src reflect.Value, depth int) error {
 	case src.IsZero() && t.Kind() != reflect.Struct:
 		dst.SetZero()
 		return nil
-	case encodesItself(t) && dst.CanSet():
+	case jsonedit.EncodesItself(t) && dst.CanSet():
 		return mergeEncoded(dst, src, depth)
 	}
 	return mergeParts(dst, src, depth)
@@ -157,7 +157,7 @@ func mergeEncoded(dst, src reflect.Value, depth int) error {
 		into.Call([]reflect.Value{out})
 		dst.Set(out.Elem())
 		return nil
-	} else if isScalar(src.Kind()) {
+	} else if jsonedit.IsScalar(src.Kind()) {
 		dst.Set(src)
 		return nil
 	}
@@ -170,16 +170,6 @@ func mergeEncoded(dst, src reflect.Value, depth int) error {
 	}
 	dst.Set(out.Elem())
 	return nil
-}
-
-// encodesItself reports whether the JSON of a type is not that of its parts.
-func encodesItself(t reflect.Type) bool {
-	p := reflect.PointerTo(t)
-	return p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]())
-}
-
-func isScalar(k reflect.Kind) bool {
-	return k == reflect.String || reflect.Bool <= k && k <= reflect.Float64
 }
 
 // addressOf returns a pointer to a shallow copy of v, which has all its methods.
