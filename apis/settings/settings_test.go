@@ -96,6 +96,7 @@ func TestValueEqual(t *testing.T) {
 		{settings.Value{Text: "true", Type: settings.Bool}, []string{"1", "YES", "t"}, []string{"0", "on", ""}},
 		{settings.Value{Text: "false", Type: settings.Bool}, []string{"0", "No"}, []string{"y", "off", ""}},
 		{settings.Value{Text: "10", Type: settings.Number}, []string{"010", "0xA", "+10", "10.0"}, []string{"012", "1_0", ""}},
+		{settings.Value{Text: "300", Type: settings.Integer}, []string{"0300", "0x12c", "+300"}, []string{"300.0", "3e2", "300.", "301", ""}},
 		{settings.Value{Text: "0.8", Type: settings.Number}, []string{"0.80", "8e-1", ".8"}, []string{"0.81"}},
 		{settings.Value{Text: "18446744073709551615", Type: settings.Number}, []string{"0xffffffffffffffff"}, []string{"18446744073709551614"}},
 		{settings.Value{Text: "1"}, []string{"1"}, []string{"01", "true", "1 "}},

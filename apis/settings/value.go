@@ -17,8 +17,11 @@ const (
 	// Bool takes 1, t, true, y, yes and 0, f, false, n, no, in any case.
 	Bool
 	// Number compares by amount, and integers exactly. They are decimal, even
-	// with a leading 0, or hex with 0x.
+	// with a leading 0, or hex with 0x. It is for settings that take fractions.
 	Number
+	// Integer is Number for settings that refuse a point or an exponent, so 300.0
+	// is not 300.
+	Integer
 )
 
 // A Value is a setting as a replica holds it.
@@ -37,9 +40,11 @@ func (v Value) Equal(want string) bool {
 		a, knownA := bools[strings.ToLower(v.Text)]
 		b, knownB := bools[strings.ToLower(want)]
 		return knownA && knownB && a == b
-	case Number:
+	case Number, Integer:
 		if a, b := integer(v.Text), integer(want); a != nil && b != nil {
 			return a.Cmp(b) == 0
+		} else if v.Type == Integer {
+			return false
 		}
 		a, errA := strconv.ParseFloat(v.Text, 64)
 		b, errB := strconv.ParseFloat(want, 64)

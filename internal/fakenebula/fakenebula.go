@@ -5,6 +5,7 @@ package fakenebula
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -103,7 +104,7 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.TrimSuffix(r.URL.Path, "/") != "/flags":
 	case r.Method == http.MethodGet && r.FormValue("format") == "json":
-		status, answer = http.StatusOK, d.get(r.FormValue("flags"))
+		status, answer = http.StatusOK, d.get(r.FormValue("flags"), r.FormValue("verbose") == "true")
 	case r.Method == http.MethodPut:
 		status, answer = d.put(r)
 	}
@@ -114,14 +115,18 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d *Daemon) get(list string) map[string]any {
+func (d *Daemon) get(list string, verbose bool) map[string]any {
 	names := strings.Split(list, ",")
 	if list == "" {
 		names = slices.Sorted(maps.Keys(d.flags))
 	}
 	var flags []map[string]any
 	for _, name := range names {
-		flags = append(flags, map[string]any{"name": name, "value": d.flags[name]})
+		flag := map[string]any{"name": name, "value": d.flags[name]}
+		if verbose && d.flags[name] != nil {
+			flag["type"] = strings.Replace(fmt.Sprintf("%T", d.flags[name]), "float64", "double", 1)
+		}
+		flags = append(flags, flag)
 	}
 	return map[string]any{"flags": flags}
 }

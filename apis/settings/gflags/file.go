@@ -36,23 +36,42 @@ func checkName(name string) error {
 
 // A line is one line of a flag file.
 type line struct {
-	text   string // without its line break
-	prefix string // the white space and dashes before the name
-	name   string // as written; empty for a comment or a blank line
-	value  string
-	bare   bool // --name or --noname
+	text    string // without its line break
+	prefix  string // the white space and dashes before the name
+	name    string // as written; empty for a comment or a blank line
+	value   string
+	bare    bool // --name or --noname
+	negates bool // it is --noname
 }
 
 // flag returns the canonical name and the value that the line sets.
 func (l line) flag() (name, value string) {
-	name, negated := strings.CutPrefix(canonical(l.name), "no")
-	switch {
+	switch name = canonical(l.name); {
 	case !l.bare:
-		return canonical(l.name), l.value
-	case negated && name != "":
-		return name, "false"
+		return name, l.value
+	case l.negates:
+		return strings.TrimPrefix(name, "no"), "false"
 	}
-	return canonical(l.name), "true"
+	return name, "true"
+}
+
+// wordWithNo matches names whose first word starts with "no" and negates nothing.
+var wordWithNo = regexp.MustCompile(`^no(tif|tice|rmal|min|is[ey]|nce|rth|n_|nblock|(des?|ne|op|t|tes?|w|)(_|[0-9]|$))`)
+
+// markNegations decides which bare names mean --noname. gflags takes that reading
+// only if the program has no flag of the whole name, which a file cannot show. So
+// the file's other lines decide, and else the name's first word.
+func markNegations(lines []line) {
+	assigned, named := map[string]bool{}, map[string]bool{}
+	for _, l := range lines {
+		name := canonical(l.name)
+		named[name], assigned[name] = name != "", assigned[name] || !l.bare
+	}
+	for i, l := range lines {
+		name := canonical(l.name)
+		rest, hasNo := strings.CutPrefix(name, "no")
+		lines[i].negates = l.bare && hasNo && !assigned[name] && (named[rest] || !wordWithNo.MatchString(name))
+	}
 }
 
 // split returns the lines of a file and the line break to write them with.
@@ -81,12 +100,14 @@ func split(file []byte) ([]line, string, error) {
 		}
 		lines = append(lines, l)
 	}
+	markNegations(lines)
 	return lines, eol, nil
 }
 
 // Parse returns the flags that a file sets, with dashes in names as underscores.
 // The last line for a flag wins. --name gives "true", and --noname gives "false"
-// for name. It refuses the files that [Render] refuses.
+// for name, unless the file also has --noname=value or the name starts with an
+// ordinary word, as notify and node_local do. It refuses the files that [Render] refuses.
 func Parse(file []byte) (map[string]string, error) {
 	lines, _, err := split(file)
 	if err != nil {

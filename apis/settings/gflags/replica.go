@@ -58,13 +58,15 @@ func (r *replica) Read(ctx context.Context, keys []string) (map[string]settings.
 			names = append(names, canonical(key))
 		}
 	}
-	query := url.Values{"format": {"json"}}
+	// Only the verbose answer tells a double that is whole from an integer.
+	query := url.Values{"format": {"json"}, "verbose": {"true"}}
 	if list := strings.Join(names, ","); list != "" && len(list) <= maxQuery {
 		query.Set("flags", list)
 	}
 	var answer struct {
 		Flags []struct {
 			Name  string          `json:"name"`
+			Type  string          `json:"type"`
 			Value json.RawMessage `json:"value"`
 		} `json:"flags"`
 	}
@@ -83,8 +85,10 @@ func (r *replica) Read(ctx context.Context, keys []string) (map[string]settings.
 			all[f.Name] = settings.Value{Text: text, Type: settings.Bool}
 		case json.Unmarshal(f.Value, &text) == nil:
 			all[f.Name] = settings.Value{Text: text, Type: settings.String}
-		default:
+		case f.Type == "double", strings.ContainsAny(text, ".eE"):
 			all[f.Name] = settings.Value{Text: text, Type: settings.Number}
+		default:
+			all[f.Name] = settings.Value{Text: text, Type: settings.Integer}
 		}
 	}
 	values := map[string]settings.Value{}

@@ -86,6 +86,13 @@ func TestSyncComparesByType(t *testing.T) {
 	}
 }
 
+func TestAnIntegerFlagRefusesAFraction(t *testing.T) {
+	url := serve(t, fakenebula.Start("--wal_ttl=300"))
+	if got := outcomes(settings.Sync(t.Context(), values{"wal_ttl": "300.0"}, gflags.NewReplica(url, nil)), url); got["wal_ttl"] != settings.Rejected {
+		t.Errorf("got %v, want it rejected", got)
+	}
+}
+
 func TestSyncReportsEachKey(t *testing.T) {
 	daemon := fakenebula.Start("")
 	daemon.Stick("minloglevel")
