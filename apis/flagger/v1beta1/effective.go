@@ -23,8 +23,11 @@ func (c *Canary) ServiceNames() (apex, primary, canary string) {
 }
 
 // EffectiveHosts returns the hosts of the Istio route: those declared, and the
-// main Service unless it or "*" is among them.
+// main Service unless it or "*" is among them. A delegate route has none.
 func (c *Canary) EffectiveHosts() []string {
+	if c.GetSpec().GetService().GetDelegation() {
+		return nil
+	}
 	hosts := slices.Clone(c.GetSpec().GetService().GetHosts())
 	if apex, _, _ := c.ServiceNames(); !slices.Contains(hosts, apex) && !slices.Contains(hosts, "*") {
 		hosts = append(hosts, apex)
@@ -76,7 +79,17 @@ const (
 	StrategyABTesting Strategy = "ab-testing"
 )
 
-// Strategy returns the way of rolling out that the analysis asks for.
+// EffectiveStrategy returns the way in which Flagger rolls out. The provider
+// kubernetes cannot shift or match traffic, so with it that is always blue-green.
+func (s *CanarySpec) EffectiveStrategy() Strategy {
+	if s.GetProvider() == "kubernetes" {
+		return StrategyBlueGreen
+	}
+	return s.GetAnalysis().Strategy()
+}
+
+// Strategy returns the way of rolling out that the analysis asks for. The provider
+// may overrule it: [CanarySpec.EffectiveStrategy] tells what Flagger runs.
 func (a *CanaryAnalysis) Strategy() Strategy {
 	switch {
 	case a.GetIterations() <= 0:
@@ -154,8 +167,11 @@ func (s *CanaryService) EffectiveTargetPort() intstr.IntOrString {
 	return intstr.FromInt32(s.GetPort())
 }
 
-// EffectiveGateways returns the gateways of the Istio route.
+// EffectiveGateways returns the gateways of the Istio route. A delegate route has none.
 func (s *CanaryService) EffectiveGateways() []string {
+	if s.GetDelegation() {
+		return nil
+	}
 	if len(s.GetGateways()) == 0 {
 		return (*CanaryService)(nil).GetGateways()
 	}

@@ -67,6 +67,10 @@ func TestEffectiveValues(t *testing.T) {
 	each(t, "strategy", of(analysis, (*v1beta1.CanaryAnalysis).Strategy), map[string]v1beta1.Strategy{
 		"": "canary", "analysis: {iterations: 1, match: []}": "blue-green", "analysis: {iterations: 1, match: [{}]}": "ab-testing",
 	})
+	each(t, "effective strategy", of(spec, (*v1beta1.CanarySpec).EffectiveStrategy), map[string]v1beta1.Strategy{
+		"analysis: {stepWeight: 10}": "canary", "analysis: {iterations: 1, match: [{}]}": "ab-testing",
+		"provider: kubernetes, analysis: {stepWeight: 10}": "blue-green", "provider: kubernetes, analysis: {iterations: 1, match: [{}]}": "blue-green",
+	})
 	each(t, "maxAge", of(of(analysis, (*v1beta1.CanaryAnalysis).GetSessionAffinity), (*v1beta1.SessionAffinity).EffectiveMaxAge), map[string]int{
 		"": 86400, "analysis: {sessionAffinity: {maxAge: 0}}": 86400, "analysis: {sessionAffinity: {maxAge: -1}}": -1,
 	})
@@ -91,9 +95,11 @@ func TestEffectiveValues(t *testing.T) {
 	})
 	each(t, "gateways", of(service, (*v1beta1.CanaryService).EffectiveGateways), map[string][]string{
 		"service: {gateways: []}": {"mesh"}, "service: {gateways: [a]}": {"a"},
+		"service: {delegation: true}": nil, "service: {delegation: true, gateways: [a]}": nil, "service: {delegation: false}": {"mesh"},
 	})
 	each(t, "hosts", (*v1beta1.Canary).EffectiveHosts, map[string][]string{
 		"targetRef: {name: app}": {"app"}, "targetRef: {name: app}, service: {name: svc, hosts: [a]}": {"a", "svc"}, "service: {hosts: ['*']}": {"*"},
+		"targetRef: {name: app}, service: {delegation: true}": nil, "service: {delegation: true, hosts: [a]}": nil,
 	})
 	each(t, "namespace", func(c *v1beta1.Canary) string { return c.EffectiveNamespace(c.Spec.UpstreamRef.GetNamespace()) },
 		map[string]string{"": "own", "upstreamRef: {namespace: other}": "other"})
@@ -115,7 +121,7 @@ func TestHandWrittenMethodsAcceptNil(t *testing.T) {
 			}
 		}
 	}
-	if called != 23 {
-		t.Errorf("called %d methods, want 23", called)
+	if called != 24 {
+		t.Errorf("called %d methods, want 24", called)
 	}
 }
