@@ -1,0 +1,116 @@
+// Package guard protects a running controller from Go types that do not match
+// what the cluster stores. It sits under the client, so it serves any types.
+//
+//   - An Update sends only what the controller changed, so it erases no unknown
+//     field, declared zero or spelling. That costs one more GET.
+//   - An object that the Go type cannot decode is withheld from lists and watches,
+//     so it does not stop the informer.
+//   - [Installed] tells at start-up whether the cluster's CRDs fit the types.
+//
+// To a cache, a withheld object can look deleted. A controller that cleans up on
+// NotFound must ask [Guard.MayHide] first.
+//
+// The guard cannot make a type send a false that it omits, and it leaves creates
+// and patches alone.
+package guard
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// maxObjectSize is far above what an API server stores.
+const maxObjectSize = 32 << 20
+
+// Withheld describes an object that was kept from the client.
+type Withheld struct {
+	GVK schema.GroupVersionKind
+	// Path leads to the value that does not decode, as in spec.rules[1].every. It
+	// is empty where the kind's own decoder refuses the object as a whole.
+	Namespace, Name, Path string
+	Err                   error
+}
+
+// Transport returns a wrapper for rest.Config.Wrap that guards the kinds of s. It
+// is New(s, report).Wrap, for controllers that need not ask what is withheld.
+func Transport(s *runtime.Scheme, report func(Withheld)) func(http.RoundTripper) http.RoundTripper {
+	return New(s, report).Wrap
+}
+
+// A Guard wraps transports, and remembers what they withhold. It is safe for
+// concurrent use.
+type Guard struct {
+	scheme *runtime.Scheme
+	report func(Withheld)
+	ledger ledger
+}
+
+// New returns a guard for the kinds of s. Kinds may be added to s until the first
+// request.
+//
+// Report, which may be nil, is called each time an object is withheld: again on
+// each change and each list. It may be called from several goroutines, and the
+// list or watch waits for it.
+func New(s *runtime.Scheme, report func(Withheld)) *Guard {
+	if s == nil {
+		panic("guard: the scheme is nil; pass the one that the client uses")
+	}
+	if report == nil {
+		report = func(Withheld) {}
+	}
+	return &Guard{scheme: s, report: report}
+}
+
+// Wrap returns next with the guard in front of it. Pass it to rest.Config.Wrap.
+func (g *Guard) Wrap(next http.RoundTripper) http.RoundTripper {
+	if next == nil {
+		next = http.DefaultTransport
+	}
+	return &transport{g, next}
+}
+
+// Withholds reports whether the latest version of an object that the guard has
+// seen is withheld. A cache then has an older version, or none. Only the kind of
+// obj matters.
+func (g *Guard) Withholds(obj runtime.Object, key types.NamespacedName) bool {
+	return g.stateOf(obj, key) == withheld
+}
+
+// MayHide reports whether an object exists that a cache may lack because of the
+// guard. Ask it when a cached Get says NotFound, and do not clean up if it is true.
+// Only the kind of obj matters.
+//
+// It is true from the moment that an object is withheld until it is deleted. Unlike
+// [Guard.Withholds] it stays true once the object is fixed, since the guard learns
+// that before the cache does.
+func (g *Guard) MayHide(obj runtime.Object, key types.NamespacedName) bool {
+	return g.stateOf(obj, key) >= fixed
+}
+
+func (g *Guard) stateOf(obj runtime.Object, key types.NamespacedName) (worst state) {
+	kinds, _, _ := g.scheme.ObjectKinds(obj) // what the scheme lacks is never withheld
+	for _, gvk := range kinds {
+		worst = max(worst, g.ledger.state(objectID{gvk, key}))
+	}
+	return worst
+}
+
+// goType returns the struct that the scheme decodes a kind into, or nil if it has
+// none or takes the kind as unstructured.
+func goType(s *runtime.Scheme, gvk schema.GroupVersionKind) reflect.Type {
+	t := s.AllKnownTypes()[gvk]
+	if t == nil || reflect.PointerTo(t).Implements(reflect.TypeFor[runtime.Unstructured]()) {
+		return nil
+	}
+	return t
+}
+
+type rawKey struct{}
+
+// Raw returns a context whose requests pass the guard untouched.
+func Raw(ctx context.Context) context.Context { return context.WithValue(ctx, rawKey{}, true) }
