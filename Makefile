@@ -43,6 +43,11 @@ ASSETS := $(or $(KUBEBUILDER_ASSETS),$(CURDIR)/bin/kube/bin)
 e2e: $(ASSETS)/kube-apiserver ## run the end-to-end tests on a real kube-apiserver
 	KUBEBUILDER_ASSETS="$(ASSETS)" go test -C hack -count 1 -timeout 30m ./e2e/...
 
+.PHONY: e2e-oldest
+e2e-oldest: $(ASSETS)/kube-apiserver ## run e2e/*_both_test.go on controller-runtime v0.22, under the race detector
+	cd hack && KUBEBUILDER_ASSETS="$(ASSETS)" go test -modfile oldest.mod -tags oldest -race -count 1 -timeout 30m \
+		e2e/main_test.go e2e/objects_test.go e2e/*_both_test.go e2e/*_oldest_test.go
+
 $(CURDIR)/bin/kube/bin/kube-apiserver:
 	micromamba create -y -q -p "$(CURDIR)/bin/kube" -c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd
 
