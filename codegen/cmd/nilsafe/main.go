@@ -6,10 +6,26 @@ package main
 
 import (
 	"os"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/cli"
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		postponeCollection()
+	}
 	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// postponeCollection lets memory grow to 200 MiB before the first garbage
+// collection. Loading packages keeps most of what it allocates, so the many
+// collections of a small heap would cost time and free little.
+func postponeCollection() {
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(200<<20)
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}, struct{}{})
 }

@@ -4,8 +4,6 @@
 package crdgen
 
 import (
-	"go/ast"
-	"go/parser"
 	"go/token"
 	"maps"
 	"slices"
@@ -33,10 +31,12 @@ type Program struct {
 	ByPath map[string]*packages.Package
 	Diags  *diag.List
 
-	loaded map[*packages.Package]*loader.Package
-	parser *crd.Parser
-	ours   []*marker.Marker
-	placed map[*marker.Marker]bool
+	overlay  map[string][]byte
+	loaded   map[*packages.Package]*loader.Package
+	referred map[*packages.Package]bool
+	parser   *crd.Parser
+	ours     []*marker.Marker
+	placed   map[*marker.Marker]bool
 }
 
 // Options change the schemas.
@@ -53,13 +53,10 @@ func Load(cfg load.Config, opts Options) (*Program, error) {
 	}
 	p := &Program{
 		Fset: token.NewFileSet(), Matched: listing.Matched, ByPath: map[string]*packages.Package{},
-		loaded: map[*packages.Package]*loader.Package{}, placed: map[*marker.Marker]bool{},
+		overlay: cfg.Overlay, loaded: map[*packages.Package]*loader.Package{}, referred: map[*packages.Package]bool{}, placed: map[*marker.Marker]bool{},
 		parser: &crd.Parser{
-			Collector: &markers.Collector{Registry: newRegistry()},
-			Checker: &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(n ast.Node) bool {
-				_, isInterface := n.(*ast.InterfaceType)
-				return !isInterface
-			}}},
+			Collector:                  &markers.Collector{Registry: newRegistry()},
+			Checker:                    &loader.TypeChecker{NodeFilters: []loader.NodeFilter{holdsData}},
 			AllowDangerousTypes:        opts.AllowFloats,
 			IgnoreUnexportedFields:     true,
 			GenerateEmbeddedObjectMeta: true,
@@ -79,14 +76,8 @@ func Load(cfg load.Config, opts Options) (*Program, error) {
 		return nil, err
 	}
 	p.order(roots, listing.Hubs)
-	return p, p.parseOverlay(cfg.Overlay)
+	return p, nil
 }
-
-// Parse fills in a package's Syntax.
-func (p *Program) Parse(pkg *packages.Package) { p.loaded[pkg].NeedSyntax() }
-
-// Check fills in the Types of a package, and of those that its types refer to.
-func (p *Program) Check(pkg *packages.Package) { p.parser.Checker.Check(p.loaded[pkg]) }
 
 // order indexes all packages and lists the roots, dependencies and hubs first.
 func (p *Program) order(roots []*loader.Package, hubs map[string]string) {
@@ -115,26 +106,4 @@ func (p *Program) order(roots []*loader.Package, hubs map[string]string) {
 	for _, path := range slices.Sorted(maps.Keys(rootAt)) {
 		visit(rootAt[path])
 	}
-}
-
-// parseOverlay parses the packages that have such files, which controller-tools
-// would read from disk.
-func (p *Program) parseOverlay(overlay map[string][]byte) error {
-	for _, pkg := range p.ByPath {
-		if !slices.ContainsFunc(pkg.CompiledGoFiles, func(name string) bool { return overlay[name] != nil }) {
-			continue
-		}
-		for _, name := range pkg.CompiledGoFiles {
-			var text any
-			if overlay[name] != nil {
-				text = overlay[name]
-			}
-			file, err := parser.ParseFile(p.Fset, name, text, parser.ParseComments)
-			if err != nil {
-				return err
-			}
-			pkg.Syntax = append(pkg.Syntax, file)
-		}
-	}
-	return nil
 }

@@ -22,15 +22,8 @@ func (a *API) parse() bool {
 		if len(root.GoFiles) == 0 {
 			continue // a hub that does not exist; readPackages reports the marker
 		}
-		a.Parse(root)
-		reported := map[string]bool{}
-		for _, e := range root.Errors {
-			pos := diag.ParsePosition(e.Pos)
-			// One slip sends the parser astray for the rest of the file.
-			if e.Kind == packages.ParseError && !reported[pos.Filename] {
-				reported[pos.Filename] = true
-				a.Diags.Add(diag.Diagnostic{Pos: pos, Message: e.Msg})
-			}
+		for _, fault := range a.Parse(root) {
+			a.Diags.Add(fault)
 		}
 		for _, file := range root.Syntax {
 			if file.Name.Name != root.Name {
