@@ -41,7 +41,10 @@ func check(t *testing.T, dir string, args ...string) []finding {
 	if json.Unmarshal(text, &out) != nil {
 		t.Fatalf("nilsafe check %s: %v\n%s", args, err, &stderr)
 	}
-	return out.Findings
+	// These rules are about what the server refuses or Go cannot decode, and not about what a round trip changes.
+	return slices.DeleteFunc(out.Findings, func(f finding) bool {
+		return f.Rule == "undecodable" || f.Rule == "refused-from-go" || f.Rule == "rule-reads-unset"
+	})
 }
 
 // confirms gives, for each rule, what the experiment must find at that path.

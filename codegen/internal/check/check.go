@@ -10,7 +10,6 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
-	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/progress"
 )
 
@@ -58,7 +57,8 @@ func (r *report) add(cfg load.Config, opts Options) error {
 	}
 	for _, t := range targets {
 		opts.Progress.Stepf("checking %s", t.Kind.Name())
-		r.addKind(api, t)
+		found, accepted := lossiness.Findings(api, t.Kind, t.Group, t.Version, t.Schema)
+		r.Findings, r.Accepted, r.Kinds = append(r.Findings, found...), r.Accepted+accepted, r.Kinds+1
 	}
 	opts.Progress.Stepf("looking for writes through getters")
 	usesGetters, err := r.addWrites(api, cfg)
@@ -81,30 +81,4 @@ func NothingToCheck(opts Options) diag.Diagnostic {
 		what = " has no Go type for any of the CRDs, which are " + strings.Join(kinds, ", ")
 	}
 	return diag.Diagnostic{Message: strings.Join(opts.Load.Patterns, " ") + what}
-}
-
-func (r *report) addKind(api *model.API, t Target) {
-	r.Kinds++
-	at, accepted := map[string]int{}, map[string]bool{}
-	for _, l := range lossiness.Judge(api, t.Kind, t.Schema) {
-		if l.Accepted {
-			accepted[l.Path] = true
-			continue
-		}
-		f := finding.Finding{
-			Rule: l.Rule, Kind: t.Kind.Name(), Version: t.Version, Path: l.Path, Pos: api.Fset.Position(l.Pos),
-			Subject: l.Subject, Message: l.Message, Hidden: l.Hidden,
-			Witness: func() string { return l.Witness(strings.TrimPrefix(t.Group+"/"+t.Version, "/"), t.Kind.Name()) },
-		}
-		if i, seen := at[l.Path]; !seen {
-			at[l.Path] = len(r.Findings)
-			r.Findings = append(r.Findings, f)
-		} else if finding.CompareRules(f, r.Findings[i]) < 0 {
-			r.Findings[i] = f
-		} else if f.Hidden {
-			r.Findings[i].Hidden = true
-			r.Findings[i].Message += " (its custom marshaler may hide more)"
-		}
-	}
-	r.Accepted += len(accepted)
 }

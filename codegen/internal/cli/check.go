@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"flag"
-	"fmt"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/check"
 	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
@@ -12,7 +10,7 @@ import (
 
 var checkCommand = command{
 	name:     "check",
-	synopsis: "[--crd PATH]... [--format text|json|sarif] [--fail-on error|warning] [flags] PKG[@VERSION]...",
+	synopsis: "[--crd PATH]... [--objects PATH]... [--format text|json|sarif] [--fail-on error|warning] [flags] PKG[@VERSION]...",
 	summary:  "find the values that an API's Go types lose",
 	help: `
 Reads Go types beside their schema and reports each value that a typed client
@@ -27,15 +25,18 @@ unset-written and write-through-getter; notes are foreign and respelled.
 Accept a finding with // +nilsafe:allow=RULE above its field.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
-		out := declareOutput(flags)
+		out, stored := declareOutput(flags), declareObjects(flags)
 		return func(args []string) (int, error) {
 			if code, err := input.read(args, std); code != exitOK {
 				return code, err
 			}
 			report, err := check.Run(input.Options)
+			if err == nil {
+				err = stored.apply(report, input.Progress)
+			}
 			input.Progress.Stop()
 			if err != nil {
-				return exitBroken, err
+				return exitFor(err, std)
 			}
 			return out.print(report, std)
 		}
@@ -70,9 +71,5 @@ func (in *apiInput) read(args []string, std streams) (code int, err error) {
 		return exitOK, nil
 	}
 	in.Progress.Stop()
-	if fault, ok := errors.AsType[*crdfile.Error](err); ok {
-		fmt.Fprintln(std.err, fault)
-		return exitFaults, nil
-	}
-	return exitBroken, err
+	return exitFor(err, std)
 }

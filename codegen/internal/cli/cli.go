@@ -35,6 +35,7 @@ var commands = []command{
 	genCommand,
 	checkCommand,
 	fixCommand,
+	diffCommand,
 	importCommand,
 	applyConfigCommand,
 	versionCommand,

@@ -37,6 +37,7 @@ Markers:
 		var opts gen.Options
 		flags.StringVar(&opts.CRDDir, "crd-dir", "", "write the CRDs into `DIR`; without it, none are written")
 		flags.BoolVar(&opts.AllowFloats, "allow-floats", false, "accept float32 and float64 fields")
+		flags.BoolVar(&opts.Decodable, "decodable", false, "add the bounds and patterns that keep out what the Go types cannot decode")
 		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1, "cut descriptions in CRDs to `N` bytes; 0 leaves them out")
 		flags.StringVar(&opts.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
 		headerFile := flags.String("header-file", "", "start each Go file with the comment in `FILE`")

@@ -3,9 +3,14 @@ package cli
 import (
 	"errors"
 	"flag"
+	"fmt"
+	"os"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/crdfile"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/objects"
+	"github.com/nilsafe/nilsafe/codegen/internal/progress"
 )
 
 // output is the flags that every command with findings takes.
@@ -53,4 +58,32 @@ func (o *output) print(report *finding.Report, std streams) (code int, err error
 		return exitFaults, err
 	}
 	return exitOK, err
+}
+
+// objectPaths is the flag --objects.
+type objectPaths []string
+
+func declareObjects(flags *flag.FlagSet) *objectPaths {
+	paths := &objectPaths{}
+	flags.Func("objects", "try the findings on the objects in the file or folder `PATH`, or - for kubectl's output; may be repeated", func(path string) error {
+		*paths = append(*paths, path)
+		return nil
+	})
+	return paths
+}
+
+func (paths objectPaths) apply(report *finding.Report, line *progress.Line) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return objects.Apply(report, paths, os.Stdin, line)
+}
+
+// exitFor prints a fault in a file's content, and passes on any other error.
+func exitFor(err error, std streams) (int, error) {
+	if fault, ok := errors.AsType[*crdfile.Error](err); ok {
+		fmt.Fprintln(std.err, fault)
+		return exitFaults, nil
+	}
+	return exitBroken, err
 }

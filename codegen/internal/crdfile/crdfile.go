@@ -1,4 +1,4 @@
-// Package crdfile reads CustomResourceDefinitions from files and folders.
+// Package crdfile reads CustomResourceDefinitions and objects from files, folders and git.
 package crdfile
 
 import (
@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
+	yamlnode "go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -36,6 +33,8 @@ type CRD struct {
 	Schemas map[string]*server.Schema // by version
 	File    string
 	Line    int // where its document starts
+
+	node *yamlnode.Node // nil for JSON
 }
 
 // Error is a fault in a file's content. Any other error from this package
@@ -57,23 +56,25 @@ func errorAt(line int, format string, args ...any) *Error {
 	return &Error{Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
-// Read returns the CRDs in the given files and folders, in order. In a folder
-// and those below it, it reads the .yaml, .yml and .json files, and passes over
-// kustomize's patches. A path without any CRD is an Error.
-func Read(paths ...string) ([]*CRD, error) {
+// Read returns the CRDs in the given files, folders and git:REF:PATH, in order.
+// In a folder it passes over kustomize's patches. A path without any CRD is an Error.
+func Read(paths ...string) ([]*CRD, error) { return ReadFrom(nil, paths...) }
+
+// ReadFrom is Read, where the path "-" stands for stdin.
+func ReadFrom(stdin io.Reader, paths ...string) ([]*CRD, error) {
 	var all []*CRD
 	for _, path := range paths {
-		names, folder, err := filesAt(path)
+		sources, err := sourcesAt(path, stdin)
 		if err != nil {
 			return nil, err
 		}
 		before := len(all)
-		for _, name := range names {
-			data, err := readFile(name)
+		for _, s := range sources {
+			data, err := s.read()
 			if err != nil {
 				return nil, err
 			}
-			crds, err := parse(name, data, folder)
+			crds, err := parse(s.name, data, s.inFolder)
 			if err != nil {
 				return nil, err
 			}
@@ -84,35 +85,6 @@ func Read(paths ...string) ([]*CRD, error) {
 		}
 	}
 	return all, nil
-}
-
-func filesAt(path string) (names []string, folder bool, err error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, false, err
-	}
-	// The separator makes the walk enter a path that is a link.
-	root := path + string(filepath.Separator)
-	err = filepath.WalkDir(root, func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == root:
-			return err
-		case d.IsDir() && strings.HasPrefix(d.Name(), "."):
-			return filepath.SkipDir
-		case !d.IsDir() && !strings.HasPrefix(d.Name(), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			names = append(names, name)
-		}
-		return nil
-	})
-	return names, true, err
-}
-
-func readFile(name string) ([]byte, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, MaxSize+1))
 }
 
 // Parse returns the CRDs in the content of a YAML or JSON file, Lists included.
@@ -136,15 +108,19 @@ func parse(name string, data []byte, inFolder bool) ([]*CRD, error) {
 		_ = json.Unmarshal(doc.json, &head) // what does not fit is no CRD, or is reported below
 		switch {
 		case head.Kind == "List" || head.Kind == "CustomResourceDefinitionList":
-			for _, item := range head.Items {
-				docs = append(docs, document{item, doc.line, head.Kind != "List"})
+			for i, text := range head.Items {
+				inner := document{text, doc.line, item(member(doc.node, "items"), i), head.Kind != "List"}
+				if inner.node != nil {
+					inner.line += inner.node.Line - doc.node.Line
+				}
+				docs = append(docs, inner)
 			}
 		case head.Kind != "CustomResourceDefinition" && !doc.isCRD, inFolder && head.Spec.Group == nil:
 		case head.APIVersion != apiextensionsv1.SchemeGroupVersion.String() && (head.APIVersion != "" || !doc.isCRD):
 			fault = errorAt(doc.line, "the CRD has apiVersion %q, and Kubernetes 1.22 and later take only apiextensions.k8s.io/v1; "+
 				"use a newer release of it, or what \"kubectl get crd NAME -o yaml\" prints", head.APIVersion)
 		default:
-			crd := &CRD{File: name, Line: doc.line}
+			crd := &CRD{File: name, Line: doc.line, node: doc.node}
 			if err := crd.decode(doc.json); err != nil {
 				fault = errorAt(doc.line, "%v", err)
 			}
@@ -182,7 +158,7 @@ func (c *CRD) decode(text []byte) error {
 			return fmt.Errorf("%s: spec.versions[%d] needs schema.openAPIV3Schema", spec.Names.Kind, i)
 		}
 		var err error
-		if c.Schemas[v.Name], err = server.NewKind(v.Schema.OpenAPIV3Schema); err != nil {
+		if c.Schemas[v.Name], err = server.NewVersion(v); err != nil {
 			return fmt.Errorf("%s: spec.versions[%d].schema: the server would refuse it: %w", spec.Names.Kind, i, err)
 		}
 	}

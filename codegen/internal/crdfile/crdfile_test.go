@@ -1,6 +1,7 @@
 package crdfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -121,6 +122,21 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"kind":"List","items":[{"kind":"CustomResourceDefinition"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := Parse("f", data); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("the error lacks its file: %v", err)
+		}
+	})
+}
+
+func FuzzEachObject(f *testing.F) {
+	f.Add(`{"items":[{"kind":"A","metadata":{}},1],"kind":"List"}{"kind":"B","items":null}`)
+	f.Add("{kind: A, metadata: {name: a}}\n---\nkind: List\nitems: [{kind: B, metadata: {}}]")
+	f.Fuzz(func(t *testing.T, text string) {
+		err := EachObject([]string{"-"}, strings.NewReader(text), func(object []byte) {
+			if !json.Valid(object) {
+				t.Errorf("%s is no JSON", object)
+			}
+		})
+		if err != nil && !strings.HasPrefix(err.Error(), "stdin:") {
 			t.Errorf("the error lacks its file: %v", err)
 		}
 	})

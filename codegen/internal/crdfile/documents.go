@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
@@ -22,16 +23,40 @@ const helm = "this is a Helm template, not YAML; render it first, as in: helm te
 type document struct {
 	json  []byte
 	line  int
-	isCRD bool // an item of a typed list, which need not name its kind
+	node  *yamlnode.Node // nil for JSON
+	isCRD bool           // an item of a typed list, which need not name its kind
 }
 
-func documents(data []byte) ([]document, *Error) {
+const notUTF8 = "the text is not UTF-8; save the file as UTF-8"
+
+// asUTF8 takes UTF-8, or what a BOM announces.
+func asUTF8() transform.Transformer { return unicode.BOMOverride(encoding.UTF8Validator) }
+
+func textOf(data []byte) ([]byte, *Error) {
 	if len(data) > MaxSize {
 		return nil, errorAt(0, "the file is larger than the limit of %d MiB", MaxSize>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	text, _, err := transform.Bytes(asUTF8(), data)
 	if err != nil {
-		return nil, errorAt(1+bytes.Count(text, []byte("\n")), "the text is not UTF-8; save the file as UTF-8")
+		return nil, errorAt(1+bytes.Count(text, []byte("\n")), notUTF8)
+	}
+	return text, nil
+}
+
+// Lines returns the lines of a text file's content. Every error is an *Error.
+func Lines(name string, data []byte) ([]string, error) {
+	text, fault := textOf(data)
+	if fault != nil {
+		fault.File = name
+		return nil, fault
+	}
+	return strings.Split(lineBreak.ReplaceAllString(string(text), "\n"), "\n"), nil
+}
+
+func documents(data []byte) ([]document, *Error) {
+	text, fault := textOf(data)
+	if fault != nil {
+		return nil, fault
 	}
 	if docs, fault, isJSON := jsonDocuments(text); isJSON {
 		return docs, fault
@@ -159,7 +184,7 @@ func (g *guard) document(text []byte) (document, *Error) {
 	if err != nil {
 		return document{}, syntaxError(err)
 	}
-	return document{json: data, line: root.Content[0].Line}, nil
+	return document{json: data, line: root.Content[0].Line, node: root.Content[0]}, nil
 }
 
 func syntaxError(err error) *Error {

@@ -66,6 +66,11 @@ func (p *Program) ReportErrors(needCRDs bool) {
 				d.Message += "; mark the kind in one version with +kubebuilder:storageversion"
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
 				continue // reported with its field, if an API type needs it
+			case strings.HasPrefix(e.Msg, "unsupported AST kind *ast.Index"):
+				d.Message = "a CRD cannot describe a generic type; declare a struct without type parameters, or mark the field +kubebuilder:validation:Schemaless"
+				if !needCRDs {
+					d.Severity = diag.Warning
+				}
 			case !needCRDs && indescribable.MatchString(e.Msg):
 				d.Severity = diag.Warning
 			case d.Pos.Filename == "":
@@ -121,9 +126,13 @@ func keep(s *apiextensionsv1.JSONSchemaProps) {
 
 // spellAliases makes controller-tools treat some aliases as defined types, for
 // which it reads the declaration. Otherwise it refuses an alias of a list, map,
-// pointer or alias, and panics on one of another package's scalar.
+// pointer or alias, and any alias as a map's key, and panics on an alias of
+// another package's scalar.
 func spellAliases(pkg *packages.Package, expr ast.Expr) {
 	ast.Inspect(expr, func(n ast.Node) bool {
+		if m, ok := n.(*ast.MapType); ok && pkg.TypesInfo.TypeOf(m.Key) != nil {
+			pkg.TypesInfo.Types[m.Key] = types.TypeAndValue{Type: types.Unalias(pkg.TypesInfo.TypeOf(m.Key))}
+		}
 		ident, ok := n.(*ast.Ident)
 		if !ok {
 			_, qualified := n.(*ast.SelectorExpr)

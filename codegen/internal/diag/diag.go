@@ -32,7 +32,12 @@ type Diagnostic struct {
 	Pos      token.Position
 	Severity Severity
 	Message  string
+	// Advisory says that the command goes on, even if it is an error.
+	Advisory bool
 }
+
+// Fatal reports whether the command fails for it.
+func (d Diagnostic) Fatal() bool { return d.Severity == Error && !d.Advisory }
 
 // String gives the form that editors link: file:line:column: severity: message.
 func (d Diagnostic) String() string {
@@ -78,7 +83,7 @@ func (l *List) Add(d Diagnostic) { l.all = append(l.all, d) }
 
 // Addf records a message about a place in the list's file set.
 func (l *List) Addf(severity Severity, pos token.Pos, format string, args ...any) {
-	l.Add(Diagnostic{l.Fset.Position(pos), severity, fmt.Sprintf(format, args...)})
+	l.Add(Diagnostic{Pos: l.Fset.Position(pos), Severity: severity, Message: fmt.Sprintf(format, args...)})
 }
 
 // Errorf records a fault that stops all output.
@@ -91,9 +96,9 @@ func (l *List) Notef(pos token.Pos, format string, args ...any) {
 	l.Addf(Note, pos, format, args...)
 }
 
-// Failed reports whether there is an error.
+// Failed reports whether there is a fatal error.
 func (l *List) Failed() bool {
-	return slices.ContainsFunc(l.all, func(d Diagnostic) bool { return d.Severity == Error })
+	return slices.ContainsFunc(l.all, Diagnostic.Fatal)
 }
 
 // Sorted returns each diagnostic once, worst first and then by position.
@@ -108,7 +113,7 @@ func (l *List) Sorted() []Diagnostic {
 func (l *List) Print(w io.Writer) {
 	failed := l.Failed()
 	for _, d := range l.Sorted() {
-		if !failed || d.Severity == Error {
+		if !failed || d.Fatal() {
 			fmt.Fprintln(w, d)
 		}
 	}

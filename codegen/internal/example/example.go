@@ -1,169 +1,191 @@
-// Package example makes small values that a schema allows.
+// Package example makes small values that a schema allows: with the required
+// members, the patterns and the CEL rules on their way. The server's code is
+// asked about each, so what this package gets wrong is at worst not found.
 package example
 
 import (
+	"cmp"
 	"maps"
-	"math"
-	"regexp/syntax"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
-// longest bounds the strings, lists and maps of an example.
-const longest = 64
+// Maker remembers the values that it has made. It is
+// not safe for concurrent use. No method changes a value that it is given, and
+// no caller may change one that it gets.
+type Maker struct {
+	// Preferred holds the value to try first at some places, such as one that a Go type decodes.
+	Preferred map[*server.Schema]server.Value
 
-// Value returns a small value that the schema allows, other than a zero where
-// it can. Where the constraints are too intricate, it is merely of the right type.
-func Value(s *server.Schema) any {
-	var candidates []any
-	for _, e := range s.Enum {
-		candidates = append(candidates, server.Decode(e.Raw))
-	}
-	switch {
-	case len(candidates) > 0:
-	case s.Type == "boolean":
-		candidates = []any{true}
-	case s.Type == "integer" || s.Type == "number" || s.XIntOrString:
-		candidates = numbers(s)
-	case s.Type == "string":
-		candidates = texts(s)
-	case s.Type == "array":
-		return CompleteList(s, []any{})
-	default:
-		return CompleteObject(s, map[string]any{}, func(_ string, member *server.Schema) any { return Value(member) })
-	}
-	i := slices.IndexFunc(candidates, func(v any) bool { return v != "" && s.Allows(v) })
-	return candidates[max(i, 0)]
+	root             *server.Schema
+	apiVersion, kind string
+	values           map[*server.Schema]server.Value
+	depth            int // of searches inside one another
+	tries            int // left for them together
 }
 
-func numbers(s *server.Schema) []any {
-	values := []float64{1}
-	for _, bound := range []*float64{s.MultipleOf, s.Minimum, s.Maximum} {
-		if bound != nil {
-			values = append(values, math.Ceil(*bound), math.Floor(*bound)+1, math.Ceil(*bound)-1)
+// NewMaker returns a Maker for the objects of one version of a kind, and their parts.
+func NewMaker(root *server.Schema, apiVersion, kind string) *Maker {
+	m := &Maker{root: root, apiVersion: apiVersion, kind: kind, Preferred: map[*server.Schema]server.Value{}, values: map[*server.Schema]server.Value{}}
+	m.Preferred[root.At(metadata, server.Step{Name: "name"})] = Name
+	return m
+}
+
+// Name is what an object is called, where the schema lets it.
+const Name = "example"
+
+var metadata = server.Step{Name: "metadata"}
+
+// Value returns a small legal value, other than a zero where it can. If it finds
+// none, the value is merely of the right type.
+func (m *Maker) Value(s *server.Schema) server.Value {
+	if v, known := m.values[s]; known {
+		return v
+	}
+	// What is remembered must not depend on how many tries the caller had left.
+	depth, tries := m.depth, m.tries
+	defer func() { m.depth, m.tries = depth, tries }()
+	m.depth = 0
+	legal := func(v server.Value) bool { return Legal(s, v) }
+	candidates := m.plain(s, LimitsOf(s.Props))
+	if !slices.ContainsFunc(candidates, legal) {
+		candidates = append(m.Candidates(s, server.Mentions{}), "a")
+	}
+	m.values[s] = candidates[max(0, slices.IndexFunc(candidates, legal))]
+	return m.values[s]
+}
+
+// Object returns a whole object that has v at the path, and whether the server would take it.
+func (m *Maker) Object(path server.Path, v server.Value) (object map[string]any, legal bool) {
+	v, _ = m.With(m.root, nil, path, v)
+	object, _ = v.(map[string]any)
+	return object, object != nil && m.root.Allows(object)
+}
+
+// With returns base, which may be nil, with v at the path. It adds or changes
+// what else the objects and lists on the way need to be legal, and reports
+// whether they are. v itself is taken on trust.
+func (m *Maker) With(s *server.Schema, base server.Value, path server.Path, v server.Value) (server.Value, bool) {
+	if len(path) == 0 {
+		return v, true
+	}
+	out, ok := m.put(s, base, path, v)
+	if !ok || s == nil {
+		return out, ok
+	}
+	return m.repair(s, out, path)
+}
+
+// put is With without regard to the rules of s itself.
+func (m *Maker) put(s *server.Schema, base server.Value, path server.Path, v server.Value) (_ server.Value, ok bool) {
+	if len(path) == 0 {
+		return v, true
+	}
+	step := path[0]
+	if step.Into == server.List {
+		list, _ := base.([]any)
+		var first server.Value
+		if len(list) > 0 {
+			first, list = list[0], list[1:]
 		}
-	}
-	if s.MultipleOf != nil {
-		values = values[1:]
-	}
-	var out []any
-	for _, v := range values {
-		out = append(out, server.Decode(strconv.AppendFloat(nil, v, 'f', -1, 64)))
-	}
-	return out
-}
-
-func texts(s *server.Schema) []any {
-	out := []any{strings.Repeat("a", max(1, atLeast(s.MinLength)))}
-	if s.Format != "" {
-		out = append(out, "2001-02-03T04:05:06Z", "2001-02-03", "1s", "YQ==", "192.0.2.1", "192.0.2.0/24", "2001:db8::1",
-			"https://example.com", "a@example.com", "123e4567-e89b-42d3-a456-426614174000")
-	}
-	if re, err := syntax.Parse(s.Pattern, syntax.Perl); err == nil && s.Pattern != "" {
-		for _, repeats := range []int{0, 1, atLeast(s.MinLength)} {
-			out = append(out, matching(re, repeats))
+		if first, ok = m.With(s.At(step), first, path[1:], v); first != server.Absent {
+			list = append([]any{first}, list...)
 		}
+		return m.fillList(s, append([]any{}, list...), 0), ok
 	}
-	return out
+	object := map[string]any{}
+	if old, isObject := base.(map[string]any); isObject {
+		object = maps.Clone(old)
+	}
+	if object[step.Name], ok = m.With(s.At(step), object[step.Name], path[1:], v); object[step.Name] == server.Absent {
+		delete(object, step.Name)
+	}
+	return m.fillObject(s, object, step.Name, 0), ok
 }
 
-// matching spells a text that matches, taking each repetition so many times.
-func matching(re *syntax.Regexp, repeats int) string {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return string(re.Rune)
-	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return "a"
-	case syntax.OpCharClass:
-		for _, r := range "a1A" + string(re.Rune) {
-			for pair := range slices.Chunk(re.Rune, 2) {
-				if pair[0] <= r && r <= pair[1] {
-					return string(r)
-				}
+// fillList adds items until the list has so many, and as many as the schema demands.
+func (m *Maker) fillList(s *server.Schema, list []any, size int) []any {
+	if s == nil {
+		return list
+	}
+	size = min(max(size, LimitsOf(s.Props).Items.Min), maxSize)
+	if len(list) >= size {
+		return list
+	}
+	item := cmp.Or(s.Inner(), server.Anything)
+	var spare []server.Value
+	identity := server.JSON
+	if len(s.XListMapKeys) == 0 {
+		spare = m.Distinct(item, size)
+	} else {
+		identity = func(v server.Value) (key string) {
+			object, _ := item.Read(v).Stored.(map[string]any)
+			for _, name := range s.XListMapKeys {
+				key += server.JSON(object[name])
+			}
+			return key
+		}
+		for _, name := range s.XListMapKeys {
+			for _, key := range m.Distinct(cmp.Or(item.Member(name), server.Anything), size) {
+				v, _ := m.With(item, nil, server.Path{{Name: name}}, key)
+				spare = append(spare, v)
 			}
 		}
-	case syntax.OpCapture, syntax.OpAlternate:
-		return matching(re.Sub[0], repeats)
-	case syntax.OpConcat:
-		var text strings.Builder
-		for _, sub := range re.Sub {
-			text.WriteString(matching(sub, repeats))
-		}
-		return text.String()
-	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest, syntax.OpRepeat:
-		n := repeats
-		switch {
-		case re.Op == syntax.OpPlus:
-			n = max(n, 1)
-		case re.Op == syntax.OpQuest:
-			n = min(n, 1)
-		case re.Op == syntax.OpRepeat && re.Max >= 0:
-			n = min(n, re.Max)
-		}
-		return strings.Repeat(matching(re.Sub[0], min(repeats, 1)), max(n, re.Min))
 	}
-	return ""
+	taken := map[string]bool{}
+	for _, v := range list {
+		taken[identity(v)] = true
+	}
+	for _, v := range spare {
+		if len(list) < size && !taken[identity(v)] {
+			list, taken[identity(v)] = append(list, v), true
+		}
+	}
+	return append(list, slices.Repeat([]any{m.Value(item)}, size-len(list))...)
 }
 
-func atLeast(n *int64) int {
-	if n == nil {
-		return 0
+// fillObject adds the required members, and others until there are so many and
+// as many as the schema demands. It does not add the one named except.
+func (m *Maker) fillObject(s *server.Schema, object map[string]any, except string, size int) map[string]any {
+	if s == nil {
+		return object
 	}
-	return int(max(0, min(*n, longest)))
-}
-
-// CompleteList adds items until the list is as long as the schema demands.
-func CompleteList(s *server.Schema, items []any) []any {
-	if inner := s.Inner(); inner != nil && len(items) < atLeast(s.MinItems) {
-		return append(items, slices.Repeat([]any{Value(inner)}, atLeast(s.MinItems)-len(items))...)
-	}
-	return items
-}
-
-// CompleteObject returns the object with the members that the schema demands,
-// each as example gives it. One for which it gives nil stays out.
-func CompleteObject(s *server.Schema, object map[string]any, example func(name string, member *server.Schema) any) map[string]any {
-	add := func(out map[string]any, name string) {
-		if _, set := out[name]; set {
-			return
-		}
-		member := s.Member(name)
-		if member == nil {
-			member = server.Must(&server.Props{Type: "string"})
-		}
-		if v := example(name, member); v != nil {
-			out[name] = v
+	add := func(name string) {
+		if _, set := object[name]; !set && name != except {
+			object[name] = m.Value(cmp.Or(s.Member(name), server.Anything))
 		}
 	}
-	base := maps.Clone(object)
-	for _, name := range s.Required {
+	switch s {
+	case m.root:
+		object["apiVersion"], object["kind"] = cmp.Or(object["apiVersion"], any(m.apiVersion)), cmp.Or(object["kind"], any(m.kind))
+		add(metadata.Name)
+	case m.root.At(metadata):
+		add("name")
+	}
+	if s.XEmbeddedResource {
+		for name, usual := range map[string]string{"apiVersion": "v1", "kind": "ConfigMap"} {
+			if _, set := object[name]; !set && name != except && (s.Member(name) == nil || s.Member(name).Allows(usual)) {
+				object[name] = usual
+			}
+			add(name)
+		}
+	}
+	l := LimitsOf(s.Props)
+	for _, name := range l.Required {
 		if s.Properties[name].Default == nil {
-			add(base, name)
+			add(name)
 		}
 	}
-	for _, branch := range slices.Concat(s.OneOf, s.AnyOf) {
-		if s.Allows(base) {
-			break
-		}
-		out := maps.Clone(base)
-		for _, name := range branch.Required {
-			add(out, name)
-		}
-		if s.Allows(out) {
-			base = out
-		}
-	}
-	if least := atLeast(s.MinProperties); len(base) < least {
+	if size = min(max(size, l.Properties.Min), maxSize); len(object) < size {
 		spare := s.Names()
-		for i := range least {
+		for i := 0; i <= size && (s.Values() != nil || s.KeepsUnknown); i++ {
 			spare = append(spare, "k"+strconv.Itoa(i+1))
 		}
-		for i := 0; i < len(spare) && len(base) < least; i++ {
-			add(base, spare[i])
+		for i := 0; i < len(spare) && len(object) < size; i++ {
+			add(spare[i])
 		}
 	}
-	return base
+	return object
 }

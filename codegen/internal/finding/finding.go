@@ -3,14 +3,18 @@
 package finding
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"go/token"
 	"io"
 	"path/filepath"
 	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // Finding is what one rule found at one path of one kind.
@@ -29,6 +33,28 @@ type Finding struct {
 	InCode bool
 	// Hidden says that a custom marshaler hides the answer.
 	Hidden bool
+
+	// Probe tries it on real objects. It is nil for a finding that is not about any.
+	Probe *Probe
+	// Objects gives the names of those that meet it. It is nil if none does.
+	Objects func() []string
+}
+
+// Object is a real object as it was given, and as the server reads it: pruned and defaulted.
+type Object struct{ Given, Read server.Value }
+
+// Probe tells which objects of a finding's kind and version it concerns.
+type Probe struct {
+	Group string
+	// AnyVersion says that an object in another version stands for itself in this one.
+	AnyVersion bool
+	// Schema, unless it is nil, is what reads an object.
+	Schema *server.Schema
+	// Meets is called from several goroutines.
+	Meets func(Object) bool
+	// Rule and Message, if set, replace the finding's once an object meets it.
+	Rule    *Rule
+	Message string
 }
 
 // Severity is the rule's, unless the finding is minor.
@@ -57,6 +83,9 @@ type Report struct {
 	Findings []Finding
 	Kinds    int // how many were looked at
 	Accepted int // findings that the user has accepted, which are not listed
+	// TriedObjects says that the findings were tried on so many Objects.
+	TriedObjects bool
+	Objects      int
 	// Diags are faults in the input, and what could not be looked at.
 	Diags diag.List
 }
@@ -74,34 +103,48 @@ func (r *Report) Fails(threshold diag.Severity) bool {
 }
 
 type jsonFinding struct {
-	Rule     string `json:"rule"`
-	Severity string `json:"severity"`
-	Kind     string `json:"kind"`
-	Version  string `json:"version"`
-	Path     string `json:"path"`
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-	Witness  string `json:"witness"`
-	Message  string `json:"message"`
+	Rule     string   `json:"rule"`
+	Severity string   `json:"severity"`
+	Kind     string   `json:"kind"`
+	Version  string   `json:"version"`
+	Path     string   `json:"path"`
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	Witness  string   `json:"witness"`
+	Message  string   `json:"message"`
+	Objects  []string `json:"objects,omitzero"`
 }
 
-// WriteJSON writes every finding.
-func (r *Report) WriteJSON(w io.Writer) error {
-	out := struct {
-		Findings []jsonFinding `json:"findings"`
-	}{[]jsonFinding{}}
-	for _, f := range r.Findings {
-		out.Findings = append(out.Findings, jsonFinding{
+// WriteJSON writes every finding. It holds one at a time, since each may name many objects.
+func (r *Report) WriteJSON(to io.Writer) error {
+	w := bufio.NewWriter(to)
+	fmt.Fprint(w, "{\n  \"findings\": [")
+	for i, f := range r.Findings {
+		out := jsonFinding{
 			f.Rule.Name, f.Severity().String(), f.Kind, f.Version, f.Path,
-			filepath.ToSlash(diag.Rel(f.Pos.Filename)), f.Pos.Line, f.witness(), f.Message,
-		})
+			filepath.ToSlash(diag.Rel(f.Pos.Filename)), f.Pos.Line, f.witness(), f.Message, nil,
+		}
+		if f.Objects != nil {
+			out.Objects = f.Objects()
+		} else if r.TriedObjects {
+			out.Objects = []string{}
+		}
+		fmt.Fprintf(w, "\n    %s", encode(out, "    "))
+		if i < len(r.Findings)-1 {
+			fmt.Fprint(w, ",")
+		} else {
+			fmt.Fprint(w, "\n  ")
+		}
 	}
-	return encode(w, out)
+	fmt.Fprint(w, "]\n}\n")
+	return w.Flush()
 }
 
-func encode[T any](w io.Writer, value T) error {
-	enc := json.NewEncoder(w)
+func encode[T jsonFinding | sarifLog](value T, margin string) []byte {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(value)
+	enc.SetIndent(margin, "  ")
+	_ = enc.Encode(value) // it holds only strings and integers
+	return bytes.TrimSpace(text.Bytes())
 }

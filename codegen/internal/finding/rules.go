@@ -38,10 +38,24 @@ var (
 	Foreign             = add("foreign", diag.Note, Check, "A struct of another module takes zero and unset for the same.")
 	Respelled           = add("respelled", diag.Note, Check, "A value may come back in another spelling.")
 
+	Undecodable    = add("undecodable", diag.Warning, Gen|Check, "The schema admits a value that the Go type cannot decode, so one object fails every list.")
+	RefusedFromGo  = add("refused-from-go", diag.Warning, Gen|Check, "The server refuses what the Go type writes for a legal or unset value.")
+	RuleReadsUnset = add("rule-reads-unset", diag.Warning, Gen|Check, "A CEL rule reads a field that may be unset, and so fails for want of a key.")
+
 	NoConversion           = add("no-conversion", diag.Warning, Gen|Check, "Served versions differ and nothing converts between them, so the server prunes.")
 	InvalidAfterConversion = add("invalid-after-conversion", diag.Warning, Gen, "A value that is legal in one version is illegal in the other.")
 	DefaultDiffers         = add("default-differs", diag.Warning, Gen, "An unset field reads as one value in this version and as another in the hub.")
 	UnkeyedList            = add("unkeyed-list", diag.Note, Gen, "An item that is edited in one version loses what only the other holds.")
+
+	Pruned          = add("pruned", diag.Error, Diff, "A stored value vanishes silently.")
+	Refused         = add("refused", diag.Error, Diff, "An object that was legal no longer is.")
+	DefaultChanged  = add("default-changed", diag.Error, Diff, "The same manifest is stored, or read, as something else.")
+	ResourceChanged = add("resource-changed", diag.Error, Diff, "A kind or served version is gone, or the scope, a name or a subresource changed.")
+	UpdateRefused   = add("update-refused", diag.Warning, Diff, "A new transition rule may refuse updates that passed.")
+	MergeChanged    = add("merge-changed", diag.Warning, Diff, "Server-side apply merges a list or map otherwise.")
+	Unproven        = add("unproven", diag.Warning, Diff, "A change has neither a witness nor a proof of safety.")
+	UnusedAllow     = add("unused-allow", diag.Warning, Diff, "A line of the --allow file accepts nothing.")
+	Widened         = add("widened", diag.Note, Diff, "There are new fields or values, which old clients will meet.")
 
 	NilDeref  = add("nil-deref", diag.Error, Vet, "Code follows an optional pointer, or writes to an optional map, that may be unset.")
 	NeverRead = add("never-read", diag.Warning, Vet, "No code reads this spec field, so its value never takes effect.")

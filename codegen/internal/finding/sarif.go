@@ -3,11 +3,14 @@ package finding
 import (
 	"crypto/sha256"
 	"fmt"
+	"go/token"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 )
@@ -26,7 +29,8 @@ type (
 				Rules []sarifRule `json:"rules"`
 			} `json:"driver"`
 		} `json:"tool"`
-		Results []sarifResult `json:"results"`
+		ColumnKind string        `json:"columnKind"`
+		Results    []sarifResult `json:"results"`
 	}
 	sarifRule struct {
 		ID               string    `json:"id"`
@@ -61,7 +65,7 @@ type (
 
 // WriteSARIF writes every finding as a result of SARIF 2.1.0.
 func (r *Report) WriteSARIF(w io.Writer) error {
-	run := sarifRun{Results: []sarifResult{}}
+	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	run.Tool.Driver.Name = "nilsafe"
 	listed := Rules(r.Command)
 	for _, rule := range listed {
@@ -74,14 +78,45 @@ func (r *Report) WriteSARIF(w io.Writer) error {
 		identity := sha256.Sum256(fmt.Appendln(nil, f.Rule, f.Version, f.Kind, f.Path, f.Subject))
 		result := sarifResult{
 			RuleID: f.Rule.Name, RuleIndex: slices.Index(listed, f.Rule), Level: f.Severity().String(),
-			Message:      sarifText{fmt.Sprintf("%s %s: %s: %s. Witness: %s", f.Version, f.Kind, f.Path, f.Message, f.witness())},
+			Message:      sarifText{braces.Replace(f.sentences())},
 			Fingerprints: map[string]string{"nilsafePath/v1": fmt.Sprintf("%x", identity[:16])},
 		}
 		at := &result.Locations[0].Physical
-		at.Artifact.URI, at.Region.Line, at.Region.Column = uri(diag.Rel(f.Pos.Filename)), f.Pos.Line, f.Pos.Column
+		at.Artifact.URI, at.Region.Line, at.Region.Column = uri(diag.Rel(f.Pos.Filename)), max(f.Pos.Line, 1), characters(f.Pos)
 		run.Results = append(run.Results, result)
 	}
-	return encode(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+	_, err := fmt.Fprintf(w, "%s\n", encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}, ""))
+	return err
+}
+
+// braces are doubled, since SARIF takes single ones for placeholders.
+var braces = strings.NewReplacer("{", "{{", "}", "}}")
+
+func (f Finding) sentences() string {
+	text := f.place() + ": " + f.Message + "."
+	if witness := f.witness(); witness != "" {
+		text += " Witness: " + witness
+	}
+	if f.Objects != nil {
+		text += " Objects: " + Some(f.Objects(), fewFields)
+	}
+	return text
+}
+
+// characters turns Go's column, which counts bytes, into one that counts characters.
+func characters(pos token.Position) int {
+	start := pos.Offset - (pos.Column - 1)
+	if pos.Column <= 1 || start < 0 {
+		return pos.Column
+	}
+	f, err := os.Open(pos.Filename)
+	if err != nil {
+		return pos.Column
+	}
+	defer f.Close()
+	before := make([]byte, pos.Column-1)
+	_, _ = f.ReadAt(before, int64(start)) // what is not read counts byte by byte
+	return utf8.RuneCount(before) + 1
 }
 
 func uri(path string) string {

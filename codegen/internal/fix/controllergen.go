@@ -11,7 +11,6 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
@@ -61,9 +60,8 @@ func (p *generated) deepCopyFile() string {
 
 // copyAsControllerGen makes each package's deep copy file with controller-gen's
 // generator, whether or not its types are marked for that.
-func (j *job) copyAsControllerGen(g *generation, overlay fileset.Set, pkgs []*generated) error {
-	cfg := j.builds[0]
-	cfg.Patterns, cfg.Overlay = nil, maps.Clone(overlay)
+func (g *generation) copyAsControllerGen(cfg load.Config, pkgs []*generated) error {
+	cfg.Patterns = nil
 	maps.DeleteFunc(cfg.Overlay, func(_ string, text []byte) bool { return text == nil })
 	for _, p := range pkgs {
 		cfg.Patterns = append(cfg.Patterns, p.path)

@@ -1,5 +1,5 @@
 // Package fix changes the fields that lose values, and their uses throughout
-// their module, so that the code means what it meant.
+// their module and those that build with it, so that the code means what it meant.
 package fix
 
 import (
@@ -43,8 +43,8 @@ type job struct {
 	*Result
 	*module
 	changes map[place]*change
-	kinds   []string // the import paths of the packages that were checked
-	ptr     string   // the import path of To and Deref
+	kinds   []string       // the import paths of the packages that were checked
+	writers map[place]bool // which of the user's functions may write to memory that they did not make
 	// accessors holds the generated methods, as "import/path.Type.Method".
 	accessors map[string]bool
 	notes     []diag.Diagnostic // of the latest rewriting
@@ -55,7 +55,12 @@ func Run(opts Options) (*Result, error) {
 	if i := slices.IndexFunc(opts.Load.Patterns, check.IsRemote); i >= 0 {
 		return nil, fmt.Errorf("%s is not in your module, so it cannot be changed; nilsafe import makes types of your own from its CRDs", opts.Load.Patterns[i])
 	}
-	j := &job{Options: opts, Result: &Result{}, changes: map[place]*change{}}
+	modules := opts.Load.ByModule(false)
+	if len(modules) > 1 {
+		return nil, errTwoModules
+	}
+	opts.Load = modules[0]
+	j := &job{Options: opts, Result: &Result{}, changes: map[place]*change{}, writers: map[place]bool{}}
 	home, err := j.plan()
 	if err != nil || j.Diags.Failed() {
 		return j.Result, err
@@ -94,30 +99,30 @@ func (j *job) active() (n int) {
 }
 
 func (j *job) mend(home *packages.Module) (err error) {
-	j.Progress.Stepf("loading the module and its tests")
+	j.Progress.Stepf("loading the modules and their tests")
 	if j.module, err = loadModule(home, j.Load, j.fieldNames()); err != nil {
 		return err
 	}
-	helper := j.choosePtr()
 
 	// Which getters there will be depends on which fields change, so a first
 	// rewriting does without them. It also finds the fields to leave.
 	var draft fileset.Set
 	for before := -1; before != j.active(); {
 		before = j.active()
-		if draft, err = j.rewrite(helper); err != nil {
+		if draft, err = j.rewrite(); err != nil {
 			break
 		}
 	}
 	if err != nil && len(j.broken) > 0 {
-		j.refuse(j.broken)
+		j.refuse("", nil)
 		return nil
 	} else if err != nil || len(draft) == 0 {
 		return err
 	}
 
 	// Packages that are new to gen get its output if that compiles, and otherwise keep their deep copy's style.
-	var faults []diag.Diagnostic
+	var faults, notes []diag.Diagnostic
+	why := "the module would not compile after the change, so nothing is changed; keep the field concerned with +nilsafe:allow, or rewrite that use first"
 	for _, adopt := range []bool{true, false} {
 		j.Progress.Stepf("generating")
 		g, err := j.regenerate(draft, adopt)
@@ -126,25 +131,30 @@ func (j *job) mend(home *packages.Module) (err error) {
 		}
 		if faults = g.faults; len(faults) == 0 {
 			j.accessors = g.accessors
-			out, err := j.rewrite(helper)
+			out, err := j.rewrite()
 			if err != nil {
 				return err
 			}
 			maps.Copy(out, g.files)
 			j.Progress.Stepf("type-checking the result")
-			if faults, err = j.faultsAfter(out); err != nil {
+			var surprises []diag.Diagnostic
+			if faults, surprises, err = j.faultsAfter(out); err != nil {
 				return err
 			}
-			if len(faults) == 0 {
-				j.accept(out, g.notes)
+			if len(faults)+len(surprises) == 0 {
+				j.accept(out, append(notes, g.notes...))
 				return nil
+			}
+			if len(faults) == 0 {
+				faults, why = surprises, "new accessors would change what the code does, so nothing is changed; mark the field concerned +nilsafe:accessors=false"
+				notes = []diag.Diagnostic{{Pos: faults[0].Pos, Severity: diag.Note, Message: "no package gets accessors, since " + faults[0].Message}}
 			}
 		}
 		if !g.adopted {
 			break
 		}
 	}
-	j.refuse(faults)
+	j.refuse(why, faults)
 	return nil
 }
 
@@ -154,13 +164,12 @@ func (j *job) accept(out fileset.Set, notes []diag.Diagnostic) {
 		j.Diags.Add(d)
 	}
 	for _, pos := range j.unseen {
-		j.say(diag.Warning, pos, "this may use a changed field, but the file is outside the build or in another module, so it is not rewritten")
+		j.say(diag.Warning, pos, "this may use a changed field, but the file is outside every build that has the changed types, so it is not rewritten")
 	}
 	j.warnOfOldReaders()
 }
 
-func (j *job) refuse(faults []diag.Diagnostic) {
-	why := "the module would not compile after the change, so nothing is changed; keep the field concerned with +nilsafe:allow, or rewrite that use first"
+func (j *job) refuse(why string, faults []diag.Diagnostic) {
 	if len(j.broken) > 0 {
 		faults, why = j.broken, "the module does not compile as it is, so nothing is changed"
 	}
@@ -171,4 +180,4 @@ func (j *job) refuse(faults []diag.Diagnostic) {
 	}
 }
 
-var errTwoModules = errors.New("the packages are in several modules; mend one at a time")
+var errTwoModules = errors.New("the packages are in several modules; fix one at a time")

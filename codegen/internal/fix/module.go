@@ -19,41 +19,68 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 )
 
-// module is the user's module, with its tests and function bodies.
+// module is the user's module and those that build with it, with their tests and function bodies.
 type module struct {
 	home   *packages.Module
+	units  []*unit // home first
 	typed  *load.Typed
-	builds []load.Config // the usual one, then those that bring in more files
-	pkgs   []*packages.Package
+	builds []load.Config // one for each unit, then those that bring in more files
 	files  []load.File
-	deps   map[string]*packages.Module
-	hasPkg map[string]bool // by import path
+	facts  *methodFacts
 
 	broken []diag.Diagnostic // why it does not compile before the change
 	unseen []token.Position  // mentions of a field's name in files that no build has
 }
 
-// loadModule loads the module, and again under the build tags of any other file that mentions one of the names.
+// unit is one Go module.
+type unit struct {
+	path, dir string
+	deps      map[string]*packages.Module
+	hasPkg    map[string]bool // by import path
+}
+
+// loadModule loads the modules, and again under the build tags of any other file that mentions one of the names.
 func loadModule(home *packages.Module, cfg load.Config, names map[string]bool) (*module, error) {
-	cfg.Dir, cfg.Patterns = home.Dir, []string{"./..."}
-	m := &module{home: home, typed: load.NewTyped(home.Dir), builds: []load.Config{cfg}, deps: map[string]*packages.Module{}, hasPkg: map[string]bool{}}
-	var err error
-	if m.pkgs, err = m.typed.Load(cfg); err != nil {
-		return nil, err
-	}
-	m.files, m.broken = m.typed.Files(m.pkgs), faultsOf(m.pkgs)
-	for pkg := range packages.Postorder(m.pkgs) {
-		if m.hasPkg[pkg.PkgPath] = true; pkg.Module != nil {
-			m.deps[pkg.Module.Path] = pkg.Module
+	dirs := append([]string{home.Dir}, load.Dependents(home.Dir)...)
+	m := &module{home: home, typed: load.NewTyped(dirs...), facts: newMethodFacts()}
+	for _, dir := range dirs {
+		cfg.Dir, cfg.Patterns = dir, []string{"./..."}
+		pkgs, err := m.typed.Load(cfg)
+		if err != nil {
+			return nil, err
 		}
+		u := &unit{dir: dir, deps: map[string]*packages.Module{}, hasPkg: map[string]bool{}}
+		for pkg := range packages.Postorder(pkgs) {
+			if u.hasPkg[pkg.PkgPath] = true; pkg.Module != nil {
+				u.deps[pkg.Module.Path] = pkg.Module
+			}
+		}
+		if len(pkgs) == 0 || pkgs[0].Module == nil || u.deps[home.Path] == nil {
+			continue
+		}
+		u.path = pkgs[0].Module.Path
+		files := m.typed.Files(pkgs)
+		m.facts.add(m.typed.Fset, files)
+		m.units, m.builds, m.files, m.broken = append(m.units, u), append(m.builds, cfg), append(m.files, files...), append(m.broken, faultsOf(pkgs)...)
 	}
-	others, err := m.otherFiles(names)
+	others := m.otherFiles(names)
 	for _, other := range others {
 		if !m.has(other.at.Filename) && !m.addBuild(other) {
 			m.unseen = append(m.unseen, other.at)
 		}
 	}
-	return m, err
+	return m, nil
+}
+
+// unitOf returns the index of the innermost module that holds a file or folder.
+func (m *module) unitOf(path string) (innermost int) {
+	longest := 0
+	for i, u := range m.units {
+		if rel, err := filepath.Rel(u.dir, path); err == nil && filepath.IsLocal(rel) && len(u.dir) > longest {
+			innermost, longest = i, len(u.dir)
+		}
+	}
+	return innermost
 }
 
 func (m *module) has(name string) bool {
@@ -78,22 +105,22 @@ type otherFile struct {
 
 var systems = []string{"windows", "darwin", "linux", "freebsd"}
 
-func (m *module) otherFiles(names map[string]bool) (others []otherFile, err error) {
+func (m *module) otherFiles(names map[string]bool) (others []otherFile) {
 	loaded := map[string]bool{}
 	for _, f := range m.files {
 		loaded[f.Name] = true
 	}
-	err = filepath.WalkDir(m.home.Dir, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || path == m.home.Dir {
+	visit := func(path string, d fs.DirEntry, err error) error {
+		if err != nil || path == m.units[m.unitOf(path)].dir {
 			return nil // the go command has complained of any folder that matters
 		}
-		hidden := strings.ContainsAny(d.Name()[:1], "._")
-		if d.IsDir() && (hidden || d.Name() == "vendor" || d.Name() == "testdata") {
+		if d.IsDir() && load.Skipped(d.Name()) {
 			return filepath.SkipDir
 		}
-		if d.IsDir() || hidden || filepath.Ext(path) != ".go" || loaded[path] {
+		if d.IsDir() || load.Skipped(d.Name()) || filepath.Ext(path) != ".go" || loaded[path] {
 			return nil
 		}
+		loaded[path] = true
 		fset := token.NewFileSet()
 		file, err := parser.ParseFile(fset, path, nil, parser.ParseComments|parser.SkipObjectResolution)
 		if err != nil {
@@ -106,8 +133,11 @@ func (m *module) otherFiles(names map[string]bool) (others []otherFile, err erro
 			}
 		}
 		return nil
-	})
-	return others, err
+	}
+	for _, u := range m.units {
+		_ = filepath.WalkDir(u.dir, visit) // visit returns no error
+	}
+	return others
 }
 
 // wantedTags returns the tags that a file's name and constraint ask for.
@@ -144,7 +174,7 @@ func (m *module) addBuild(other otherFile) bool {
 	if len(other.tags) == 0 || slices.Contains(other.tags, "ignore") {
 		return false
 	}
-	cfg := m.builds[0]
+	cfg := m.builds[m.unitOf(other.at.Filename)]
 	cfg.Patterns = []string{filepath.Dir(other.at.Filename)}
 	for _, tag := range other.tags {
 		if slices.Contains(systems, tag) {
@@ -162,12 +192,15 @@ func (m *module) addBuild(other otherFile) bool {
 			m.files = append(m.files, f)
 		}
 	}
+	m.facts.add(m.typed.Fset, m.typed.Files(pkgs))
 	m.builds = append(m.builds, cfg)
 	return m.has(other.at.Filename)
 }
 
-// faultsAfter type-checks every build as it would be with these files.
-func (m *module) faultsAfter(out fileset.Set) (faults []diag.Diagnostic, err error) {
+// faultsAfter type-checks every build as it would be with these files. surprises
+// are where it compiles, but new methods change what it does.
+func (m *module) faultsAfter(out fileset.Set) (faults, surprises []diag.Diagnostic, err error) {
+	facts := newMethodFacts()
 	overlay := maps.Clone(out)
 	for name, text := range out {
 		if text == nil {
@@ -178,11 +211,12 @@ func (m *module) faultsAfter(out fileset.Set) (faults []diag.Diagnostic, err err
 		cfg.Overlay = overlay
 		pkgs, err := m.typed.Load(cfg)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		faults = append(faults, faultsOf(pkgs)...)
+		facts.add(m.typed.Fset, m.typed.Files(pkgs))
 	}
-	return faults, nil
+	return faults, facts.changedSince(m.facts), nil
 }
 
 const ptrSource = `// Package ptr makes and reads pointers. It stands in for k8s.io/utils/ptr,
@@ -201,28 +235,29 @@ func Deref[T any](p *T, def T) T {
 }
 `
 
-// choosePtr settles where To and Deref come from, without a change to go.mod.
-// It returns the file to add for them, if the module needs one.
-func (j *job) choosePtr() (helper string) {
-	j.ptr = "k8s.io/utils/ptr"
-	if j.hasPkg[j.ptr] {
-		return ""
+// ptr says where a module gets To and Deref, without a change to its go.mod.
+// helper is the file to add for them, if it needs one.
+func (u *unit) ptr() (importPath, helper string) {
+	const usual = "k8s.io/utils/ptr"
+	if u.hasPkg[usual] {
+		return usual, ""
 	}
-	if utils := j.deps["k8s.io/utils"]; utils != nil && utils.Dir != "" {
+	if utils := u.deps["k8s.io/utils"]; utils != nil && utils.Dir != "" {
 		if _, err := os.Stat(filepath.Join(utils.Dir, "ptr")); err == nil {
-			return ""
+			return usual, ""
 		}
 	}
 	dir := "internal/ptr"
-	if text, _ := os.ReadFile(filepath.Join(j.home.Dir, dir, "ptr.go")); j.hasPkg[j.home.Path+"/"+dir] && string(text) != ptrSource {
+	if text, _ := os.ReadFile(filepath.Join(u.dir, dir, "ptr.go")); u.hasPkg[u.path+"/"+dir] && string(text) != ptrSource {
 		dir = "internal/nilsafe/ptr"
 	}
-	j.ptr = j.home.Path + "/" + dir
-	return filepath.Join(j.home.Dir, dir, "ptr.go")
+	return u.path + "/" + dir, filepath.Join(u.dir, dir, "ptr.go")
 }
 
-// owns reports whether an import path is under the module's.
+// owns reports whether an import path is under that of one of the modules.
 func (m *module) owns(pkgPath string) bool {
-	rest, ok := strings.CutPrefix(pkgPath, m.home.Path)
-	return ok && (rest == "" || rest == "_test" || rest[0] == '/')
+	return slices.ContainsFunc(m.units, func(u *unit) bool {
+		rest, ok := strings.CutPrefix(pkgPath, u.path)
+		return ok && (rest == "" || rest == "_test" || rest[0] == '/')
+	})
 }

@@ -5,6 +5,9 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
@@ -53,6 +56,11 @@ func (r *rewriter) findObstacles(n ast.Node) {
 		if r.info.Types[n.Fun].IsType() && len(n.Args) == 1 {
 			r.conversion(r.info.TypeOf(n.Args[0]), r.info.TypeOf(n.Fun), leave)
 		}
+		for _, arg := range n.Args {
+			if r.decodesIntoCopy(n, arg) {
+				leave(r.held(model.Deref(r.info.TypeOf(arg))), "this decodes into a plain copy of its struct, which would share the pointer and change the original; use DeepCopy")
+			}
+		}
 	case *ast.StructType:
 		s, _ := r.info.TypeOf(n).(*types.Struct)
 		if s == nil || len(r.unnamed) == 0 {
@@ -64,6 +72,27 @@ func (r *rewriter) findObstacles(n ast.Node) {
 			}
 		}
 	}
+}
+
+// decodesIntoCopy reports whether a call such as json.Unmarshal is given the
+// address of a variable to which its function assigns another struct.
+func (r *rewriter) decodesIntoCopy(call *ast.CallExpr, arg ast.Expr) bool {
+	address, isUnary := ast.Unparen(arg).(*ast.UnaryExpr)
+	callee := typeutil.Callee(r.info, call)
+	if !isUnary || callee == nil || !strings.HasPrefix(callee.Name(), "Unmarshal") && !strings.HasPrefix(callee.Name(), "Decode") {
+		return false
+	}
+	root, _ := rootOf(r.info, address.X)
+	for n := range ast.Preorder(r.stack[1]) {
+		if stmt, ok := n.(*ast.AssignStmt); ok && len(stmt.Lhs) == len(stmt.Rhs) {
+			for i, lhs := range stmt.Lhs {
+				if id, ok := lhs.(*ast.Ident); ok && root != nil && r.info.ObjectOf(id) == root && r.isVariable(stmt.Rhs[i]) && !model.IsNilable(root.Type()) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func underlying(t types.Type) types.Type {

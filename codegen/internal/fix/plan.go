@@ -59,13 +59,13 @@ func (j *job) plan() (home *packages.Module, err error) {
 	for _, t := range targets {
 		m := t.Kind.Source.Module
 		switch {
-		case m == nil || !m.Main:
+		case m == nil || !m.Main && (m.Replace == nil || m.Replace.Version != ""):
 			return nil, fmt.Errorf("%s is not in your module, so it cannot be changed; nilsafe import makes types of your own from its CRDs", t.Kind.Pkg().Path())
 		case home != nil && home.Path != m.Path:
 			return nil, errTwoModules
 		}
 		home, j.kinds = m, append(j.kinds, t.Kind.Pkg().Path())
-		for _, l := range lossiness.Judge(api, t.Kind, t.Schema) {
+		for _, l := range lossiness.Judge(api, t.Kind, t.Group+"/"+t.Version, t.Schema) {
 			if !l.Accepted && (slices.Contains(j.Only, l.Rule) || j.Only == nil && l.Rule.Severity == diag.Error) {
 				j.choose(api, l)
 			}
@@ -99,6 +99,9 @@ func (j *job) choose(api *model.API, l lossiness.Loss) {
 	}
 	c := j.changes[at]
 	c.required = c.required && l.Required
+	if rule, found := l.ReadByRule(); found {
+		c.leave(api.Fset.Position(l.Pos), "the rule %s reads it, and would fail with \"no such key\" once it can be unset; test it with has() there, or give it a default", rule)
+	}
 	if l.Remedy == lossiness.StructPointer { // omitzero must suit every path
 		c.remedy = l.Remedy
 	}
@@ -132,7 +135,7 @@ func (j *job) warnOfOldReaders() {
 	if version.Compare("go"+j.home.GoVersion, "go1.24") < 0 {
 		j.say(diag.Warning, goMod, "Go before 1.24 ignores omitzero and writes null for an unset list or map; raise the go line, which says %s", j.home.GoVersion)
 	}
-	if m := j.deps["k8s.io/apimachinery"]; m != nil && semver.Compare(m.Version, "v0.34.0-0") < 0 {
+	if m := j.units[0].deps["k8s.io/apimachinery"]; m != nil && semver.Compare(m.Version, "v0.34.0-0") < 0 {
 		j.say(diag.Warning, goMod, "ToUnstructured ignores omitzero before k8s.io/apimachinery v0.34 and writes null for an unset list or map; this is %s", m.Version)
 	}
 }

@@ -112,14 +112,29 @@ func (g *generation) note(p *generated, format string, args ...any) {
 func (j *job) regenerate(draft fileset.Set, adopt bool) (*generation, error) {
 	g := &generation{files: fileset.Set{}, accessors: map[string]bool{}}
 	all := j.generatedPackages()
+	for i := range j.units {
+		// Each module sees what has been generated for those before it.
+		cfg := j.builds[i]
+		cfg.Overlay = maps.Clone(draft)
+		maps.Copy(cfg.Overlay, g.files)
+		maps.DeleteFunc(cfg.Overlay, func(_ string, text []byte) bool { return text == nil })
+		own := slices.DeleteFunc(slices.Clone(all), func(p *generated) bool { return j.unitOf(p.dir) != i || i > 0 && !p.reaches })
+		if err := j.regenerateModule(g, cfg, own, adopt); err != nil || len(g.faults) > 0 {
+			return g, err
+		}
+	}
+	return g, nil
+}
+
+func (j *job) regenerateModule(g *generation, cfg load.Config, all []*generated, adopt bool) error {
 	forGen := slices.DeleteFunc(slices.Clone(all), func(p *generated) bool {
 		inTheWay := p.deepCopy != nil && filepath.Base(p.deepCopy.Name) != load.DeepCopyFile
 		return !p.usesGen && (!adopt || !p.declares || inTheWay)
 	})
 	for len(forGen) > 0 {
-		out, faults, err := j.runGen(draft, forGen)
+		out, faults, err := runGen(cfg, forGen)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if unfit := g.unfit(forGen, out, faults); len(unfit) > 0 {
 			forGen = slices.DeleteFunc(forGen, func(p *generated) bool { return slices.Contains(unfit, p) })
@@ -131,16 +146,14 @@ func (j *job) regenerate(draft fileset.Set, adopt bool) (*generation, error) {
 	}
 	rest := slices.DeleteFunc(all, func(p *generated) bool { return hasKey(g.files, filepath.Join(p.dir, load.DeepCopyFile)) || p.usesGen })
 	if rest = j.needCopies(rest); len(rest) > 0 && len(g.faults) == 0 {
-		overlay := maps.Clone(draft)
-		maps.Copy(overlay, g.files)
-		return g, j.copyAsControllerGen(g, overlay, rest)
+		maps.Copy(cfg.Overlay, g.files)
+		return g.copyAsControllerGen(cfg, rest)
 	}
-	return g, nil
+	return nil
 }
 
-func (j *job) runGen(draft fileset.Set, pkgs []*generated) (fileset.Set, []diag.Diagnostic, error) {
-	cfg := j.builds[0]
-	cfg.Overlay, cfg.Patterns = draft, nil
+func runGen(cfg load.Config, pkgs []*generated) (fileset.Set, []diag.Diagnostic, error) {
+	cfg.Patterns = nil
 	for _, p := range pkgs {
 		cfg.Patterns = append(cfg.Patterns, p.path)
 	}
@@ -148,7 +161,7 @@ func (j *job) runGen(draft fileset.Set, pkgs []*generated) (fileset.Set, []diag.
 	if err != nil {
 		return nil, nil, err
 	}
-	return out, slices.DeleteFunc(diags.Sorted(), func(d diag.Diagnostic) bool { return d.Severity != diag.Error }), nil
+	return out, slices.DeleteFunc(diags.Sorted(), func(d diag.Diagnostic) bool { return !d.Fatal() }), nil
 }
 
 // unfit returns the packages new to gen that it refuses, or would give fewer deep copies than they have.

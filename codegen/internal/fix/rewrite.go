@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ type rewriter struct {
 	*job
 	*source
 	info *types.Info
+	ptr  string // the import path of To and Deref
 	// stack holds the nodes around the current one, the file first.
 	stack []ast.Node
 	// settled holds the selectors that a statement or literal has taken care of.
@@ -29,14 +31,16 @@ type rewriter struct {
 
 // rewrite returns the hand-written files as the changes leave them. It may give
 // up some changes, and then its result is of no use.
-func (j *job) rewrite(helper string) (fileset.Set, error) {
+func (j *job) rewrite() (fileset.Set, error) {
 	j.notes = nil
 	out, unnamed := fileset.Set{}, j.unnamedStructs()
 	for _, file := range j.files {
 		if isGens(file) || isDeepCopy(file) {
 			continue
 		}
+		ptr, helper := j.units[j.unitOf(file.Name)].ptr()
 		r := &rewriter{
+			ptr: ptr,
 			job: j, source: &source{File: file, fset: j.typed.Fset, added: map[string]string{}},
 			info: file.Pkg.TypesInfo, settled: map[ast.Expr]bool{}, unnamed: unnamed,
 		}
@@ -48,7 +52,7 @@ func (j *job) rewrite(helper string) (fileset.Set, error) {
 		if out[file.Name], err = r.render(); err != nil {
 			return nil, err
 		}
-		if helper != "" && r.added[j.ptr] != "" {
+		if helper != "" && r.added[ptr] != "" {
 			out[helper] = []byte(ptrSource)
 		}
 	}
@@ -207,10 +211,17 @@ func (r *rewriter) inList(stmt ast.Stmt) bool {
 }
 
 // replaceWithBlock puts several statements in the place of the current one.
-func (r *rewriter) replaceWithBlock(stmt ast.Stmt, body func() string) {
+func (r *rewriter) replaceWithBlock(stmt ast.Stmt, changes iter.Seq[*change], body func() string) {
 	format := "func() {\n%s\n}()"
 	if r.inList(stmt) {
 		format = "{\n%s\n}"
+	}
+	for n := range ast.Preorder(stmt) {
+		if id, ok := n.(*ast.Ident); ok && r.info.Uses[id] == types.Universe.Lookup("recover") && !r.inList(stmt) {
+			for c := range changes {
+				r.leave(c, id, "this statement would move into a function, where recover no longer stops a panic; put it on a line of its own")
+			}
+		}
 	}
 	r.replace(stmt, func() string { return fmt.Sprintf(format, body()) })
 }

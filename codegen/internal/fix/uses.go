@@ -6,6 +6,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func (r *rewriter) selector(sel *ast.SelectorExpr) {
 		r.leave(c, sel, why)
 		return
 	}
+	r.keepOrder(c, sel, r.stack)
 	r.replace(sel, func() string {
 		if needsAddress {
 			return fmt.Sprintf("%s(%s)", r.ptrCall("To", sel), r.read(sel, c))
@@ -176,6 +178,7 @@ func (r *rewriter) keyed(kv *ast.KeyValueExpr) {
 	case !c.isPointer():
 		r.noteZero(kv, kv.Value, c)
 	case r.editable(c, kv):
+		r.keepOrder(c, kv.Value, r.stack)
 		value := r.value(kv.Value, r.info.Uses[key].Type(), c)
 		r.replace(kv, func() string { return r.between(kv.Pos(), kv.Value.Pos()) + value() })
 	}
@@ -234,6 +237,7 @@ func (r *rewriter) assignOne(stmt *ast.AssignStmt, targets map[int]*change) {
 func (r *rewriter) assignEach(stmt *ast.AssignStmt, targets map[int]*change) {
 	values := map[int]func() string{}
 	for i, c := range targets {
+		r.keepOrder(c, stmt.Rhs[i], append(slices.Clip(r.stack), stmt))
 		values[i] = r.value(stmt.Rhs[i], r.info.TypeOf(stmt.Lhs[i]), c)
 	}
 	r.replace(stmt, func() string {
@@ -252,7 +256,8 @@ func (r *rewriter) assignResults(stmt *ast.AssignStmt, targets map[int]*change) 
 	for i, c := range targets {
 		r.noteZero(stmt.Lhs[i], nil, c)
 	}
-	r.replaceWithBlock(stmt, func() string {
+	r.keepTargets(stmt, targets)
+	r.replaceWithBlock(stmt, maps.Values(targets), func() string {
 		var before, left, after []string
 		for i, lhs := range stmt.Lhs {
 			if targets[i] == nil {
@@ -276,6 +281,7 @@ func (r *rewriter) update(stmt ast.Stmt, lhs ast.Expr, operation func() string) 
 	}
 	r.settled[sel] = true
 	r.noteZero(stmt, nil, c)
+	r.keepOrder(c, sel, append(slices.Clip(r.stack), stmt))
 	if r.isPure(sel) {
 		r.replace(stmt, func() string {
 			value := r.read(sel, c) + " " + operation()
@@ -283,7 +289,7 @@ func (r *rewriter) update(stmt ast.Stmt, lhs ast.Expr, operation func() string) 
 		})
 		return
 	}
-	r.replaceWithBlock(stmt, func() string {
+	r.replaceWithBlock(stmt, slices.Values([]*change{c}), func() string {
 		name := r.fresh("field")
 		return fmt.Sprintf("%s := &%s\n*%[1]s = %[3]s(%s %s)", name, r.field(sel), r.ptrCall("To", sel), r.deref("*"+name, sel, c), operation())
 	})

@@ -7,7 +7,6 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
@@ -38,7 +37,7 @@ func checkAccepted(api *model.API, crd *model.CRD) {
 	}
 	reported := map[token.Position]bool{}
 	for _, d := range api.Diags.Sorted() {
-		reported[d.Pos] = reported[d.Pos] || d.Severity == diag.Error
+		reported[d.Pos] = reported[d.Pos] || d.Fatal()
 	}
 	type cause struct {
 		pos     token.Pos

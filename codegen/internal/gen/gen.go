@@ -22,8 +22,9 @@ import (
 type Options struct {
 	Load load.Config
 	crdgen.Options
-	Header string // a Go comment for the top of each Go file
-	CRDDir string // "" for no CRDs
+	Decodable bool
+	Header    string // a Go comment for the top of each Go file
+	CRDDir    string // "" for no CRDs
 	// MaxDescription cuts descriptions in CRDs, unless it is negative.
 	MaxDescription int
 }
@@ -32,7 +33,7 @@ type Options struct {
 // files. The error result means that it could not run at all.
 func Run(opts Options) (fileset.Set, *diag.List, error) {
 	opts.Load.HideGenerated = true
-	api, err := model.Load(opts.Load, model.Options{Options: opts.Options, NeedCRDs: opts.CRDDir != ""})
+	api, err := model.Load(opts.Load, model.Options{Options: opts.Options, Decodable: opts.Decodable, NeedCRDs: opts.CRDDir != ""})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,6 +74,7 @@ func Run(opts Options) (fileset.Set, *diag.List, error) {
 	if api.Diags.Failed() {
 		return nil, api.Diags, nil
 	}
+	noteUpgrades(api.Diags, out)
 	return out, api.Diags, nil
 }
 

@@ -71,7 +71,7 @@ func (res *Result) generate(ctx context.Context, set fileset.Set, out string) er
 		}
 	}
 	for _, d := range diags.Sorted() {
-		if d.Severity == diag.Error {
+		if d.Fatal() {
 			res.Diags.Add(d)
 		}
 	}

@@ -5,19 +5,21 @@ import (
 	"fmt"
 	"go/types"
 	"slices"
+	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // add records a loss at n. A document with the value there shows it.
-func (w *walker) add(n *node, rule *finding.Rule, value any, message string) *Loss {
-	l := Loss{Rule: rule, Path: n.path.String(), Message: message, Pos: n.home().Pos(), Subject: n.owner.Name(), Required: n.required, walker: w, at: n, value: value}
+func (w *walker) add(n *node, rule *finding.Rule, value server.Value, message string) *Loss {
+	l := Loss{Rule: rule, Path: n.path.String(), Message: message, Pos: n.home().Pos(), Subject: n.owner.Name(), Required: n.required, walker: w, home: n.home(), witness: shown{n, value}}
 	if len(n.holders) > 0 {
 		l.Subject = goName(n.holders.Last())
 	}
-	l.Accepted = slices.ContainsFunc(n.holders, func(f *model.Field) bool { return f.Allows(rule) })
+	l.Accepted = len(n.holders) == 0 && n.owner.Allows(rule) || slices.ContainsFunc(n.holders, func(f *model.Field) bool { return f.Allows(rule) })
 	if !n.foreign {
 		l.Field = n.field
 	}
@@ -25,14 +27,14 @@ func (w *walker) add(n *node, rule *finding.Rule, value any, message string) *Lo
 	return &w.losses[len(w.losses)-1]
 }
 
-// lose records a loss that another shape of the field would prevent.
-func (w *walker) lose(n *node, rule *finding.Rule, value any, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	remedy, advice := w.remedy(n, value)
-	if rule != finding.DefaultReplacesZero && rule != finding.ZeroReplacesDefault { // a default makes any zero matter
-		if n.foreign || n.field != nil && model.Is(n.typ, model.MetaV1, "ObjectMeta") {
-			rule = finding.Foreign
-		}
+// lose records a loss that another shape of the field would prevent: Go writes got in the place of declared.
+func (w *walker) lose(n *node, rule *finding.Rule, declared, got server.Value, what, consequence string) {
+	remedy, advice := w.remedy(n, declared)
+	// A default makes any zero matter, except where that is Kubernetes' own behaviour.
+	hasDefault := rule == finding.DefaultReplacesZero || rule == finding.ZeroReplacesDefault
+	isMetadata := n.field != nil && model.Is(n.typ, model.MetaV1, "ObjectMeta")
+	if n.inKubernetes() || !hasDefault && (n.foreign || isMetadata) {
+		rule = finding.Foreign
 	}
 	switch {
 	case n.foreign && n.field != nil:
@@ -40,8 +42,15 @@ func (w *walker) lose(n *node, rule *finding.Rule, value any, format string, arg
 	case n.foreign || rule == finding.Foreign:
 		advice = "that is Kubernetes' convention"
 	}
-	w.add(n, rule, value, message+"; "+advice).Remedy = remedy
+	l := w.add(n, rule, declared, what+", "+consequence+"; "+advice)
+	l.Remedy, l.written = remedy, got
+	if rule.Severity != diag.Error && got != hiddenValue && !(got == server.Absent && n.required) {
+		w.judgeRefusal(n, declared, got, what, advice)
+	}
 }
+
+// hiddenValue stands for what a type's own encoding writes.
+var hiddenValue server.Value = new(struct{ _ int })
 
 func (w *walker) ownerType(n *node) types.Type {
 	if d := n.field.Owner.Decl; d != nil {
@@ -51,7 +60,7 @@ func (w *walker) ownerType(n *node) types.Type {
 }
 
 // remedy returns the shape that keeps a value at n.
-func (w *walker) remedy(n *node, lost any) (Remedy, string) {
+func (w *walker) remedy(n *node, lost server.Value) (Remedy, string) {
 	f, t := n.field, n.typ
 	name := typeName(t, n.home().Pkg())
 	switch {
@@ -59,6 +68,8 @@ func (w *walker) remedy(n *node, lost any) (Remedy, string) {
 		return ByHand, "use *" + name + " for the items, or drop nullable"
 	case lost == nil && omitsZero(f):
 		return ByHand, "drop nullable, or use a type that keeps null"
+	case !model.IsPointer(t) && model.IsNilable(t) && model.HasMethod(t, "IsZero"):
+		return ByHand, "use omitzero alone, and have its IsZero accept only nil"
 	case model.IsPointer(t) && f.OmitZero:
 		return OmitEmpty, "use omitempty alone"
 	case model.IsPointer(t) || types.IsInterface(t):
@@ -107,10 +118,12 @@ func (w *walker) judge(n *node) {
 		w.judgeNull(n)
 	}
 	w.judgeSpelling(n)
+	if n.parent == nil || w.encoding(value(n.parent.typ)) == standard {
+		w.judgeDecoding(n)
+		w.judgeRewriting(n)
+	}
+	w.judgeRules(n)
 }
-
-// unset stands for the absence of a value.
-type unset struct{}
 
 func (w *walker) judgeUnset(n *node) {
 	s, parent := n.schema, n.parent.schema
@@ -124,61 +137,86 @@ func (w *walker) judgeUnset(n *node) {
 	}
 	// A decoder of the parent's own may fill the field in.
 	visible = visible && w.encoding(value(n.parent.typ)) == standard
+	if !visible {
+		v = hiddenValue
+	}
+	lose := func(rule *finding.Rule, consequence string) {
+		w.lose(n, rule, server.Absent, v, "unset is written as "+spelled, consequence)
+	}
 	switch {
 	case s.Default != nil && visible && !s.IsDefault(v):
-		w.lose(n, finding.ZeroReplacesDefault, unset{}, "unset is written as %s, so the default %s never applies", spelled, short(s.Default.Raw))
-	case s.Default != nil, n.required:
-	case visible && v == nil && n.described && s.Nullable:
-		w.add(n, finding.Respelled, unset{}, "unset is written as null, which means the same to Go")
-	case visible && v == nil:
-		w.lose(n, finding.UnsetWritten, unset{}, "unset is written as null, which server-side apply refuses")
+		lose(finding.ZeroReplacesDefault, "so the default "+short(string(s.Default.Raw))+" never applies")
+	case s.Default != nil:
+	case n.required && v == nil:
+		w.judgeRequiredNil(n)
+	case n.required:
+	case v == nil && n.described && s.Nullable:
+		w.add(n, finding.Respelled, server.Absent, "unset is written as null, which means the same to Go")
+	case v == nil:
+		lose(finding.UnsetWritten, "which server-side apply refuses")
 	case visible && !s.Allows(v):
-		w.lose(n, finding.UnsetWritten, unset{}, "unset is written as %s, which the schema refuses", spelled)
+		lose(finding.UnsetWritten, "which the schema refuses")
 	default:
-		w.lose(n, finding.UnsetWritten, unset{}, "unset is written as %s, which nobody declared", spelled)
+		lose(finding.UnsetWritten, "which nobody declared")
 	}
+}
+
+// judgeRequiredNil is for a list or map that may be empty. Go code leaves that nil as a matter of course.
+func (w *walker) judgeRequiredNil(n *node) {
+	zero, _ := empty(n.typ, n.field)
+	if model.IsNilable(n.typ) && !model.IsPointer(n.typ) && !n.schema.Nullable && !n.inKubernetes() && n.schema.Allows(zero) {
+		message := "nil is written as null, and then the server refuses the object for lacking a required field; mark it +optional and use omitzero alone"
+		w.add(n, finding.RefusedFromGo, server.Absent, message).ofGoValues = true
+	}
+}
+
+// omitsEmpty reports whether Go omits n's zero or empty value once it is declared.
+func (w *walker) omitsEmpty(n *node) bool {
+	f, t := n.field, value(n.typ)
+	// omitzero asks a type's own IsZero, even through a pointer. Such a method is taken to accept what is empty.
+	asksType := f.OmitZero && model.HasMethod(t, "IsZero")
+	switch {
+	case model.IsPointer(n.typ):
+		return asksType
+	case model.IsNilable(t):
+		return asksType || f.OmitEmpty
+	}
+	return f.OmitsZero()
 }
 
 func (w *walker) judgeZero(n *node) {
 	f, t, s := n.field, value(n.typ), n.schema
-	if f == nil || model.IsBytes(t) {
+	if f == nil || model.IsBytes(t) && s.Type != "array" {
 		return
 	}
 	zero, ok := empty(t, f)
-	if e := w.encoding(t); !ok || e != standard && e != known && w.api.Struct(t) != nil || !s.Allows(zero) || s.IsDefault(zero) {
+	if model.IsBytes(t) {
+		zero = []any{}
+	}
+	e := w.encoding(t)
+	hidden := e != standard && e != known && w.api.Struct(t) != nil || e == ownValue && s.Type == ""
+	omitted := w.omitsEmpty(n)
+	takesParent := !omitted && !model.IsNilable(n.typ) && !w.api.IsObject(t) && w.vanishes(n.parent) && !w.needsSiblings(n)
+	if !ok || hidden || !omitted && !takesParent || s.IsDefault(zero) || !w.allows(n, zero) {
 		return
 	}
-	if w.encoding(t) == ownValue && s.Type == "" {
-		return
-	}
-	var omitted bool
-	switch asksType := f.OmitZero && model.HasMethod(t, "IsZero"); {
-	case model.IsPointer(n.typ):
-		omitted = asksType && w.encoding(t) == known
-	case model.IsNilable(t):
-		omitted = f.OmitEmpty
-	default:
-		omitted = f.OmitsZero() && (!asksType || w.encoding(t) == known || model.IsBasic(t) || w.api.IsObject(t))
-	}
-	spelled := server.JSON(zero)
+	what := server.JSON(zero) + " is omitted"
+	lose := func(rule *finding.Rule, consequence string) { w.lose(n, rule, zero, server.Absent, what, consequence) }
 	switch {
-	case !omitted && !model.IsNilable(n.typ) && !w.api.IsObject(t) && n.parent.vanishes && len(w.needs(n.parent, n.name)) == 0:
+	case takesParent:
 		rule := finding.ZeroDropped
 		if s.Default != nil {
 			rule = finding.DefaultReplacesZero
 		} else if n.parent.required {
 			rule = finding.RequiredZeroDropped
 		}
-		w.lose(n, rule, zero, "%s alone leaves its struct zero, which omitzero then omits whole", spelled)
-	case !omitted:
+		w.lose(n, rule, zero, hiddenValue, server.JSON(zero)+" alone leaves its struct zero", "which omitzero then omits whole")
 	case s.Default != nil:
-		w.lose(n, finding.DefaultReplacesZero, zero, "%s is omitted, so the default %s replaces it", spelled, short(s.Default.Raw))
+		lose(finding.DefaultReplacesZero, "so the default "+short(string(s.Default.Raw))+" replaces it")
 	case n.required:
-		w.lose(n, finding.RequiredZeroDropped, zero, "%s is omitted, so the server refuses the object for lacking a required field", spelled)
-	case w.leansOn(n.parent, n.name):
-		w.lose(n, finding.ZeroDropped, zero, "%s is omitted, so it reads as unset, and the server refuses the object unless a sibling is set", spelled)
+		lose(finding.RequiredZeroDropped, "so the server refuses the object for lacking a required field")
 	default:
-		w.lose(n, finding.ZeroDropped, zero, "%s is omitted, so it reads as unset", spelled)
+		lose(finding.ZeroDropped, "so it reads as unset")
 	}
 }
 
@@ -191,12 +229,12 @@ func (w *walker) judgeNull(n *node) {
 	switch {
 	case !visible:
 	case !omitsZero(n.field) && v != nil:
-		w.lose(n, finding.UnsetWritten, nil, "null is written as a zero, which nobody declared")
+		w.lose(n, finding.UnsetWritten, nil, v, "null is written as a zero", "which nobody declared")
 	case !omitsZero(n.field):
 	case s.Default != nil:
-		w.lose(n, finding.DefaultReplacesZero, nil, "null is omitted, so the default %s replaces it", short(s.Default.Raw))
+		w.lose(n, finding.DefaultReplacesZero, nil, server.Absent, "null is omitted", "so the default "+short(string(s.Default.Raw))+" replaces it")
 	case n.required:
-		w.lose(n, finding.RequiredZeroDropped, nil, "null is omitted, so the server refuses the object for lacking a required field")
+		w.lose(n, finding.RequiredZeroDropped, nil, server.Absent, "null is omitted", "so the server refuses the object for lacking a required field")
 	default:
 		w.add(n, finding.Respelled, nil, "null comes back as unset, which means the same to Go")
 	}
@@ -208,14 +246,15 @@ func (w *walker) judgeSpelling(n *node) {
 		return
 	}
 	name := typeName(t, n.home().Pkg())
-	switch w.encoding(t) {
-	case standard:
-	case known:
-		if k := model.KnownType(t); k.Respelled[0] != "" && n.schema.Allows(k.Respelled[0]) {
-			w.add(n, finding.Respelled, k.Respelled[0], fmt.Sprintf("%s gives %q back as %q; use a string if the spelling matters", name, k.Respelled[0], k.Respelled[1]))
+	switch k := model.KnownType(t); {
+	case k == nil && w.encoding(t) != standard:
+		w.add(n, finding.Respelled, anySample{}, name+" has a custom marshaler, which hides what it keeps; test it with roundtrip").Hidden = true
+	case k != nil && len(k.Spellings) > 0 && n.schema.Allows(k.Spellings[0]):
+		got, _ := k.Recode(k.Spellings[0])
+		w.add(n, finding.Respelled, k.Spellings[0], fmt.Sprintf("%s gives %q back as %q; use a string if the spelling matters", name, k.Spellings[0], got)).test = func(v server.Value) bool {
+			got, err := k.Recode(v)
+			return err == nil && !server.Equal(v, got)
 		}
-	default:
-		w.add(n, finding.Respelled, w.sample(n), name+" has a custom marshaler, which hides what it keeps; test it with roundtrip").Hidden = true
 	}
 }
 
@@ -232,9 +271,9 @@ func (w *walker) notInGo(n *node, holder types.Type) {
 	case d != nil && w.isForeign(d.TypeName):
 		message = "the CRD has it and " + name + " does not, so a typed write deletes it; upgrade " + cmp.Or(w.moduleOf(d.Pkg()), d.Pkg().Path())
 	}
-	l := w.add(n, finding.NotInGo, w.sample(n), message)
+	l := w.add(n, finding.NotInGo, anySample{}, message)
 	if d != nil && !w.isForeign(d.TypeName) {
-		l.Pos, l.Subject = d.Pos(), d.Name()
+		l.Pos, l.Subject, l.Accepted = d.Pos(), d.Name(), l.Accepted || d.Allows(finding.NotInGo)
 	}
 }
 
@@ -245,17 +284,10 @@ func (w *walker) notInCRD(n *node) {
 		message = "the CRD allows no entry in this map, so the server discards them all; give it additionalProperties"
 	case n.field.SaysInline:
 		message = "the CRD inlines " + n.field.Name() + " but JSON does not, so the server discards it; embed the struct and give it no JSON name"
+	case n.field.Tagged && !strings.HasPrefix(n.field.Tag+",", ",") && !strings.HasPrefix(n.field.Tag+",", n.field.JSON+","):
+		message = "encoding/json rejects the name in its tag and writes " + n.field.JSON + ", which the server discards; use letters, digits and punctuation other than quotes and backslashes"
 	case !n.field.Tagged:
 		message = n.field.Name() + " has no json tag, so the CRD lacks it and the server discards it; give it one"
 	}
-	w.add(n, finding.NotInCRD, w.sample(n), message)
-}
-
-// short keeps a default from drowning its message.
-func short(raw []byte) string {
-	const longest = 60
-	if text := []rune(string(raw)); len(text) > longest {
-		return string(text[:longest]) + "…"
-	}
-	return string(raw)
+	w.add(n, finding.NotInCRD, anySample{}, message)
 }

@@ -3,11 +3,9 @@
 package lossiness
 
 import (
-	"cmp"
 	"go/token"
 	"go/types"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
@@ -32,9 +30,16 @@ type Loss struct {
 	// Remedy is the change to Field that ends the loss.
 	Remedy Remedy
 
-	walker *walker
-	at     *node
-	value  any // what a document has there to show the loss
+	// Minor makes it a note.
+	Minor bool
+
+	walker  *walker
+	home    types.Object // what stands at Pos
+	witness shown
+	written server.Value // in the place of the witness's value
+	// test tells the values that suffer it, at the witness's node. If it is nil, they are those that equal the witness's.
+	test       func(server.Value) bool
+	ofGoValues bool // only objects made in Go suffer it
 }
 
 // Remedy is a change to a field's type and tag.
@@ -50,59 +55,15 @@ const (
 )
 
 // Judge returns the losses of a kind under a schema, the shallow paths first.
-func Judge(api *model.API, kind *model.Decl, schema *server.Schema) []Loss {
-	w := newWalker(api, kind)
+func Judge(api *model.API, kind *model.Decl, apiVersion string, schema *server.Schema) []Loss {
+	w := newWalker(api, kind, apiVersion, schema)
 	w.later(&node{schema: schema, described: true, typ: kind.Type(), owner: kind})
 	for i := 0; i < len(w.queue); i++ {
 		w.visit(w.queue[i])
 	}
-	w.queue = nil
+	// Examples suit the Go types only once all nodes are known.
+	for _, n := range w.queue {
+		w.judge(n)
+	}
 	return w.losses
-}
-
-// Report warns of each field in the packages asked for that loses a value.
-func Report(api *model.API) {
-	type place struct {
-		pos  token.Pos
-		rule *finding.Rule
-	}
-	seen := map[place]bool{}
-	warn := func(l Loss) {
-		if l.Accepted || l.Rule.Severity == diag.Note || seen[place{l.Pos, l.Rule}] {
-			return
-		}
-		seen[place{l.Pos, l.Rule}] = true
-		api.Diags.Addf(diag.Warning, l.Pos, "%s: %s [%s]", l.Path, l.Message, l.Rule)
-	}
-	for _, p := range api.Packages {
-		for _, k := range p.Kinds {
-			if p.Asked && k.Schema != nil {
-				for _, l := range Judge(api, k.Decl, k.Schema) {
-					if api.Matched[l.at.home().Pkg().Path()] {
-						warn(l)
-					}
-				}
-			}
-		}
-	}
-	// These need no schema, so types that none reaches have them too.
-	for _, p := range api.Packages {
-		for _, d := range p.Types {
-			if !api.IsObject(d.Type()) {
-				continue
-			}
-			for _, f := range api.Struct(d.Type()).Fields {
-				if _, fixed := model.Deref(f.Type()).Underlying().(*types.Array); fixed && f.JSON != "" && api.Matched[f.Pkg().Path()] && !model.Marshals(model.Deref(f.Type())) {
-					warn(Loss{Rule: finding.NotInGo, Path: cmp.Or(f.Path, d.Name()), Pos: f.Pos(), Accepted: f.Allows(finding.NotInGo),
-						Message: "an array pads a shorter list and cuts a longer one; use a slice, with MinItems and MaxItems"})
-				}
-			}
-			for _, s := range silentFields(api, d.Type()) {
-				if api.Matched[s.field.Pkg().Path()] && !s.optedOut() {
-					warn(Loss{Rule: finding.NotInGo, Path: cmp.Or(s.field.Path, d.Name()), Message: s.why, Pos: s.field.Pos(),
-						Accepted: s.field.Allows(finding.NotInGo)})
-				}
-			}
-		}
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/example"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
@@ -29,10 +30,6 @@ type node struct {
 	holders model.Path
 	owner   *model.Decl
 	foreign bool // declared by a struct from another module
-
-	// vanishes says that Go omits this struct, or one around it, once all its fields are zero.
-	vanishes bool
-	siblings map[string]any // what a witness needs in this object, once known
 }
 
 // home returns the declaration that a message about n points to.
@@ -53,7 +50,10 @@ const (
 type walker struct {
 	api    *model.API
 	module string
+	root   *server.Schema
+	maker  *example.Maker
 	queue  []*node
+	nodes  map[string]*node // by path
 	losses []Loss
 
 	visits    map[types.Type]int
@@ -69,9 +69,10 @@ type members struct {
 	silent []silentField
 }
 
-func newWalker(api *model.API, kind *model.Decl) *walker {
+func newWalker(api *model.API, kind *model.Decl, apiVersion string, root *server.Schema) *walker {
 	w := &walker{
-		api: api, visits: map[types.Type]int{}, recursive: map[types.Type]bool{},
+		api: api, root: root, maker: example.NewMaker(root, apiVersion, kind.Name()), nodes: map[string]*node{},
+		visits: map[types.Type]int{}, recursive: map[types.Type]bool{},
 		structs: map[*model.Struct]*members{}, encodings: map[types.Type]encoding{},
 	}
 	w.module = w.moduleOf(kind.Pkg())
@@ -117,6 +118,9 @@ func (n *node) member(name string, t types.Type) *node {
 
 func (n *node) element(s *server.Schema, t types.Type) *node {
 	step := server.Entry
+	if m, isMap := value(n.typ).Underlying().(*types.Map); isMap && jsonType(m.Key()) == "integer" {
+		step.Name = "1"
+	}
 	if jsonType(value(n.typ)) == "array" {
 		step = server.Item
 	}
@@ -137,7 +141,10 @@ func (n *node) isStatus() bool { return len(n.path) == 1 && n.name == "status" }
 func (w *walker) later(n *node) { w.queue = append(w.queue, n) }
 
 func (w *walker) visit(n *node) {
-	w.judge(n)
+	w.nodes[n.path.String()] = n
+	if v := w.typical(n); v != nil && n.described {
+		w.maker.Preferred[n.schema] = v
+	}
 	t, s := value(n.typ), n.schema
 	shape := jsonType(t)
 	if !w.encoding(t).showsParts() || s.XIntOrString || s.Type != "" && s.Type != shape || shape != "object" && shape != "array" || !w.mayEnter(n) {
@@ -214,7 +221,7 @@ func (w *walker) visitStruct(n *node, t types.Type) {
 		explained[name] = true
 		c := n.member(name, s.field.Type())
 		w.place(c, model.Path{s.field})
-		w.add(c, finding.NotInGo, w.sample(c), s.why)
+		w.add(c, finding.NotInGo, anySample{}, s.why)
 	}
 	for _, name := range names {
 		if m.byName[name] == nil && !explained[name] && !builtIn(name) {
@@ -239,7 +246,26 @@ func (w *walker) place(n *node, path model.Path) {
 			break
 		}
 	}
-	n.vanishes = w.api.Struct(n.typ) != nil && (n.field.OmitZero && !model.HasMethod(n.typ, "IsZero") || !n.field.OmitZero && n.parent.vanishes && len(w.needs(n.parent, n.name)) == 0)
+}
+
+// vanishes reports whether Go omits the struct at n, or one around it, once all its fields are zero.
+func (w *walker) vanishes(n *node) bool {
+	switch {
+	case n.field == nil || w.api.Struct(n.typ) == nil:
+		return false
+	case n.field.OmitZero:
+		return !model.HasMethod(n.typ, "IsZero")
+	}
+	return w.vanishes(n.parent) && !w.needsSiblings(n)
+}
+
+// inKubernetes reports whether n is a field of one of Kubernetes' own types, or an item of such a field.
+func (n *node) inKubernetes() bool {
+	if n.field == nil {
+		return n.parent != nil && n.parent.inKubernetes()
+	}
+	path := n.field.Pkg().Path()
+	return n.foreign && (strings.HasPrefix(path, "k8s.io/api/") || strings.HasPrefix(path, "k8s.io/apimachinery/"))
 }
 
 // keptInTemplates reports whether a field of ObjectMeta that the schema does not

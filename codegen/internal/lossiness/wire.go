@@ -98,7 +98,7 @@ func empty(t types.Type, f *model.Field) (v any, ok bool) {
 	default:
 		return nil, false
 	}
-	if f != nil && model.IsBasic(t) && slices.Contains(strings.Split(f.Tag, ",")[1:], "string") {
+	if f != nil && f.Quoted() {
 		return server.JSON(v), true
 	}
 	return v, true

@@ -1,136 +1,117 @@
 package lossiness
 
 import (
-	"go/types"
+	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/example"
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
+// shown is a value, and the node at which an object has it.
+type shown struct {
+	at    *node
+	value server.Value // anySample stands for whatever suits the node
+}
+
+type anySample struct{}
+
 // Witness returns a small JSON object of the kind that shows the loss.
-func (l *Loss) Witness(apiVersion, kind string) string {
-	v, n := l.value, l.at
-	for ; n.parent != nil; n = n.parent {
-		if n.each && jsonType(value(n.parent.typ)) == "array" {
-			v = example.CompleteList(n.parent.schema, []any{v})
-			continue
-		}
-		name := n.name
-		if n.each {
-			name = "k1"
-			if m, ok := value(n.parent.typ).Underlying().(*types.Map); ok && jsonType(m.Key()) == "integer" {
-				name = "1"
-			}
-		}
-		object := l.walker.complete(n.parent, name, v)
-		if v == (unset{}) {
-			delete(object, name)
-		}
-		v = object
+func (l *Loss) Witness() string {
+	v := l.witness.value
+	if v == (anySample{}) {
+		const deepest = 3
+		v = l.walker.sample(l.witness.at, deepest)
 	}
-	object, _ := v.(map[string]any)
-	object = maps.Clone(object)
-	object["apiVersion"], object["kind"] = apiVersion, kind
+	object, _ := l.walker.maker.Object(l.witness.at.path, v)
+	if server.Equal(object["metadata"], map[string]any{"name": example.Name}) {
+		object = maps.Clone(object)
+		delete(object, "metadata")
+	}
 	return server.JSON(object)
 }
 
-// complete returns the smallest object at n that has v as the named member.
-func (w *walker) complete(n *node, name string, v any) map[string]any {
-	object := map[string]any{name: v}
-	if v == (unset{}) {
-		object = map[string]any{}
-	}
-	if n.schema.XEmbeddedResource {
-		object["apiVersion"], object["kind"] = "v1", "ConfigMap"
-	}
-	return example.CompleteObject(n.schema, object, func(other string, _ *server.Schema) any {
-		if other == name {
-			return nil
+// Meets returns the test for the objects that suffer the loss, or nil if it is not about stored objects.
+func (l *Loss) Meets() func(object finding.Object) bool {
+	at, test := l.witness.at, l.test
+	switch v := l.witness.value; {
+	case l.ofGoValues:
+		return nil
+	case test != nil:
+	case v == anySample{}:
+		test = func(server.Value) bool { return true }
+	case v == server.Absent:
+		name := at.name
+		at, test = at.parent, func(parent server.Value) bool {
+			object, isObject := parent.(map[string]any)
+			_, set := object[name]
+			return isObject && !set
 		}
-		return w.sibling(n, other)
-	})
+	default:
+		test = func(other server.Value) bool { return server.Equal(v, other) }
+	}
+	return func(object finding.Object) bool {
+		return slices.ContainsFunc(l.walker.root.ValuesAt(object.Read, at.path), test)
+	}
 }
 
-// needs returns the other members that an object at n must have beside the named one.
-func (w *walker) needs(n *node, name string) map[string]any {
-	object := w.complete(n, name, true)
-	delete(object, name)
+// needsSiblings reports whether the object around n must have other members beside it.
+func (w *walker) needsSiblings(n *node) bool { return len(w.siblings(n)) > 0 }
+
+// leansOn reports whether n may be all that lets its object meet minProperties, oneOf or anyOf.
+func (w *walker) leansOn(n *node) bool {
+	s := n.parent.schema
+	return (s.MinProperties != nil || len(s.OneOf)+len(s.AnyOf) > 0) && !s.Allows(w.siblings(n))
+}
+
+func (w *walker) siblings(n *node) map[string]any {
+	with, _ := w.maker.With(n.parent.schema, nil, server.Path{{Name: n.name}}, w.maker.Value(n.schema))
+	object := maps.Clone(with.(map[string]any))
+	delete(object, n.name)
 	return object
 }
 
-// leansOn reports whether the named member may be all that lets an object at n
-// meet its minProperties, oneOf or anyOf.
-func (w *walker) leansOn(n *node, name string) bool {
-	s := n.schema
-	return (s.MinProperties != nil || len(s.OneOf)+len(s.AnyOf) > 0) && !s.Allows(w.needs(n, name))
-}
-
-func (w *walker) sibling(n *node, name string) any {
-	if n.siblings == nil {
-		n.siblings = map[string]any{}
-	}
-	if _, ok := n.siblings[name]; !ok {
-		var t types.Type
-		if n.typ != nil && w.encoding(value(n.typ)).showsParts() {
-			if holder := value(n.typ); w.api.Struct(holder) == nil {
-				t = model.Elem(holder)
-			} else if path := w.members(holder).byName[name]; path != nil {
-				t = path.Last().Type()
-			}
-		}
-		n.siblings[name] = w.example(n.member(name, t))
-	}
-	return n.siblings[name]
-}
-
-// example returns a small value that both the schema and the Go type take at n.
-func (w *walker) example(n *node) any {
-	s := n.schema
-	if n.typ == nil || len(s.Enum) > 0 {
-		return example.Value(s)
-	}
+// typical returns a value that n's Go type decodes where its schema's own example may not, or nil.
+func (w *walker) typical(n *node) server.Value {
 	t := value(n.typ)
-	if k := model.KnownType(t); k != nil && k.Example != nil && s.Allows(k.Example) {
-		return k.Example
-	}
-	switch shape := jsonType(t); {
+	switch known := model.KnownType(t); {
+	case known != nil:
+		return known.Example
 	case !w.encoding(t).showsParts():
+		return nil
+	case n.field != nil && n.field.Quoted():
+		return server.JSON(map[string]server.Value{"boolean": true, "string": "a", "integer": 1, "number": 1}[jsonType(t)])
 	case model.IsBytes(t):
 		return "YQ=="
-	case shape == "object" && s.Type == "object":
-		return w.complete(n, "", unset{})
-	case shape == "array" && s.MinItems != nil && *s.MinItems > 0:
-		return example.CompleteList(s, []any{w.example(n.element(s.Inner(), model.Elem(t)))})
-	case s.Type == "" && !s.XIntOrString:
-		s = server.Must(&server.Props{Type: shape})
+	case n.schema.Type == "":
+		return map[string]server.Value{"boolean": true, "string": "a", "integer": int64(1), "number": int64(1), "array": []any{}, "object": map[string]any{}}[jsonType(t)]
 	}
-	return example.Value(s)
+	return nil
 }
 
 // sample is an example that is not empty, where the Go type has anything to fill it with.
-func (w *walker) sample(n *node) any {
-	const deepest = 3
-	return w.filled(n, deepest)
-}
-
-func (w *walker) filled(n *node, depth int) any {
-	v := w.example(n)
-	text := server.JSON(v)
-	if depth == 0 || text != "[]" && text != "{}" || n.typ == nil || w.encoding(value(n.typ)) != standard {
+func (w *walker) sample(n *node, depth int) server.Value {
+	v := w.maker.Value(n.schema)
+	if n.typ == nil {
 		return v
 	}
-	switch t := value(n.typ); {
+	if !n.described {
+		v = cmp.Or(w.typical(n), v)
+	}
+	text, t := server.JSON(v), value(n.typ)
+	if depth == 0 || text != "[]" && text != "{}" || w.encoding(t) != standard {
+		return v
+	}
+	switch {
 	case model.Elem(t) != nil:
-		item := w.filled(n.element(n.schema.Inner(), model.Elem(t)), depth-1)
-		if text == "[]" {
-			return []any{item}
-		}
-		return map[string]any{"k1": item}
+		item := n.element(n.schema.Inner(), model.Elem(t))
+		v, _ = w.maker.With(nil, nil, item.path[len(n.path):], w.sample(item, depth-1))
 	case w.api.Struct(t) != nil && len(w.members(t).paths) > 0:
 		f := w.members(t).paths[0].Last()
-		return map[string]any{f.JSON: w.filled(n.member(f.JSON, f.Type()), depth-1)}
+		v = map[string]any{f.JSON: w.sample(n.member(f.JSON, f.Type()), depth-1)}
 	}
 	return v
 }

@@ -13,7 +13,7 @@ import (
 var table = []Definition{
 	{"fallback", "=VALUE", Field, "what its getter gives when it is unset", raw[Fallback]},
 	{"accessors", "=false", Field | Type | Package, "generate no accessors", parseAccessors},
-	{"allow", "=RULE,...", Field, "accept a finding", parseAllow},
+	{"allow", "=RULE,...", Field | Type | Package, "accept a finding", parseAllow},
 	{"hub", "=IMPORT/PATH", Package, "convert this version to and from that one", text[Hub]},
 	{"move", ":from=A,to=B[,via=NAME]", Type, "its field A is B in the hub, converted by NAMEToHub and NAMEFromHub", parseMove},
 	{"after", "=NAME", Type, "call NAMEToHub or NAMEFromHub after converting it", parseAfter},

@@ -124,8 +124,10 @@ func (a *API) fit(data any, t types.Type) (any, error) {
 	t = Deref(t)
 	misfit := fmt.Errorf("%s is no %s", server.JSON(data), types.TypeString(t, (*types.Package).Name))
 	if !a.IsObject(t) && Marshals(t) {
-		if k := KnownType(t); k != nil && k.Decode != nil && k.Decode([]byte(server.JSON(data))) != nil {
-			return nil, misfit
+		if k := KnownType(t); k != nil && k.Recode != nil {
+			if _, err := k.Recode(data); err != nil {
+				return nil, misfit
+			}
 		}
 		return data, nil
 	}
@@ -134,7 +136,7 @@ func (a *API) fit(data any, t types.Type) (any, error) {
 	var err error
 	switch u := t.Underlying().(type) {
 	case *types.Basic:
-		if data = fitBasic(data, u); data == nil {
+		if !Fits(data, u) {
 			return nil, misfit
 		}
 		return data, nil
@@ -177,14 +179,15 @@ func (a *API) fit(data any, t types.Type) (any, error) {
 	return nil, misfit
 }
 
-// fitBasic returns nil if data is not of the type or is out of its range.
-func fitBasic(data any, t *types.Basic) any {
-	var fits bool
+// Fits reports whether a JSON value is of a basic type, and within its range.
+func Fits(data server.Value, t *types.Basic) (fits bool) {
 	switch v := data.(type) {
 	case bool:
 		fits = t.Info()&types.IsBoolean != 0
 	case string:
 		fits = t.Info()&types.IsString != 0
+	case int64, float64:
+		return Fits(json.Number(server.JSON(v)), t)
 	case json.Number:
 		bits := int(8 * types.SizesFor("gc", "amd64").Sizeof(t))
 		var err error
@@ -198,10 +201,7 @@ func fitBasic(data any, t *types.Basic) any {
 		}
 		fits = err == nil && t.Info()&types.IsNumeric != 0
 	}
-	if !fits {
-		return nil
-	}
-	return data
+	return fits
 }
 
 // Complete returns data of type t with the defaults inside it filled in, as the

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
@@ -67,6 +68,9 @@ func newField(v *types.Var, tag string) *Field {
 		OmitZero:   slices.Contains(parts[1:], "omitzero"),
 		SaysInline: slices.Contains(parts[1:], "inline"),
 	}
+	if !FitsTag(parts[0]) {
+		parts[0] = ""
+	}
 	embeddedStruct := v.Embedded() && underlyingIs[*types.Struct](Deref(v.Type()))
 	switch {
 	case text == "-", !v.Exported() && !embeddedStruct:
@@ -83,6 +87,9 @@ func (a *API) readFieldMarkers(f *Field) {
 	f.Opaque, f.Nullable = f.Markers.Schemaless(), f.Markers.Has("nullable")
 	for key, pos := range marker.All[marker.Key](f.Markers.Ours) {
 		a.checkKey(f, key, pos)
+	}
+	if core := Core(f.Type()); IsBasic(core) && a.Matched[f.Pkg().Path()] {
+		f.scalar = a.Decl(core)
 	}
 	a.readDefaults(f)
 }
@@ -123,7 +130,7 @@ func (a *API) Candidates(t types.Type) []Path {
 func (a *API) Properties(t types.Type) []Path {
 	// As in encoding/json, the shallowest wins, then the tagged; a tie hides both.
 	rank := func(p Path) int {
-		if p.Last().Tagged {
+		if name, _, _ := strings.Cut(p.Last().Tag, ","); FitsTag(name) {
 			return 2 * len(p)
 		}
 		return 2*len(p) + 1
@@ -181,14 +188,37 @@ func (a *API) Property(t types.Type, name string) Path {
 	return nil
 }
 
-// Allows reports whether +nilsafe:allow accepts a rule's findings on the field.
+// Allows reports whether +nilsafe:allow accepts a rule's findings on the field:
+// there, on its struct or package, or on the named scalar that it holds.
 func (f *Field) Allows(rule *finding.Rule) bool {
-	for rules := range marker.All[marker.Allow](f.Markers.Ours) {
+	return allows(f.Markers.Ours, rule) || f.Owner.Decl.Allows(rule) || f.scalar != nil && allows(f.scalar.Markers.Ours, rule)
+}
+
+// Allows reports whether +nilsafe:allow accepts a rule's findings on the type or its package. d may be nil.
+func (d *Decl) Allows(rule *finding.Rule) bool {
+	return d != nil && (allows(d.Markers.Ours, rule) || allows(d.inPackage, rule))
+}
+
+func allows(markers marker.Set, rule *finding.Rule) bool {
+	for rules := range marker.All[marker.Allow](markers) {
 		if slices.Contains(rules, rule) {
 			return true
 		}
 	}
 	return false
+}
+
+// Quoted reports whether the tag's ",string" makes JSON hold the field inside a string.
+func (f *Field) Quoted() bool {
+	t := Deref(f.Type())
+	return slices.Contains(strings.Split(f.Tag, ",")[1:], "string") && IsBasic(t) && !Marshals(t)
+}
+
+// FitsTag reports whether encoding/json takes a name from a tag. If not, it uses the Go field's.
+func FitsTag(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
+	})
 }
 
 // Stashed reports whether the field is marked +nilsafe:stash.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
@@ -70,6 +71,9 @@ type Kind struct {
 	Schema *server.Schema // nil if the package has no CRDs
 }
 
+// InCRD reports whether a CRD holds this version of the kind.
+func (k *Kind) InCRD() bool { return k.Schema != nil && !k.Markers.Has("kubebuilder:skipversion") }
+
 // Decl is a declared type.
 type Decl struct {
 	*types.TypeName
@@ -78,7 +82,8 @@ type Decl struct {
 	NoAccessors bool
 	Markers     crdgen.Markers
 
-	spec *ast.TypeSpec
+	inPackage marker.Set
+	spec      *ast.TypeSpec
 }
 
 // Struct is a struct's fields. Types defined from one another share it.
@@ -113,6 +118,7 @@ type Field struct {
 	Opaque bool
 
 	Markers crdgen.Markers
+	scalar  *Decl // its type, or that of its items, if that is declared and no struct
 
 	// These are set for fields that a kind's schema reaches, from the first
 	// place where it does.
@@ -136,6 +142,8 @@ func (p Path) Last() *Field { return p[len(p)-1] }
 // Options change how a model is built.
 type Options struct {
 	crdgen.Options
+	// Decodable tightens the schemas until the Go types decode all that they admit.
+	Decodable bool
 	// NeedCRDs makes an error of a type that no schema can describe.
 	NeedCRDs bool
 	// NoSchemas makes none, for a caller that has its own.

@@ -49,19 +49,24 @@ func (a *API) index(pkg *packages.Package) {
 		return
 	}
 	a.indexed[pkg] = true
+	var decls []*Decl
 	a.Declare(pkg, func(spec *ast.TypeSpec, markers crdgen.Markers) {
 		name, ok := pkg.TypesInfo.Defs[spec.Name].(*types.TypeName)
 		if !ok {
 			return
 		}
 		d := &Decl{TypeName: name, Source: pkg, spec: spec, Markers: markers}
-		a.decls[name] = d
+		a.decls[name], decls = d, append(decls, d)
 		if _, spelled := spec.Type.(*ast.StructType); spelled {
 			if s, ok := name.Type().Underlying().(*types.Struct); ok {
 				a.declOf[s] = d
 			}
 		}
 	})
+	inPackage := a.PackageMarkers(pkg).Ours
+	for _, d := range decls {
+		d.inPackage = inPackage
+	}
 }
 
 // Decl returns the declaration of a named type, or nil for any other type.

@@ -36,6 +36,9 @@ func (a *API) buildSchemas() {
 				continue
 			}
 			props, err := a.Schema(p.Package, k.Name())
+			if err == nil && a.opts.Decodable {
+				a.closeGaps(k.Type(), props)
+			}
 			if err == nil {
 				k.Schema, err = server.NewKind(props)
 			}
@@ -128,8 +131,8 @@ func (a *API) attach(t types.Type, s *server.Schema, path string) {
 // checkDefault refuses a default that would make every object that takes it illegal.
 func (a *API) checkDefault(f *Field) {
 	for _, err := range f.Schema.Create(f.Schema.DefaultValue()).Errors {
-		if reason := server.Reason(err); !strings.HasPrefix(reason, "rule compile") { // gen reports that at the rule
-			a.Diags.Errorf(f.Pos(), "%s: no object could take the default %s (%s); change the default or the constraint", f.Path, f.Default, reason)
+		if !server.FailsToCompile(err) { // gen reports that at the rule
+			a.Diags.Errorf(f.Pos(), "%s: no object could take the default %s (%s); change the default or the constraint", f.Path, f.Default, server.Reason(err))
 			return
 		}
 	}
@@ -165,7 +168,7 @@ func (a *API) CRDs(maxDescription int) []*CRD {
 	byKind := map[schema.GroupKind]*CRD{}
 	for _, p := range a.Packages {
 		for _, k := range p.Kinds {
-			if !p.Asked || k.Schema == nil {
+			if !p.Asked || !k.InCRD() {
 				continue
 			}
 			if p.Group == "" {

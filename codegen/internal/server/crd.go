@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -43,6 +45,19 @@ func Refusals(crd *CRD) (all []Refusal) {
 		all = append(all, locate(crd, err))
 	}
 	return all
+}
+
+// Fault returns the first reason why a kind's schema is not structural, or nil.
+// It is far quicker than Refusals, since it compiles no CEL.
+func (s *Schema) Fault() error {
+	root := *s.structural
+	// NewKind has spelled out more of the metadata than a CRD may.
+	root.Properties = maps.Clone(root.Properties)
+	delete(root.Properties, "metadata")
+	for _, err := range structuralschema.ValidateStructural(nil, &root) {
+		return fmt.Errorf("%s: %s", err.Field, Reason(err))
+	}
+	return nil
 }
 
 // locate follows an error's path through the CRD. The server's own form of a

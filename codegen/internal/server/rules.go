@@ -46,7 +46,13 @@ func (s *Schema) compileOwnRules() *cel.Validator {
 	if len(s.XValidations) == 0 {
 		return &cel.Validator{Schema: s.structural}
 	}
+	return s.compile(0, len(s.XValidations))
+}
+
+// compile returns a validator for a range of this place's rules, and for none below it.
+func (s *Schema) compile(from, to int) *cel.Validator {
 	own := s.structural.DeepCopy()
+	own.XValidations = own.XValidations[from:to]
 	visitor := structuralschema.Visitor{Structural: func(below *structuralschema.Structural) bool {
 		if below != own {
 			below.XValidations = nil

@@ -5,7 +5,9 @@ package server
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -39,13 +41,17 @@ type Schema struct {
 	validator  func() validation.SchemaValidator
 	ownRules   func() *cel.Validator
 	hasRules   func() bool
+	unchecked  func() *Schema
+	rules      func() []*Rule
 }
 
 // Anything keeps and allows every value.
 var Anything = Must(&Props{XPreserveUnknownFields: new(true), Nullable: true})
 
-// scalars is additionalProperties: true, below which the server empties every object.
-var scalars = Must(&Props{Nullable: true})
+// Scalars is additionalProperties: true, below which the server empties every object.
+var Scalars *Schema
+
+func init() { Scalars = Must(&Props{Nullable: true}) } // Must refers to it
 
 // New prepares the schema of a value. It fails on keywords that no CRD may have, such as $ref.
 func New(props *Props) (*Schema, error) {
@@ -90,6 +96,27 @@ func NewKind(props *Props) (*Schema, error) {
 	return s, err
 }
 
+// NewVersion is NewKind with the bounds that the server puts on the replicas of a scale subresource.
+func NewVersion(v apiextensionsv1.CustomResourceDefinitionVersion) (*Schema, error) {
+	root := *v.Schema.OpenAPIV3Schema
+	if v.Subresources != nil && v.Subresources.Scale != nil {
+		for _, path := range []string{v.Subresources.Scale.SpecReplicasPath, v.Subresources.Scale.StatusReplicasPath} {
+			root = withReplicaBounds(root, strings.Split(strings.TrimPrefix(path, "."), "."))
+		}
+	}
+	return NewKind(&root)
+}
+
+func withReplicaBounds(s Props, path []string) Props {
+	if len(path) == 0 {
+		s.AllOf = append(slices.Clip(s.AllOf), Props{Minimum: new(0.0), Maximum: new(float64(math.MaxInt32))})
+	} else if property, ok := s.Properties[path[0]]; ok {
+		s.Properties = maps.Clone(s.Properties)
+		s.Properties[path[0]] = withReplicaBounds(property, path[1:])
+	}
+	return s
+}
+
 func withDefaults(properties, defaults map[string]Props) map[string]Props {
 	maps.Copy(defaults, properties)
 	return defaults
@@ -102,6 +129,8 @@ func newSchema(props *Props, structural structuralschema.Structural, openAPI *sp
 	s.inner = sync.OnceValue(s.newInner)
 	s.validator = sync.OnceValue(func() validation.SchemaValidator { return validation.NewSchemaValidatorFromOpenAPI(openAPI) })
 	s.ownRules = sync.OnceValue(s.compileOwnRules)
+	s.rules = sync.OnceValue(s.parseRules)
+	s.unchecked = sync.OnceValue(s.withoutNumberFormat)
 	s.hasRules = sync.OnceValue(func() bool { return hasRules(s.structural) })
 	return s
 }
@@ -124,6 +153,18 @@ func (s *Schema) newInner() *Schema {
 	return nil
 }
 
+// Unchecked returns the schema as a 1.34 server applies it, which does not hold a number to its format.
+func (s *Schema) Unchecked() *Schema { return s.unchecked() }
+
+func (s *Schema) withoutNumberFormat() *Schema {
+	if s.Format == "" || s.Type != "integer" && s.Type != "number" {
+		return s
+	}
+	props, openAPI := *s.Props, *s.openAPI
+	props.Format, openAPI.Format = "", ""
+	return newSchema(&props, *s.structural, &openAPI, false)
+}
+
 // Inner returns the schema of a list's items or a map's values, or nil.
 func (s *Schema) Inner() *Schema { return s.inner() }
 
@@ -133,7 +174,7 @@ func (s *Schema) Values() *Schema {
 	case more == nil:
 		return nil
 	case more.Schema == nil && more.Allows:
-		return scalars
+		return Scalars
 	}
 	return s.inner()
 }
@@ -158,4 +199,22 @@ func requires(s Props, name string) bool {
 		return len(branches) > 0 && !slices.ContainsFunc(branches, func(branch Props) bool { return !has(branch) })
 	}
 	return slices.Contains(s.Required, name) || slices.ContainsFunc(s.AllOf, has) || all(s.OneOf) || all(s.AnyOf)
+}
+
+// Admits reports whether the schema's type lets a value have this JSON type.
+// An integer is a number too, but not the other way round.
+func (s *Schema) Admits(jsonType string) bool {
+	if s.XIntOrString {
+		return jsonType == "integer" || jsonType == "string"
+	}
+	return s.Type == "" || s.Type == jsonType || s.Type == "number" && jsonType == "integer"
+}
+
+// Facets returns a schema and all of its allOf, each of which a value must meet.
+func Facets(s *Props) []*Props {
+	all := []*Props{s}
+	for i := range s.AllOf {
+		all = append(all, Facets(&s.AllOf[i])...)
+	}
+	return all
 }
