@@ -167,7 +167,8 @@ func addIfFits(n *fieldtree.Node, members map[string]any, name string, v any) {
 
 // Place returns the smallest document that has v at n, or nil if none is legal.
 func (b *Builder) Place(n *fieldtree.Node, v any) any {
-	for ok := true; n.Parent != nil; n = n.Parent {
+	for ; n.Parent != nil; n = n.Parent {
+		var ok bool
 		if n.Parent.Form == fieldtree.List {
 			v, ok = b.completeList(n.Parent, []any{v}, 0)
 		} else {
