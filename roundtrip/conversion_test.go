@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -230,11 +231,11 @@ func TestConversions(t *testing.T) {
 			}
 			expect(t, m.scheme(), "spec", tc.want)
 			expect(t, m.scheme(), "spec", tc.want, crd(oldSchema, newSchema))
+			expect(t, deepen(m).scheme(), deepPath, tc.want, crd(deepSchema(oldSchema), deepSchema(newSchema)))
 			if tc.name == "any edit voids the stash" {
-				tc.want = nil // an edit within a list item may void what was stashed for it
+				tc.want = nil // without a key, an edit within a list item may void what was stashed for it
 			}
 			expect(t, deepen(m).scheme(), deepPath, tc.want)
-			expect(t, deepen(m).scheme(), deepPath, tc.want, crd(deepSchema(oldSchema), deepSchema(newSchema)))
 		})
 	}
 }
@@ -276,7 +277,7 @@ func TestLossyValueWithGuard(t *testing.T) {
 		down: func(in *safe[string], out *safe[int64]) { out.F = seconds(in.F) },
 		up: func(in *safe[int64], out *safe[string]) {
 			if in.F != nil {
-				out.F = ptr.To((time.Duration(*in.F) * time.Second).String())
+				out.F = ptr.To(fmt.Sprint(*in.F, "s"))
 			}
 		},
 		restore: func(saved, out *safe[string]) {
@@ -285,7 +286,7 @@ func TestLossyValueWithGuard(t *testing.T) {
 			}
 		},
 	}
-	crds := crd(field("{type: integer, minimum: 0, maximum: 86400}"), field(`{type: string, pattern: "^[0-9]{1,4}(ms|s)$"}`))
+	crds := crd(field("{type: integer, minimum: 0, maximum: 9999}"), field(`{type: string, pattern: "^[0-9]{1,4}(ms|s)$"}`))
 	expect(t, m.scheme(), "spec", nil, crds)
 	m.restore = func(saved, out *safe[string]) {
 		if saved.F != nil && out.F != nil {

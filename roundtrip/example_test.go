@@ -55,6 +55,6 @@ func ExampleCheck() {
 func TestRoundTrip(t *testing.T) {
 	roundtrip.Test(t, newScheme(),
 		roundtrip.CRDs(os.DirFS("testdata"), "*.yaml"),
-		roundtrip.Allow("Queue", "spec.durable", roundtrip.Changed, "v1 is frozen; mended in v2"),
+		roundtrip.Allow("Queue", "spec.durable", roundtrip.Changed, "v1 is frozen; fixed in v2"),
 	)
 }

@@ -7,13 +7,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/search"
 )
 
 // A Fault is what happened to a value.
 type Fault string
 
-// [Test] logs Respelled and Foreign, and fails on the others.
+// [Test] logs Respelled and Foreign. It logs Invalid too, unless [Strict] is given,
+// and fails on the others.
 const (
 	// Dropped is a declared value that did not come back.
 	Dropped Fault = "Dropped"
@@ -31,6 +33,9 @@ const (
 	// Foreign is a zero dropped or written by a type from another module, such
 	// as corev1, where zero means unset by convention.
 	Foreign Fault = "Foreign"
+	// Invalid is a legal object that the server would refuse once it is converted.
+	// The path is that of the value in the other version.
+	Invalid Fault = "Invalid"
 )
 
 // A Finding is one fault at one path of one kind, in one stage.
@@ -60,17 +65,24 @@ func (f Finding) headline() string {
 
 func label(gvk schema.GroupVersionKind) string { return gvk.GroupVersion().String() + " " + gvk.Kind }
 
-func compareFindings(a, b Finding) int {
+// A graded finding knows whether it fails a test.
+type graded struct {
+	Finding
+	severity compare.Severity
+	formerly Fault
+}
+
+func compareFindings(a, b graded) int {
 	return cmp.Or(compareGVK(a.GVK, b.GVK), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Stage, b.Stage))
 }
 
-func newFindings(gvk schema.GroupVersionKind, found []search.Finding) (out []Finding) {
+func newFindings(gvk schema.GroupVersionKind, found []search.Finding) (out []graded) {
 	for _, f := range found {
 		got, isText := f.Got.(string)
 		if !isText {
 			got = jsontree.Text(f.Got)
 		}
-		out = append(out, Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice})
+		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice}, f.Severity, Fault(f.Formerly)})
 	}
 	return out
 }

@@ -23,12 +23,13 @@ type api struct {
 	builtIn           int // how many of Kubernetes' own kinds were left out
 }
 
-func findKinds(s *runtime.Scheme, crds map[schema.GroupVersionKind]*crd.Schema) (api, error) {
+func findKinds(s *runtime.Scheme, crds map[schema.GroupVersionKind]crd.Version) (api, error) {
 	var a api
 	var builtIn []fieldtree.Version
 	types := s.AllKnownTypes()
 	for _, gvk := range slices.SortedFunc(maps.Keys(types), compareGVK) {
-		v := fieldtree.Version{GVK: gvk, Type: types[gvk], CRD: crds[gvk]}
+		def, hasCRD := crds[gvk]
+		v := fieldtree.Version{GVK: gvk, Type: types[gvk], CRD: def.Schema, Unserved: hasCRD && !def.Served, HasWebhook: def.HasWebhook}
 		a.all = append(a.all, v)
 		switch pkg := v.Type.PkgPath(); {
 		case gvk.Version == runtime.APIVersionInternal, strings.HasPrefix(pkg, "k8s.io/apimachinery/"):

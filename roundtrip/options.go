@@ -23,9 +23,10 @@ type option func(*config) error
 func (o option) apply(c *config) error { return o(c) }
 
 type config struct {
-	crds    map[schema.GroupVersionKind]*crd.Schema
+	crds    map[schema.GroupVersionKind]crd.Version
 	samples map[reflect.Type][]any
 	allows  []*allowance
+	strict  bool
 }
 
 type allowance struct {
@@ -35,7 +36,7 @@ type allowance struct {
 }
 
 func configure(opts []Option) (*config, error) {
-	c := &config{crds: map[schema.GroupVersionKind]*crd.Schema{}, samples: map[reflect.Type][]any{}}
+	c := &config{crds: map[schema.GroupVersionKind]crd.Version{}, samples: map[reflect.Type][]any{}}
 	var errs []error
 	for _, o := range opts {
 		if o != nil {
@@ -84,10 +85,10 @@ func (c *config) readCRDs(fsys fs.FS, glob string) error {
 		}
 		for _, v := range versions {
 			gvk := schema.GroupVersionKind{Group: v.Group, Version: v.Name, Kind: v.Kind}
-			if earlier := c.crds[gvk]; earlier != nil && !reflect.DeepEqual(earlier, v.Schema) {
+			if earlier, ok := c.crds[gvk]; ok && !reflect.DeepEqual(earlier.Schema, v.Schema) {
 				return fmt.Errorf("%s: a second, different schema for %s", name, label(gvk))
 			}
-			c.crds[gvk] = v.Schema
+			c.crds[gvk] = v
 		}
 		found += len(versions)
 	}
@@ -118,6 +119,16 @@ func Samples[T any](json ...string) Option {
 	})
 }
 
+// Strict makes [Test] fail on what it would only warn of: [Invalid], and served
+// versions that differ and have no conversion. Faults that later releases add will
+// fail under it too.
+func Strict() Option {
+	return option(func(c *config) error {
+		c.strict = true
+		return nil
+	})
+}
+
 // Allow accepts the findings with exactly that path and fault, in every stage
 // and every version of the kind, which is a name such as "Canary". The reason is
 // for the reader and must not be empty. An Allow that accepts nothing is an
@@ -132,11 +143,11 @@ func Allow(kind, path string, f Fault, reason string) Option {
 	})
 }
 
-func (c *config) unallowed(findings []Finding) []Finding {
-	return slices.DeleteFunc(findings, func(f Finding) bool {
+func (c *config) unallowed(findings []graded) []graded {
+	return slices.DeleteFunc(findings, func(f graded) bool {
 		allowed := false
 		for _, a := range c.allows {
-			if a.kind == f.GVK.Kind && a.path == f.Path && a.fault == f.Fault {
+			if a.kind == f.GVK.Kind && a.path == f.Path && (a.fault == f.Fault || a.fault == f.formerly && f.formerly != "") {
 				a.used, allowed = true, true
 			}
 		}

@@ -14,7 +14,8 @@ import (
 
 // A report is the outcome of one examination of a scheme.
 type report struct {
-	findings []Finding
+	findings []graded
+	strict   bool
 	notes    []string // how much was tried, and what was skipped
 	err      error
 }
@@ -39,6 +40,13 @@ func (r *report) noteSkipped(gvk schema.GroupVersionKind, skipped []fieldtree.Sk
 	}
 }
 
+func (r *report) fails(f graded) bool {
+	if f.severity == compare.ByFault {
+		return !compare.Fault(f.Fault).Harmless()
+	}
+	return r.strict
+}
+
 // A testLogger is the part of [testing.TB] that a report is printed to.
 type testLogger interface {
 	Helper()
@@ -56,14 +64,19 @@ func (r *report) print(t testLogger) {
 	}
 	harmless := 0
 	for _, f := range r.findings {
-		if !compare.Fault(f.Fault).Harmless() {
+		switch {
+		case r.fails(f):
 			t.Errorf("%s", f)
-		} else if harmless++; harmless <= maxLogged {
-			t.Logf("%s", f.headline())
+		case f.severity != compare.ByFault:
+			t.Logf("%s\n  This fails under roundtrip.Strict().", f)
+		default:
+			if harmless++; harmless <= maxLogged {
+				t.Logf("%s", f.headline())
+			}
 		}
 	}
 	if harmless > maxLogged {
-		t.Logf("and %d more Respelled or Foreign; roundtrip.Check returns them all", harmless-maxLogged)
+		t.Logf("and %d more that do not fail; roundtrip.Check returns them all", harmless-maxLogged)
 	}
 	if r.err != nil {
 		t.Errorf("%v", r.err)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 )
 
 type recorder struct{ logs, errors []string }
@@ -22,12 +24,18 @@ func (r *recorder) Errorf(format string, args ...any) {
 func TestWhatFailsAndWhatIsLogged(t *testing.T) {
 	r := &report{err: errors.New("unused"), notes: []string{"skipped conversion"}}
 	for _, f := range []Fault{Dropped, Added, Changed, Aliased, Failed, Respelled, Foreign} {
-		r.findings = append(r.findings, Finding{Fault: f})
+		r.findings = append(r.findings, graded{Finding: Finding{Fault: f}})
 	}
-	var got recorder
+	r.findings = append(r.findings, graded{Finding: Finding{Fault: Invalid}, severity: compare.Warning}, graded{Finding: Finding{Fault: Failed, Got: "no conversion"}, severity: compare.Hazard})
+	var got, strict recorder
 	r.print(&got)
-	logs := strings.Join(got.logs, "\n")
-	if len(got.errors) != 6 || !strings.Contains(logs, "skipped") || !strings.Contains(logs, "Respelled") || !strings.Contains(logs, "Foreign") {
-		t.Errorf("got the errors %q and the logs %q", got.errors, got.logs)
+	for _, want := range []string{"skipped", "Respelled", "Foreign", "Invalid", "no conversion"} {
+		if len(got.errors) != 6 || !strings.Contains(strings.Join(got.logs, "\n"), want) {
+			t.Errorf("want 6 errors and a log with %q; got the errors %q and the logs %q", want, got.errors, got.logs)
+		}
+	}
+	r.strict = true
+	if r.print(&strict); len(strict.errors) != 8 {
+		t.Errorf("under Strict, got the errors %q", strict.errors)
 	}
 }

@@ -30,13 +30,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/fieldtree"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/search"
 )
 
 // Test tries every path of every kind in the scheme, then seeded mixes of them.
-// It logs the [Respelled] and [Foreign] findings, and what it had to skip, and
-// fails on any other finding and on the errors of [Check].
+// It fails on the errors of [Check], and on findings as [Fault] says. It logs the
+// other findings, and what it had to skip.
 func Test(t *testing.T, s *runtime.Scheme, opts ...Option) {
 	t.Helper()
 	r, _ := examine(s, opts)
@@ -51,7 +52,13 @@ func Test(t *testing.T, s *runtime.Scheme, opts ...Option) {
 // In the last two cases the findings are returned too.
 func Check(s *runtime.Scheme, opts ...Option) ([]Finding, error) {
 	r, _ := examine(s, opts)
-	return r.findings, r.err
+	var findings []Finding
+	for _, f := range r.findings {
+		if f.severity != compare.Hazard || r.strict {
+			findings = append(findings, f.Finding)
+		}
+	}
+	return findings, r.err
 }
 
 // Fuzz runs [Test] and, if that passes, lets the fuzzer choose the kind, the
@@ -72,14 +79,16 @@ func Fuzz(f *testing.F, s *runtime.Scheme, opts ...Option) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if len(data) > 0 {
 			for _, finding := range fuzzers[int(data[0])%len(fuzzers)](data[1:]) {
-				t.Error(finding)
+				if r.fails(finding) {
+					t.Error(finding)
+				}
 			}
 		}
 	})
 }
 
 // A fuzzer returns the new faults in the document of one kind that the data describes.
-type fuzzer func(data []byte) []Finding
+type fuzzer func(data []byte) []graded
 
 func examine(s *runtime.Scheme, opts []Option) (r report, fuzzers []fuzzer) {
 	if s == nil {
@@ -93,6 +102,7 @@ func examine(s *runtime.Scheme, opts []Option) (r report, fuzzers []fuzzer) {
 	if err != nil {
 		return report{err: fmt.Errorf("roundtrip: %w", err)}, nil
 	}
+	r.strict = c.strict
 	if found.builtIn > 0 {
 		r.note("skipped %d kinds that are built into Kubernetes", found.builtIn)
 	}
@@ -111,7 +121,7 @@ func examine(s *runtime.Scheme, opts []Option) (r report, fuzzers []fuzzer) {
 		r.note("%s: %d paths, %d documents", label(v.GVK), len(k.Nodes)-1, x.Documents)
 		add(v, x)
 		searches = append(searches, x)
-		fuzzers = append(fuzzers, func(data []byte) []Finding { return c.unallowed(newFindings(v.GVK, x.Fuzz(data))) })
+		fuzzers = append(fuzzers, func(data []byte) []graded { return c.unallowed(newFindings(v.GVK, x.Fuzz(data))) })
 	}
 	for _, v := range found.lists {
 		isItem := func(k fieldtree.Version) bool {

@@ -12,6 +12,8 @@ import (
 type Version struct {
 	Group, Name, Kind string
 	Schema            *Schema
+	Served            bool
+	HasWebhook        bool // the CRD names a conversion webhook
 }
 
 // ReadCRDs returns every version of every CustomResourceDefinition in a YAML or
@@ -46,7 +48,10 @@ func appendVersions(all []Version, object any) ([]Version, error) {
 	if v.Group == "" || v.Kind == "" || len(versions) == 0 {
 		return nil, errors.New("the CRD needs spec.group, spec.names.kind and spec.versions")
 	}
+	v.HasWebhook = lookup[string](object, "spec", "conversion", "strategy") == "Webhook"
 	for i, version := range versions {
+		served, stated := jsontree.Get(version, jsontree.Fields("served"))
+		v.Served = !stated || served == true
 		v.Name = lookup[string](version, "name")
 		tree := lookup[map[string]any](version, "schema", "openAPIV3Schema")
 		if v.Name == "" || tree == nil {

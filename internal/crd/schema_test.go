@@ -78,7 +78,7 @@ func TestValidate(t *testing.T) {
 		if err := s.Validate(tree(t, "f: ["+tc.good+"]")); err != nil {
 			t.Errorf("%s under {%s}: %v", tc.good, tc.schema, err)
 		}
-		if err := s.Validate(tree(t, "f: ["+tc.bad+"]")); err == nil || !strings.HasPrefix(err.Error(), "f[0]: ") {
+		if err := s.Validate(tree(t, "f: ["+tc.bad+"]")); err == nil || !strings.HasPrefix(err.Error(), "f[0]") {
 			t.Errorf("%s under {%s}: got %v, want an error at f[0]", tc.bad, tc.schema, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package crd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -14,25 +15,42 @@ import (
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
-// Validate returns an error that names one place where v breaks the schema. As
-// on the server, defaults are to be applied first.
+// A Violation is one place where a value breaks its schema.
+type Violation struct {
+	Path jsontree.Path // of the member itself, if a required one is missing
+	Err  error
+}
+
+// Violations returns all places where v breaks the schema, in order. As on the
+// server, defaults are to be applied first.
 //
 // kube-openapi judges each value by itself. The walk is ours because theirs
 // builds a new validator for every value that it meets.
+func (s *Schema) Violations(v any) []Violation {
+	var all []Violation
+	s.walk(v, make(jsontree.Path, 0, 16), func(path jsontree.Path, err error) bool {
+		all = append(all, Violation{slices.Clone(path), err})
+		return true
+	})
+	slices.SortStableFunc(all, func(a, b Violation) int { return strings.Compare(a.Path.String(), b.Path.String()) })
+	return all
+}
+
+// Validate returns the first of the Violations as an error, or nil.
 func (s *Schema) Validate(v any) error {
-	path, err := s.validate(v)
-	if err != nil && len(path) > 0 {
-		slices.Reverse(path)
-		return fmt.Errorf("%s: %w", path, err)
+	all := s.Violations(v)
+	if len(all) == 0 {
+		return nil
 	}
-	return err
+	return fmt.Errorf("%s: %w", cmp.Or(all[0].Path.String(), "the value"), all[0].Err)
+}
+
+func (s *Schema) isValid(v any) bool {
+	return s.walk(v, nil, func(jsontree.Path, error) bool { return false })
 }
 
 // Allows reports whether v is valid once the defaults below it are applied.
-func (s *Schema) Allows(v any) bool {
-	_, err := s.validate(s.Defaulted(v))
-	return err == nil
-}
+func (s *Schema) Allows(v any) bool { return s.isValid(s.Defaulted(v)) }
 
 // Fits is Allows for a list or object whose members are known to be valid. It
 // looks at them only as far as s itself has rules about them.
@@ -41,38 +59,58 @@ func (s *Schema) Fits(v any) bool {
 		list, _ := v.([]any)
 		return s.unique(list)
 	}
-	return s.validateHere(s.Defaulted(v)) == nil
+	v = s.Defaulted(v)
+	return s.validateHere(v) == nil && len(s.missing(v)) == 0
 }
 
 func (s *Schema) combines() bool {
 	return len(s.AllOf)+len(s.AnyOf)+len(s.OneOf) > 0 || s.Not != nil
 }
 
-// validate returns the path of the fault from the inside out.
-func (s *Schema) validate(v any) (jsontree.Path, error) {
-	if err := s.validateHere(v); err != nil {
-		return nil, err
+// walk reports violations until report returns false, and then returns false itself.
+func (s *Schema) walk(v any, path jsontree.Path, report func(jsontree.Path, error) bool) bool {
+	if err := s.validateHere(v); err != nil && !report(path, err) {
+		return false
+	}
+	for _, name := range s.missing(v) {
+		if !report(append(path, jsontree.Field(name)), errRequired) {
+			return false
+		}
 	}
 	switch v := v.(type) {
 	case map[string]any:
 		for name, value := range v {
-			if member := s.Member(name); member != nil {
-				if path, err := member.validate(value); err != nil {
-					return append(path, jsontree.Field(name)), err
-				}
+			step, member := jsontree.Field(name), s.Properties[name]
+			if member == nil {
+				step, member = jsontree.Key(name), s.Values
+			}
+			if member != nil && !member.walk(value, append(path, step), report) {
+				return false
 			}
 		}
 	case []any:
 		for i := 0; i < len(v) && s.Items != nil; i++ {
-			if path, err := s.Items.validate(v[i]); err != nil {
-				return append(path, jsontree.Index(i)), err
+			if !s.Items.walk(v[i], append(path, jsontree.Index(i)), report) {
+				return false
 			}
 		}
 	}
-	return nil, nil
+	return true
+}
+
+// missing returns the required members that an object lacks.
+func (s *Schema) missing(v any) (names []string) {
+	object, isObject := v.(map[string]any)
+	for _, name := range s.Required {
+		if _, has := object[name]; isObject && !has {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 var (
+	errRequired  = errors.New("is required")
 	errInt32     = errors.New("does not fit in 32 bits")
 	errDuplicate = errors.New("has a duplicate item")
 	errEmbedded  = errors.New("needs apiVersion and kind")
@@ -113,7 +151,7 @@ func (s *Schema) validateHere(v any) error {
 func matches(schemas []*Schema, v any) int {
 	n := 0
 	for _, s := range schemas {
-		if _, err := s.validate(v); err == nil {
+		if s.isValid(v) {
 			n++
 		}
 	}
@@ -149,7 +187,7 @@ func (s *Schema) compileValidator() {
 		Minimum: s.Minimum, Maximum: s.Maximum, MultipleOf: s.MultipleOf,
 		ExclusiveMinimum: s.ExclusiveMinimum, ExclusiveMaximum: s.ExclusiveMaximum,
 		MinItems: s.MinItems, MaxItems: s.MaxItems,
-		Required: s.Required, MinProperties: s.MinProperties, MaxProperties: s.MaxProperties,
+		MinProperties: s.MinProperties, MaxProperties: s.MaxProperties,
 	}
 	if s.IntOrString {
 		props.Type = []string{"integer", "string"}

@@ -21,14 +21,30 @@ const (
 	Failed    Fault = "Failed"
 	Respelled Fault = "Respelled"
 	Foreign   Fault = "Foreign"
+	Invalid   Fault = "Invalid"
 )
 
 // Harmless reports whether the value still means what it did.
 func (f Fault) Harmless() bool { return f == Respelled || f == Foreign }
 
+// A Severity says whether a loss fails a test.
+type Severity uint8
+
+// The severities. The zero value leaves it to the fault: all but the harmless ones fail.
+const (
+	ByFault Severity = iota
+	// Warning is logged, and fails under Strict.
+	Warning
+	// Hazard is a warning about how the API is set up, not about a value. It is a
+	// finding only under Strict, and else a note.
+	Hazard
+)
+
 // A Loss is a fault seen in one document.
 type Loss struct {
 	Fault    Fault
+	Formerly Fault // what an earlier release called it, which an Allow may still name
+	Severity Severity
 	Path     jsontree.Path
 	Node     *fieldtree.Node // nil if no comparison found the loss
 	Old, New any
@@ -162,7 +178,9 @@ func (c *comparison) removed(n *fieldtree.Node, path jsontree.Path, old any) {
 		case n.IsDefault(old), zero && !n.Schema.Allows(old):
 			return
 		case zero && n.Schema.Default != nil && c.standard == Encoded:
-			l.Fault = Changed
+			if l.Fault = Changed; n.IsKubernetesField() {
+				l.Fault, l.Formerly = Foreign, Changed
+			}
 		case old == nil && !n.Required && !n.NotInGo && n.Schema.Default == nil:
 			l.Fault = Respelled
 		case zero && n.ZeroIsUnset() && c.standard == Encoded:

@@ -1,13 +1,17 @@
 package document
 
 import (
+	"cmp"
 	"maps"
+	"reflect"
 	"slices"
+	"strconv"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/fieldtree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/gotype"
 )
 
 // FullDepth is deeper than any kind.
@@ -143,4 +147,41 @@ func (f *Filler) object(n *fieldtree.Node, variant, depth, entries int) (any, bo
 		}
 	}
 	return out, true
+}
+
+// Enlarge repeats the first entry of a list or map, under new keys, until its
+// JSON has that many bytes. It returns nil if the schema does not allow that.
+func Enlarge(n *fieldtree.Node, v any, size int) any {
+	entry, ok := jsontree.Get(v, n.Elem.Path[len(n.Path):])
+	if !ok {
+		return nil
+	}
+	numbered := func(v any, i int) any {
+		if text, ok := v.(string); ok {
+			return text + strconv.Itoa(i)
+		}
+		return int64(i + 1)
+	}
+	items, entries := []any{}, map[string]any{}
+	for i := 0; size > 0; i++ {
+		item := jsontree.Clone(entry)
+		if n.Schema.ListType == "set" {
+			item = numbered(item, i)
+		} else if members, ok := item.(map[string]any); ok && len(n.Schema.ListMapKeys) > 0 {
+			members[n.Schema.ListMapKeys[0]] = numbered(members[n.Schema.ListMapKeys[0]], i)
+		}
+		if size -= len(jsontree.Text(item)) + 1; n.Form == fieldtree.List {
+			items = append(items, item)
+		} else {
+			key := n.Keys[0] + strconv.Itoa(i)
+			entries[key], size = item, size-len(key)-len(`"":`)
+		}
+	}
+	if v = entries; n.Form == fieldtree.List {
+		v = items
+	}
+	if _, err := gotype.Decode(cmp.Or(n.Type, reflect.TypeFor[any]()), v); err != nil || !n.Schema.Allows(v) {
+		return nil
+	}
+	return v
 }

@@ -20,9 +20,11 @@ import (
 
 // A Version is one version of a kind, as the scheme and the CRDs have it.
 type Version struct {
-	GVK  schema.GroupVersionKind
-	Type reflect.Type
-	CRD  *crd.Schema // nil without CRDs, and for lists
+	GVK        schema.GroupVersionKind
+	Type       reflect.Type
+	CRD        *crd.Schema // nil without CRDs, and for lists
+	Unserved   bool        // the CRD has served: false
+	HasWebhook bool        // the CRD names a conversion webhook
 }
 
 // New returns an object that has only its apiVersion and kind.
@@ -172,6 +174,16 @@ func (n *Node) InBoth() bool { return !n.NotInGo && !n.NotInCRD }
 // IsValueStruct reports whether Go has no way to leave the field out.
 func (n *Node) IsValueStruct() bool {
 	return n.Field != nil && n.Form == Object && n.Field.Type.Kind() == reflect.Struct
+}
+
+// IsKubernetesField reports whether a struct of k8s.io/api or apimachinery declares
+// the field, in a kind from another module.
+func (n *Node) IsKubernetesField() bool {
+	if n.Field == nil || !n.Foreign {
+		return false
+	}
+	pkg := n.Field.Owner.PkgPath()
+	return strings.HasPrefix(pkg, "k8s.io/api/") || strings.HasPrefix(pkg, "k8s.io/apimachinery/")
 }
 
 // GoName returns the field's name as Type.Field.

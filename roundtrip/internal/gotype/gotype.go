@@ -182,3 +182,26 @@ var ModuleOf = cached(func(pkg string) (module string) {
 	}
 	return strings.Join(parts[:min(n, len(parts))], "/")
 })
+
+// SameJSON reports whether two types have the same JSON types under the same names.
+func SameJSON(a, b reflect.Type) bool {
+	seen := map[[2]reflect.Type]bool{}
+	var same func(a, b reflect.Type) bool
+	same = func(a, b reflect.Type) bool {
+		if a, b = Indirect(a), Indirect(b); a == b || seen[[2]reflect.Type{a, b}] {
+			return true
+		}
+		seen[[2]reflect.Type{a, b}] = true
+		if a.Kind() == reflect.Struct && b.Kind() == reflect.Struct {
+			return len(jsonfield.Of(a)) == len(jsonfield.Of(b)) && !slices.ContainsFunc(jsonfield.Of(a), func(f jsonfield.Field) bool {
+				other, ok := jsonfield.ByName(b, f.Name)
+				return !ok || !same(f.Type, other.Type)
+			})
+		}
+		if IsNilable(a) || IsNilable(b) {
+			return a.Kind() == b.Kind() && same(a.Elem(), b.Elem())
+		}
+		return JSONType(a) == JSONType(b)
+	}
+	return same(a, b)
+}

@@ -21,7 +21,7 @@ func (w *sweep) blameLosses(st *stage.Stage, t trial, s *stage.Subject, losses [
 	n := t.node
 	reached := len(n.Path) // the length of the path that is still there
 	for _, l := range losses {
-		onPath := n.Path.HasPrefix(l.Path)
+		onPath := n.Path.HasPrefix(l.Path) && l.Severity == compare.ByFault
 		if onPath && l.Fault != compare.Aliased && l.Fault != compare.Foreign {
 			w.docs.AvoidValue(n, t.value)
 		}

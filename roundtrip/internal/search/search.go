@@ -65,7 +65,9 @@ func (r *Report) hasAny(stage string) bool {
 }
 
 func (r *Report) hasFailure(stage string) bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Stage == stage && f.Fault == compare.Failed })
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return f.Stage == stage && f.Fault == compare.Failed && f.Severity == compare.ByFault
+	})
 }
 
 func (r *Report) skip(what string, path jsontree.Path) {
@@ -75,7 +77,11 @@ func (r *Report) skip(what string, path jsontree.Path) {
 func start(k *fieldtree.Kind, others []fieldtree.Version, scheme *runtime.Scheme) (*Search, []*stage.Route) {
 	x := &Search{Report: Report{Skipped: slices.Clone(k.Skipped), seen: map[findingKey]bool{}}, kind: k, docs: document.NewBuilder()}
 	routes, losses, unconnected := stage.FindRoutes(k, others, scheme)
-	x.add(stage.Conversion, losses...)
+	for _, l := range losses {
+		if k.Item == nil || l.Severity == compare.ByFault {
+			x.Findings = append(x.Findings, Finding{stage.Conversion, l})
+		}
+	}
 	var unplanned []string
 	x.stages, unplanned = stage.Plan(k, scheme, routes)
 	for _, what := range append(unconnected, unplanned...) {
@@ -93,6 +99,7 @@ func Kind(k *fieldtree.Kind, others []fieldtree.Version, scheme *runtime.Scheme)
 	for _, r := range routes {
 		losses, documents := stage.CheckEdits(r, x.docs, stashing[r])
 		x.add(stage.Edit, losses...)
+		x.add(stage.Conversion, stage.CheckLargeStash(r, x.docs, stashing[r])...)
 		x.Documents += documents
 	}
 	return x
@@ -125,7 +132,7 @@ func List(v fieldtree.Version, item *Search, others []fieldtree.Version, scheme 
 		}
 		for _, l := range losses {
 			known := len(l.Path) > 2 && l.Path[0].Name == "items" && item.has(st.Name, l.Path[2:], l.Fault)
-			if !known && !l.Fault.Harmless() {
+			if !known && !l.Fault.Harmless() && l.Severity == compare.ByFault {
 				x.add(st.Name, l)
 			}
 		}

@@ -48,6 +48,9 @@ func (r *Route) run(s *Subject) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
+	if between != nil && k.Item == nil {
+		result.Losses = append(result.Losses, r.refusals(s.Tree, between)...)
+	}
 	if between != nil && !jsontree.Equal(metadataOf(between), metadataOf(s.Tree)) {
 		result.StashedBy = r
 	}

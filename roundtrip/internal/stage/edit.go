@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/nilsafe/nilsafe/internal/jsontree"
@@ -79,24 +78,6 @@ func (e *editor) findStashed(n *fieldtree.Node, values []any) (hidden bool) {
 		}
 	}
 	return false
-}
-
-// withoutStash returns what is left of a document after a round trip that loses the stash.
-func (e *editor) withoutStash(doc any) (any, error) {
-	between, err := e.toOther(doc)
-	if err != nil {
-		return nil, err
-	}
-	return e.fromOther(withMetadata(between, nil))
-}
-
-func withMetadata(doc, metadata any) any {
-	members, _ := doc.(map[string]any)
-	members = maps.Clone(members)
-	if members["metadata"] = metadata; metadata == nil {
-		delete(members, "metadata")
-	}
-	return members
 }
 
 // nearest returns the stashed value closest to n, other than its own.
@@ -177,52 +158,14 @@ func (e *editor) editLabel() {
 	}
 }
 
-// editParent removes an object or list that has a stashed value in it, and reorders a list.
+// editParent removes an object or list that has a stashed value in it, and edits a list.
 func (e *editor) editParent(n *fieldtree.Node) {
 	if e.isOptional(n) && !n.EmptyIsUnset && !n.IsValueStruct() {
 		e.try(n, e.pair(e.below[n][0].doc), e.pair(e.docs.Without(n)), nil)
 	}
-	if n.Form != fieldtree.List {
-		return
+	if n.Form == fieldtree.List {
+		e.editList(n)
 	}
-	v, _ := e.docs.Filler().FillLength(n, 0, document.FullDepth, 2)
-	items, _ := v.([]any)
-	if len(items) != 2 {
-		return
-	}
-	arrange := func(items ...any) *pair {
-		if !n.Schema.Fits(items) {
-			return nil
-		}
-		return e.pair(e.docs.Place(n, items))
-	}
-	before, swapped := arrange(items...), arrange(items[1], items[0])
-	if before == nil || swapped == nil || before.looksLike(swapped) {
-		return
-	}
-	plain, _ := e.withoutStash(before.doc)
-	if shown, _ := jsontree.Get(plain, n.Path); !hasLength(shown, 2) {
-		return
-	}
-	// An item keeps its stashed values when it moves, unless that edits an item around it.
-	there, _ := jsontree.Get(before.between, n.Path)
-	keeps := hasLength(there, 2) && !inList(n.Path)
-	for _, after := range []*pair{swapped, arrange(items[1])} {
-		for _, l := range e.try(n, before, after, nil) {
-			if l.Path.HasPrefix(n.Path) && (l.Fault != compare.Dropped || keeps) && !l.Fault.Harmless() {
-				e.report(l, before, after, "a stashed value goes to the wrong item, or is lost. Match items by key, not by position.")
-			}
-		}
-	}
-}
-
-func hasLength(v any, n int) bool {
-	items, _ := v.([]any)
-	return len(items) == n
-}
-
-func inList(path jsontree.Path) bool {
-	return slices.ContainsFunc(path, func(s jsontree.Step) bool { return s.Kind == jsontree.IndexStep })
 }
 
 // A pair is a document and what it is in the other version.
@@ -277,7 +220,7 @@ func (e *editor) try(n *fieldtree.Node, before, after *pair, unrelated *stashedV
 		e.reportOverwrite(n, before, after, losses)
 		return nil
 	}
-	if unrelated != nil && !shareListItem(n, unrelated.node) {
+	if unrelated != nil && e.itemsKeepTheirKeys(n, unrelated.node, before) {
 		plain, _ := e.withoutStash(before.doc)
 		_, shown := jsontree.Get(plain, unrelated.node.Path)
 		for _, l := range losses {
@@ -293,22 +236,13 @@ func (e *editor) try(n *fieldtree.Node, before, after *pair, unrelated *stashedV
 func (e *editor) reportOverwrite(n *fieldtree.Node, before, after *pair, losses []compare.Loss) {
 	plain, err := e.withoutStash(after.doc)
 	for _, l := range losses {
-		with, has := jsontree.Get(l.Got, l.Path)
-		without, had := jsontree.Get(plain, l.Path)
-		fromStash := err != nil || has != had || !jsontree.Equal(with, without)
+		fromStash := err != nil || !sameAt(l.Path, l.Got, plain)
 		if onPath := l.Path.HasPrefix(n.Path) || n.Path.HasPrefix(l.Path); onPath && fromStash && !l.Fault.Harmless() {
 			l.Path = n.Path
 			e.report(l, before, after, "a stale saved value is restored over the edit. Restore only what that version cannot hold, and only while the rest is as it was.")
 			return
 		}
 	}
-}
-
-func shareListItem(a, b *fieldtree.Node) bool {
-	for !b.Path.HasPrefix(a.Path) {
-		a = a.Parent
-	}
-	return inList(a.Path)
 }
 
 func (e *editor) report(l compare.Loss, before, after *pair, advice string) {

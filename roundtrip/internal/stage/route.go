@@ -1,14 +1,18 @@
 package stage
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/fieldtree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/gotype"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/safely"
 )
 
@@ -51,11 +55,39 @@ func FindRoutes(k *fieldtree.Kind, others []fieldtree.Version, scheme *runtime.S
 		}
 		try(to.GVK.Version, func(from, to fieldtree.Version) converter { return inScheme(scheme, from, to) })
 		try(to.GVK.Version+" (ConvertTo and ConvertFrom)", byMethod)
-		if !connected {
+		switch needed := needsConversion(k.Version, to); {
+		case !connected && needed:
+			losses = append(losses, compare.Loss{Fault: compare.Failed, Severity: compare.Hazard, Input: k.Header(), Got: "no conversion to " + to.GVK.Version,
+				Advice: "The versions differ and neither the scheme nor ConvertTo and ConvertFrom convert them, so the server prunes what does not fit. Have AddToScheme call RegisterConversions."})
+		case !connected:
 			skipped = append(skipped, "conversion to "+to.GVK.Version+": neither the scheme nor ConvertTo and ConvertFrom have one")
+		case needed && k.CRD != nil && !k.HasWebhook:
+			skipped = append(skipped, "checking that the server calls the conversion to "+to.GVK.Version+": the CRD names no webhook, and unless a patch adds one the server only prunes")
 		}
 	}
 	return routes, losses, skipped
+}
+
+// needsConversion reports whether two versions are both served, and differ.
+func needsConversion(a, b fieldtree.Version) bool {
+	switch {
+	case a.Unserved || b.Unserved || b.GVK.Version == runtime.APIVersionInternal:
+		return false
+	case a.CRD != nil && b.CRD != nil:
+		return !sameLayout(a.CRD, b.CRD)
+	}
+	return !gotype.SameJSON(a.Type, b.Type)
+}
+
+// sameLayout reports whether two schemas have the same paths, types and enums.
+// Bounds need no conversion.
+func sameLayout(a, b *crd.Schema) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	sameEnum := len(a.Enum) == len(b.Enum) && !slices.ContainsFunc(a.Enum, func(v any) bool { return !jsontree.Contains(b.Enum, v) })
+	sameType := a.Type == b.Type && a.IntOrString == b.IntOrString && a.PreserveUnknown == b.PreserveUnknown
+	return sameType && sameEnum && sameLayout(a.Items, b.Items) && sameLayout(a.Values, b.Values) && maps.EqualFunc(a.Properties, b.Properties, sameLayout)
 }
 
 func findHops(from, to fieldtree.Version, hubs []fieldtree.Version, connect connector) []hop {
@@ -161,4 +193,22 @@ func (r *Route) fromOther(doc any) (any, error) {
 		}
 		return jsontree.From(object)
 	})
+}
+
+// withoutStash returns what is left of a document after a round trip that loses the stash.
+func (r *Route) withoutStash(doc any) (any, error) {
+	between, err := r.toOther(doc)
+	if err != nil {
+		return nil, err
+	}
+	return r.fromOther(withMetadata(between, nil))
+}
+
+func withMetadata(doc, metadata any) any {
+	members, _ := doc.(map[string]any)
+	members = maps.Clone(members)
+	if members["metadata"] = metadata; metadata == nil {
+		delete(members, "metadata")
+	}
+	return members
 }
