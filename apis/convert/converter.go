@@ -1,8 +1,11 @@
 package convert
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"reflect"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -17,30 +20,32 @@ type Converter struct {
 // ConvertObject converts src into dst, which is of another version.
 func (c Converter) ConvertObject(_ context.Context, src, dst runtime.Object) error {
 	direct := c.Scheme.Convert(src, dst, nil)
-	if isFinal(direct) {
+	if !isMissing(direct, src, dst) {
 		return direct
 	}
 	between, err := otherVersions(c.Scheme, src)
 	if err != nil {
 		return err
 	}
+	// If src does not convert to a version that leads nowhere, another may do.
+	var failed error
 	for _, hub := range between {
-		err := c.Scheme.Convert(src, hub, nil)
-		if err == nil {
-			err = c.Scheme.Convert(hub, dst, nil)
-		}
-		if isFinal(err) {
+		if err := c.Scheme.Convert(src, hub, nil); err != nil {
+			if failed == nil && !isMissing(err, src, hub) {
+				failed = err
+			}
+		} else if err := c.Scheme.Convert(hub, dst, nil); !isMissing(err, hub, dst) {
 			return err
 		}
 	}
-	return direct
+	return cmp.Or(failed, direct)
 }
 
-// isFinal tells the outcome of a conversion from a scheme's lack of one, for
-// which it has no error type.
-func isFinal(err error) bool {
-	var ours *failure
-	return err == nil || errors.As(err, &ours)
+// isMissing reports whether err says that the scheme has no conversion between
+// these two, for which it has no error type.
+func isMissing(err error, src, dst runtime.Object) bool {
+	return err != nil && strings.HasSuffix(err.Error(),
+		fmt.Sprintf("(%s) to (%s): unknown conversion", reflect.TypeOf(src).Elem(), reflect.TypeOf(dst).Elem()))
 }
 
 // otherVersions returns an empty object of each other version of obj's kind.

@@ -3,28 +3,43 @@ package convert
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"net/url"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 )
 
+// noCollapse is the depth for diff at which no subtree is stashed whole for its size.
+const noCollapse = math.MaxInt
+
 // diff returns the entries that turn back, a whole object after a trip through
-// the other version, into source.
-func diff(source, back reflect.Value, hints map[string]Field) ([]entry, error) {
-	d := differ{hints: hints, path: make([]step, 0, 8)}
-	d.fields(source, back)
+// the other version, into source. A value that back lacks, and whose path has at
+// least collapseAt steps, gets one entry for all its parts.
+func diff(source, back reflect.Value, h hints, collapseAt int) ([]entry, error) {
+	d := differ{hints: h, collapseAt: collapseAt, path: make([]step, 0, 8)}
+	d.rebuilt = h.paths == nil || h.root().Rebuilt
+	d.fields(source, back, h.root())
 	return d.entries, d.err
 }
 
 // differ walks two values of one type. The invalid value stands for unset.
 type differ struct {
-	hints   map[string]Field
-	path    []step
+	hints      hints
+	collapseAt int
+
+	path []step
+	inherited
+
 	entries []entry
 	err     error
+}
+
+// inherited is what holds for a value because of the values around it, or itself.
+type inherited struct {
+	atomic  bool // server-side apply cannot address its parts
+	rebuilt bool // its lists may come back in another order
 }
 
 // step is a name, or else an item whose name is worked out only if it is needed.
@@ -36,8 +51,15 @@ type step struct {
 
 type namedList struct {
 	items reflect.Value
-	keys  []string
+	field Field
 	steps []string
+}
+
+func (l *namedList) step(i int) string {
+	if l.steps == nil {
+		l.steps = itemSteps(l.items, l.field)
+	}
+	return l.steps[i]
 }
 
 func (d *differ) push(s step) { d.path = append(d.path, s) }
@@ -52,25 +74,33 @@ func (d *differ) add(guard, value string) {
 		}
 		if s.list == nil {
 			path.WriteString(url.PathEscape(s.name))
-			continue
+		} else {
+			path.WriteString(s.list.step(s.index))
 		}
-		if s.list.steps == nil {
-			s.list.steps = itemSteps(s.list.items, s.list.keys)
-		}
-		path.WriteString(s.list.steps[s.index])
 	}
 	d.entries = append(d.entries, entry{path.String(), guard, value})
 }
 
-func (d *differ) addWhole(guard string, source reflect.Value) {
-	text, err := encode(source)
+func (d *differ) encode(v reflect.Value) string {
+	text, err := encode(v)
 	if err != nil && d.err == nil {
-		d.err = fmt.Errorf("cannot stash a %s: %w", source.Type(), err)
+		d.err = fmt.Errorf("cannot stash a %s: %w", v.Type(), err)
 	}
-	d.add(guard, string(text))
+	return string(text)
 }
 
-func (d *differ) value(source, back reflect.Value, hint Field) {
+// takesWhole reports whether the current value, if back lacks it, gets one entry for all its parts.
+func (d *differ) takesWhole() bool { return d.atomic || len(d.path) >= d.collapseAt }
+
+// enter takes on what the place of a value says, and returns what held before.
+func (d *differ) enter(p *place, s shape) inherited {
+	outer, f := d.inherited, p.field()
+	isPlainList := s == list && !f.Set && len(f.Keys) == 0 && d.hints.paths != nil
+	d.atomic, d.rebuilt = d.atomic || f.Atomic || isPlainList, d.rebuilt || f.Rebuilt || f.First
+	return outer
+}
+
+func (d *differ) value(source, back reflect.Value, p *place) {
 	if !source.IsValid() {
 		if back.IsValid() {
 			d.add(guardOf(back), "")
@@ -79,21 +109,29 @@ func (d *differ) value(source, back reflect.Value, hint Field) {
 	}
 	a, b := indirect(source), indirect(back)
 	s := shapeOf(source.Type())
-	switch {
-	case s == leaf || isNull(a) || back.IsValid() && isNull(b):
+	if s == leaf || isNull(a) || back.IsValid() && isNull(b) {
 		d.whole(source, back)
+		return
+	}
+	outer := d.enter(p, s)
+	// A client's edit can bring these to life, and an entry for the whole would then not apply.
+	mayAppear := p != nil && (p.Implied || p.Rebuilt)
+	switch {
 	case s == list:
-		d.list(a, b, hint)
+		d.list(a, b, p)
+	case !b.IsValid() && d.takesWhole() && !mayAppear:
+		d.whole(source, back)
 	default:
 		if !b.IsValid() {
 			d.add(guardUnset, "{}")
 		}
 		if s == object {
-			d.fields(a, b)
+			d.fields(a, b, p)
 		} else {
-			d.dictionary(a, b)
+			d.dictionary(a, b, p.step(anyItem))
 		}
 	}
+	d.inherited = outer
 }
 
 // isNull reports whether an item or a map's value, pointers followed, is JSON's null.
@@ -103,7 +141,7 @@ func isNull(v reflect.Value) bool {
 
 func (d *differ) whole(source, back reflect.Value) {
 	if !back.IsValid() || !same(source, back) {
-		d.addWhole(guardOf(back), source)
+		d.add(guardOf(back), d.encode(source))
 	}
 }
 
@@ -137,7 +175,7 @@ func omitsEmpty(v reflect.Value, f *jsonfield.Field) bool {
 
 func isPlainStruct(t reflect.Type) bool { return t.Kind() == reflect.Struct && shapeOf(t) == object }
 
-func (d *differ) fields(source, back reflect.Value) {
+func (d *differ) fields(source, back reflect.Value, p *place) {
 	fields := jsonfield.Of(source.Type())
 	for i := range fields {
 		f := &fields[i]
@@ -149,19 +187,18 @@ func (d *differ) fields(source, back reflect.Value) {
 			continue
 		}
 		d.push(step{name: f.Name})
-		switch {
-		case a.IsValid() && isPlainStruct(f.Type):
-			d.fields(a, b)
-		case shapeOf(f.Type) == list:
-			d.value(a, b, hintFor(d.hints, *f))
-		default:
-			d.value(a, b, Field{})
+		if inner := d.hints.member(p, f); a.IsValid() && isPlainStruct(f.Type) {
+			outer := d.enter(inner, object)
+			d.fields(a, b, inner)
+			d.inherited = outer
+		} else {
+			d.value(a, b, inner)
 		}
 		d.pop()
 	}
 }
 
-func (d *differ) dictionary(source, back reflect.Value) {
+func (d *differ) dictionary(source, back reflect.Value, values *place) {
 	for entries := source.MapRange(); entries.Next(); {
 		key := entries.Key()
 		var other reflect.Value
@@ -169,7 +206,7 @@ func (d *differ) dictionary(source, back reflect.Value) {
 			other = back.MapIndex(key)
 		}
 		d.push(step{name: key.String()})
-		d.value(entries.Value(), other, Field{})
+		d.value(entries.Value(), other, values)
 		d.pop()
 	}
 	if !back.IsValid() {
@@ -178,42 +215,8 @@ func (d *differ) dictionary(source, back reflect.Value) {
 	for entries := back.MapRange(); entries.Next(); {
 		if key := entries.Key(); !source.MapIndex(key).IsValid() {
 			d.push(step{name: key.String()})
-			d.value(reflect.Value{}, entries.Value(), Field{})
+			d.value(reflect.Value{}, entries.Value(), values)
 			d.pop()
 		}
-	}
-}
-
-func (d *differ) list(source, back reflect.Value, hint Field) {
-	switch {
-	case !back.IsValid() && (hint.Set || len(hint.Keys) > 0):
-		d.newItems(source, hint)
-	case back.IsValid() && source.Len() == back.Len() && shapeOf(source.Type().Elem()) != leaf:
-		// Items are named as the other version's clients see them.
-		names := &namedList{items: back, keys: hint.Keys}
-		for i := range source.Len() {
-			d.push(step{list: names, index: i})
-			d.value(source.Index(i), back.Index(i), Field{})
-			d.pop()
-		}
-	default:
-		d.whole(source, back)
-	}
-}
-
-// newItems stashes a list that the other version lacks item by item, because
-// server-side apply can remove only what has an annotation of its own.
-func (d *differ) newItems(source reflect.Value, hint Field) {
-	d.add(guardUnset, "[]")
-	for i, name := range itemSteps(source, hint.Keys) {
-		d.push(step{name: name})
-		item, guard := indirect(source.Index(i)), guardNewItem+strconv.Itoa(i)
-		if hint.Set || !item.IsValid() || shapeOf(item.Type()) != object {
-			d.addWhole(guard, source.Index(i))
-		} else {
-			d.add(guard, "{}")
-			d.fields(item, reflect.Value{})
-		}
-		d.pop()
 	}
 }

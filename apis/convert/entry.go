@@ -48,6 +48,16 @@ func (e entry) String() string {
 	return format + " " + e.path + " " + e.guard + " " + e.value
 }
 
+// position returns where an item that only the stash holds belongs, if e makes one.
+func (e entry) position() (int, bool) {
+	text, isNew := strings.CutPrefix(e.guard, guardNewItem)
+	if !isNew {
+		return 0, false
+	}
+	n, err := strconv.Atoi(text)
+	return n, err == nil
+}
+
 func parseEntry(text string) (e entry, ok bool) {
 	rest, ok := strings.CutPrefix(text, format+" ")
 	e.path, rest, _ = strings.Cut(rest, " ")

@@ -4,10 +4,8 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
-	"strconv"
 	"sync"
 
-	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
@@ -52,13 +50,6 @@ func isMetadata(name string) bool {
 	return name == "metadata" || name == "apiVersion" || name == "kind"
 }
 
-func hintFor(hints map[string]Field, f jsonfield.Field) Field {
-	if k := f.Type.Kind(); k != reflect.Slice && k != reflect.Pointer {
-		return Field{}
-	}
-	return hints[f.Owner.Name()+"."+f.GoName]
-}
-
 // indirect follows pointers. For nil it returns the invalid value.
 func indirect(v reflect.Value) reflect.Value {
 	for v.Kind() == reflect.Pointer {
@@ -93,64 +84,4 @@ func guardOf(v reflect.Value) string {
 		return guardUnset
 	}
 	return hash(canonical(v))
-}
-
-// An item's step in a path starts with one of these.
-const (
-	byKey     = "k"
-	byContent = "h"
-)
-
-// keyStep names an item by its keys.
-func keyStep(item reflect.Value, keys []string) string {
-	var text []byte
-	item = indirect(item)
-	for _, key := range keys {
-		if item.Kind() == reflect.Struct {
-			if f, ok := jsonfield.ByName(item.Type(), key); ok {
-				if v, ok := f.In(item); ok {
-					text = append(text, canonical(v)...)
-				}
-			}
-		}
-		text = append(text, '\n')
-	}
-	return byKey + hash(text)
-}
-
-// contentSteps names each item by all that it holds. Identical items are
-// numbered, there being nothing else to go by.
-func contentSteps(items reflect.Value) []string {
-	steps := make([]string, items.Len())
-	seen := make(map[string]int, len(steps))
-	for i := range steps {
-		step := byContent + hash(canonical(items.Index(i)))
-		steps[i] = step
-		if seen[step]++; seen[step] > 1 {
-			steps[i] += "." + strconv.Itoa(seen[step])
-		}
-	}
-	return steps
-}
-
-// itemSteps names each item of a list: by its keys if no other item has the
-// same, and else by its content.
-func itemSteps(items reflect.Value, keys []string) []string {
-	if len(keys) == 0 {
-		return contentSteps(items)
-	}
-	steps := make([]string, items.Len())
-	count := make(map[string]int, len(steps))
-	for i := range steps {
-		steps[i] = keyStep(items.Index(i), keys)
-		count[steps[i]]++
-	}
-	if len(count) < len(steps) {
-		for i, step := range contentSteps(items) {
-			if count[steps[i]] > 1 {
-				steps[i] = step
-			}
-		}
-	}
-	return steps
 }

@@ -6,9 +6,10 @@ import "embed"
 
 // CRDs holds one YAML file per kind, at its top level: match them with "*.yaml".
 //
-// Canary is served as v1beta1 and v1alpha3. Give its definition a conversion
-// webhook before anything uses v1alpha3: without one the server only relabels
-// objects, and prunes what does not fit.
+// They are safe to install as they are: Canary's v1alpha3 is declared but not
+// served. To serve it, give the definition a conversion webhook and then set
+// served to true. Without a webhook the server would only relabel objects, and
+// prune what does not fit.
 //
 //go:embed *.yaml
 var CRDs embed.FS

@@ -92,7 +92,7 @@ func TestRealCanariesThroughTheWebhook(t *testing.T) {
 	for _, storage := range []string{"v1beta1", "v1alpha3"} {
 		t.Run(storage, func(t *testing.T) {
 			webhook := conversionWebhook(t, v1beta1.GroupVersion.WithKind("Canary"), v1beta1.AddToScheme, v1alpha3.AddToScheme)
-			server.InstallCRDs(t, crdsIn(t, flagger.CRDs, "*canaries.yaml"), webhook.Converts, storedAs(storage))
+			server.InstallCRDs(t, crdsIn(t, flagger.CRDs, "*canaries.yaml"), webhook.Converts, servingAll, storedAs(storage))
 			namespace := server.Namespace(t)
 			for folder, other := range map[string]string{"v1beta1": "v1alpha3", "v1alpha3": "v1beta1"} {
 				for _, path := range shared.Glob(t, "flagger/"+folder+"/canary-*") {

@@ -5,6 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Canary rolls out each change to a workload step by step, and takes it back
 // if its checks fail.
 // +kubebuilder:object:root=true
+// +kubebuilder:unservedversion
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:path=canaries,categories=all
 // +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.phase`
@@ -104,6 +105,7 @@ type CanaryAnalysis struct {
 
 	// threshold is how many checks may fail before the rollout is taken back.
 	// +optional
+	// +nilsafe:allow=default-differs
 	Threshold *int `json:"threshold,omitempty"`
 
 	// maxWeight is the percentage of traffic at which the new version is promoted.
@@ -242,6 +244,7 @@ type CanaryWebhook struct {
 
 	// timeout is how long to wait for an answer.
 	// +optional
+	// +nilsafe:allow=default-differs
 	Timeout *string `json:"timeout,omitempty"`
 
 	// metadata is sent along in the call's body.

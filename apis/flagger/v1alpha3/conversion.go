@@ -11,5 +11,3 @@ func strategyToHub(in *CanaryAnalysis, out *v1beta1.CanaryAnalysis) error {
 	}
 	return nil
 }
-
-func strategyFromHub(*v1beta1.CanaryAnalysis, *CanaryAnalysis) error { return nil }

@@ -37,6 +37,7 @@ type CanaryService struct {
 
 	// gateways are the Istio gateways to route from.
 	// +optional
+	// +nilsafe:allow=default-differs
 	Gateways []string `json:"gateways,omitzero"`
 
 	// hosts are the host names to route.

@@ -64,7 +64,11 @@ var conversionOfCanary = convert.Kind[Canary, v1beta1.Canary]{
 		Kind:       "Canary",
 		Meta:       func(x *Canary) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*Canary).DeepEqual,
-		Fields:     spokeFields,
+		Paths: convert.NewPaths(map[string]convert.Field{
+			"spec/canaryAnalysis":          {Rebuilt: true},
+			"spec/canaryAnalysis/metrics":  {Keys: []string{"name"}, Atomic: true},
+			"spec/canaryAnalysis/webhooks": {Keys: []string{"name"}, Atomic: true},
+		}),
 		Convert: func(in *Canary, out *v1beta1.Canary) error {
 			return convertCanaryToHub(in, out, new(blockCanaryToHub))
 		},
@@ -74,21 +78,15 @@ var conversionOfCanary = convert.Kind[Canary, v1beta1.Canary]{
 		Kind:       "Canary",
 		Meta:       func(x *v1beta1.Canary) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*v1beta1.Canary).DeepEqual,
-		Fields:     hubFields,
+		Paths: convert.NewPaths(map[string]convert.Field{
+			"spec/analysis":          {Rebuilt: true},
+			"spec/analysis/metrics":  {Keys: []string{"name"}, Atomic: true},
+			"spec/analysis/webhooks": {Keys: []string{"name"}, Atomic: true},
+		}),
 		Convert: func(in *v1beta1.Canary, out *Canary) error {
 			return convertCanaryFromHub(in, out, new(blockCanaryFromHub))
 		},
 	},
-}
-
-var spokeFields = map[string]convert.Field{
-	"CanaryAnalysis.Metrics":  {Keys: []string{"name"}},
-	"CanaryAnalysis.Webhooks": {Keys: []string{"name"}},
-}
-
-var hubFields = map[string]convert.Field{
-	"CanaryAnalysis.Metrics":  {Keys: []string{"name"}},
-	"CanaryAnalysis.Webhooks": {Keys: []string{"name"}},
 }
 
 // blockCanaryToHub holds what the pointers of a v1beta1.Canary point to, in one allocation.
@@ -1410,9 +1408,6 @@ func convertCanaryAnalysisFromHub(in *v1beta1.CanaryAnalysis, out *CanaryAnalysi
 		for i := range in.Webhooks {
 			convertCanaryWebhookFromHub(&in.Webhooks[i], &out.Webhooks[i], &blocks[i])
 		}
-	}
-	if err := strategyFromHub(in, out); err != nil {
-		return err
 	}
 	return nil
 }

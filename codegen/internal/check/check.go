@@ -60,6 +60,7 @@ func (r *report) add(cfg load.Config, opts Options) error {
 		found, accepted := lossiness.Findings(api, t.Kind, t.Group, t.Version, t.Schema)
 		r.Findings, r.Accepted, r.Kinds = append(r.Findings, found...), r.Accepted+accepted, r.Kinds+1
 	}
+	r.addUnconverted(api, targets, opts.CRDs)
 	opts.Progress.Stepf("looking for writes through getters")
 	usesGetters, err := r.addWrites(api, cfg)
 	if len(targets) == 0 && (!usesGetters || len(opts.CRDs) > 0) {

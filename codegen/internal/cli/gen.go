@@ -40,11 +40,15 @@ Markers:
 		flags.BoolVar(&opts.Decodable, "decodable", false, "add the bounds and patterns that keep out what the Go types cannot decode")
 		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1, "cut descriptions in CRDs to `N` bytes; 0 leaves them out")
 		flags.StringVar(&opts.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
+		flags.Var(&opts.ConversionWebhook, "conversion-webhook", "have the webhook at `NAMESPACE/SERVICE` convert the CRDs that have several versions")
 		headerFile := flags.String("header-file", "", "start each Go file with the comment in `FILE`")
 		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
 		return func(args []string) (int, error) {
 			if len(args) == 0 {
 				return exitBroken, errUsage("name the API packages, such as ./api/...")
+			}
+			if opts.ConversionWebhook.Name != "" && opts.CRDDir == "" {
+				return exitBroken, errUsage("--conversion-webhook changes the CRDs, so it needs --crd-dir")
 			}
 			opts.Load.Patterns = args
 			var err error

@@ -2,13 +2,13 @@ package convplan
 
 import (
 	"fmt"
-	"go/token"
 	"go/types"
 	"slices"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // taken holds, for each side, the dotted paths below a struct that moves have
@@ -51,7 +51,9 @@ func (pl *planner) pair(ts [2]types.Type, outer taken, at string) *Pair {
 	}
 	p := &Pair{Types: ts}
 	pl.pairs[key] = p
-	pl.Pairs = append(pl.Pairs, p)
+	pl.Pairs, pl.open = append(pl.Pairs, p), append(pl.open, p)
+	defer func() { pl.open = pl.open[:len(pl.open)-1] }()
+	pl.resolveHooks(p)
 
 	claims := taken{slices.Clone(outer[Spoke]), slices.Clone(outer[Hub])}
 	moves := pl.resolveMoves(ts, &claims)
@@ -66,14 +68,14 @@ func (pl *planner) pair(ts [2]types.Type, outer taken, at string) *Pair {
 		other := hubFields[f.JSON]
 		if root && isMetadata(path) {
 			delete(hubFields, f.JSON)
-		} else if other == nil || f.Stashed() || claims.holds(Spoke, path) || claims.holds(Hub, other) {
+		} else if other == nil || f.Stashed() || isHandled(f) || claims.holds(Spoke, path) || claims.holds(Hub, other) {
 			pl.leave(p, Spoke, path, claims, at)
-			if d := pl.api.Decl(ts[Spoke]); f.Stashed() && other != nil && !claims.holds(Hub, other) && (d == nil || !marker.Has[marker.After](d.Markers.Ours)) {
+			if f.Stashed() && other != nil && !claims.holds(Hub, other) && !p.hooked() {
 				pl.api.Diags.Notef(f.Pos(), "%s is stashed, so the hub's field of that name never gets its value; if they mean the same, remove +nilsafe:stash", f.JSON)
 			}
 		} else {
 			delete(hubFields, f.JSON)
-			pl.link(p, [2]model.Path{path, other}, claims, "", f.Pos(), at)
+			pl.link(p, move{pos: f.Pos(), paths: [2][]model.Path{{path}, {other}}}, claims, at)
 		}
 	}
 	for _, path := range pl.api.Properties(ts[Hub]) {
@@ -82,9 +84,8 @@ func (pl *planner) pair(ts [2]types.Type, outer taken, at string) *Pair {
 		}
 	}
 	for _, m := range moves {
-		pl.link(p, m.paths, claims, m.Via, m.pos, at)
+		pl.link(p, m, claims, at)
 	}
-	pl.resolveHooks(p)
 	return p
 }
 
@@ -92,43 +93,89 @@ func isMetadata(path model.Path) bool {
 	return slices.ContainsFunc(path, func(f *model.Field) bool { return model.IsMeta(f.Type()) })
 }
 
-func (pl *planner) link(p *Pair, paths [2]model.Path, claims taken, via string, pos token.Pos, at string) {
-	at = strings.TrimPrefix(at+"."+JSONPath(paths[Spoke]), ".")
-	ts := [2]types.Type{paths[Spoke].Last().Type(), paths[Hub].Last().Type()}
+func isHandled(f *model.Field) bool { return marker.Has[marker.Handled](f.Markers.Ours) }
+
+func (pl *planner) link(p *Pair, m move, claims taken, at string) {
+	paths := [2]model.Path{m.paths[Spoke][0], m.paths[Hub][0]}
+	fields := [2]*model.Field{paths[Spoke].Last(), paths[Hub].Last()}
+	s := site{
+		types: [2]types.Type{fields[Spoke].Type(), fields[Hub].Type()}, schemas: [2]*server.Schema{fields[Spoke].Schema, fields[Hub].Schema},
+		field: fields[Spoke], claims: claims.below(paths), at: strings.TrimPrefix(at+"."+JSONPath(paths[Spoke]), "."),
+	}
 	var step *Step
 	var err error
-	if via != "" {
-		step, err = pl.viaStep(ts, via)
-	} else if step, err = pl.step(ts, claims.below(paths), at, 0); err != nil {
-		err = fmt.Errorf("%w; convert it with +nilsafe:move:from=%s,to=%s,via=NAME on %s",
-			err, JSONPath(paths[Spoke]), JSONPath(paths[Hub]), name(p.Types[Spoke]))
+	switch {
+	case m.Via != "":
+		if step = pl.viaStep(s.types, m.Via); step == nil || m.isJoin() {
+			if err = pl.join(p, m); err == nil {
+				return
+			}
+		}
+	case m.Key != "":
+		step, err = pl.keyedStep(s, m)
+	case m.first != [2]bool{}:
+		step, err = pl.firstStep(s, m)
+	default:
+		if step, err = pl.step(s); err != nil {
+			err = fmt.Errorf("%w; %s on %s", err, suggestMove(paths), name(p.Types[Spoke]))
+		}
 	}
 	if err != nil {
-		pl.api.Diags.Errorf(pos, "%s: %v", at, err)
+		pl.api.Diags.Errorf(m.pos, "%s: %v", s.at, err)
 		return
 	}
 	p.Links = append(p.Links, &Link{paths, step})
 	// A plain struct whose last value a client clears becomes a nil pointer, though nobody deleted it.
 	for side := range Side(2) {
-		if step.Op == Object && model.IsPointer(ts[side]) && !model.IsPointer(ts[side.Other()]) {
-			pl.hint(side, p.Types[side], paths[side], func(h *Hint) { h.Implied = true })
+		if step.Op == Object && model.IsPointer(s.types[side]) && !model.IsPointer(s.types[side.Other()]) {
+			p.implied[side] = append(p.implied[side], paths[side])
 		}
 	}
 }
+
+// suggestMove names the marker that is likely to bridge two fields of different types.
+func suggestMove(paths [2]model.Path) string {
+	ts := [2]types.Type{model.Deref(paths[Spoke].Last().Type()), model.Deref(paths[Hub].Last().Type())}
+	names, how := [2]string{JSONPath(paths[Spoke]), JSONPath(paths[Hub])}, ",via=NAME"
+	for side := range Side(2) {
+		if model.IsBasic(ts[side]) && kind(ts[side]) == types.Bool && model.IsBasic(ts[side.Other()]) {
+			return "pair its values with +nilsafe:value:from=A,to=B on the field, or convert it with +nilsafe:move:from=" + names[Spoke] + ",to=" + names[Hub] + how
+		}
+		switch list, other := ts[side], ts[side.Other()]; {
+		case !isList(list):
+		case model.IsMap(other):
+			how = ",key=FIELD"
+		case types.Identical(model.Deref(model.Elem(list)).Underlying(), other.Underlying()):
+			names[side], how = names[side]+"[0]", ""
+		}
+	}
+	return fmt.Sprintf("convert it with +nilsafe:move:from=%s,to=%s%s", names[Spoke], names[Hub], how)
+}
+
+func isList(t types.Type) bool { return model.IsSlice(t) && !model.IsBytes(t) && !model.Marshals(t) }
 
 // leave deals with a field that has no namesake to pair with.
 func (pl *planner) leave(p *Pair, side Side, path model.Path, claims taken, at string) {
 	f := path.Last()
 	switch {
 	case claims.holds(side, path):
-		if f.Stashed() && side == Spoke {
-			pl.api.Diags.Errorf(f.Pos(), "%s is both moved and stashed; keep one marker", f.Name())
+		if side == Spoke && (f.Stashed() || isHandled(f)) {
+			pl.api.Diags.Errorf(f.Pos(), "%s is both moved and stashed or handled; keep one marker", f.Name())
 		}
 	case claims.passes(side, path):
-		pl.hint(side, p.Types[side], path, func(h *Hint) { h.Implied = true })
+		p.implied[side] = append(p.implied[side], path)
 		for _, inner := range pl.api.Properties(model.Deref(f.Type())) {
 			pl.leave(p, side, slices.Concat(path, inner), claims, at)
 		}
+	case side == Spoke && slices.ContainsFunc(path, isHandled):
+		for _, f := range path {
+			for _, pos := range marker.All[marker.Handled](f.Markers.Ours) {
+				if pl.used[pos] = true; !slices.ContainsFunc(pl.open, func(p *Pair) bool { return len(p.After[Spoke]) > 0 }) {
+					pl.api.Diags.Errorf(pos, "+nilsafe:handled: no hook converts %s to the hub; put +nilsafe:after=NAME on its struct and write NAMEToHub", f.JSON)
+				}
+			}
+		}
+		fallthrough
 	case side == Hub || slices.ContainsFunc(path, func(f *model.Field) bool { return f.Stashed() }):
 		p.unlinked[side] = append(p.unlinked[side], path)
 	default:
@@ -143,24 +190,52 @@ func name(t types.Type) string { return types.TypeString(t, (*types.Package).Nam
 // maxNesting ends a type such as "type T []T".
 const maxNesting = 32
 
+// A site is a value of each version that is to be paired.
+type site struct {
+	types   [2]types.Type
+	schemas [2]*server.Schema // either may be nil
+	field   *model.Field      // the old version's, which holds the value or its list or map
+	claims  taken
+	at      string // its path in the old version, for messages
+	depth   int
+}
+
+// into returns the site of the items or values of these sides.
+func (s site) into(sides ...Side) site {
+	for _, side := range sides {
+		s.types[side], s.schemas[side] = model.Elem(model.Deref(s.types[side])), s.schemas[side].At(server.Item)
+		if side == Spoke {
+			s.at += "[*]"
+		}
+	}
+	s.claims, s.depth = taken{}, s.depth+1
+	return s
+}
+
 // step plans a value that needs no function of the user's.
-func (pl *planner) step(ts [2]types.Type, claims taken, at string, depth int) (*Step, error) {
-	s, h := model.Deref(ts[Spoke]), model.Deref(ts[Hub])
+func (pl *planner) step(at site) (*Step, error) {
+	s, h := model.Deref(at.types[Spoke]), model.Deref(at.types[Hub])
 	marshals := model.Marshals(s) || model.Marshals(h)
+	bothBasic := model.IsBasic(s) && model.IsBasic(h) && !marshals
+	renames := pl.renames(at)
 	switch {
-	case types.Identical(s, h) && claims.empty():
+	case bothBasic && len(renames) > 0:
+		return pl.valuesStep(at, renames), nil
+	case types.Identical(s, h) && at.claims.empty() && len(renames) == 0:
 		return &Step{Op: Copy}, nil
 	case pl.api.IsObject(s) && pl.api.IsObject(h):
-		return &Step{Op: Object, Pair: pl.pair([2]types.Type{s, h}, claims, at)}, nil
-	case model.IsBasic(s) && model.IsBasic(h) && model.Marshals(s) == model.Marshals(h):
-		if kind(s) != kind(h) {
-			return nil, fmt.Errorf("it is %s here and %s in the hub, so some values of one do not fit the other", s.Underlying(), h.Underlying())
-		}
+		return &Step{Op: Object, Pair: pl.pair([2]types.Type{s, h}, at.claims, at.at)}, nil
+	case bothBasic && kind(s) != kind(h):
+		return nil, fmt.Errorf("it is %s here and %s in the hub, so some values of one do not fit the other", s.Underlying(), h.Underlying())
+	case bothBasic:
 		return &Step{Op: Cast}, nil
 	case model.Marshals(s) && model.Marshals(h) && types.Identical(s.Underlying(), h.Underlying()):
+		if !pl.encodeAlike(s, h) {
+			return nil, fmt.Errorf("%s and %s have different marshalers, so the same Go value may mean something else in the hub", name(s), name(h))
+		}
 		return &Step{Op: Cast}, nil
-	case !marshals && depth < maxNesting && sameContainer(s, h):
-		elem, err := pl.step([2]types.Type{model.Elem(s), model.Elem(h)}, taken{}, at+"[*]", depth+1)
+	case !marshals && at.depth < maxNesting && sameContainer(s, h):
+		elem, err := pl.step(at.into(Spoke, Hub))
 		return &Step{Op: Each, Elem: elem}, err
 	}
 	return nil, fmt.Errorf("it is %s here and %s in the hub", name(s), name(h))

@@ -1,6 +1,8 @@
 package convplan
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"go/token"
 	"go/types"
@@ -14,8 +16,11 @@ import (
 type move struct {
 	marker.Move
 	pos   token.Pos
-	paths [2]model.Path
+	paths [2][]model.Path
+	first [2]bool // the side's path ends in [0]
 }
+
+func (m move) isJoin() bool { return len(m.paths[Spoke])+len(m.paths[Hub]) > 2 }
 
 // movesOn returns the moves of a type and of the structs that it inlines.
 func (pl *planner) movesOn(t types.Type) []move {
@@ -38,30 +43,52 @@ func (pl *planner) resolveMoves(ts [2]types.Type, claims *taken) []move {
 	var moves []move
 	for _, m := range pl.movesOn(ts[Spoke]) {
 		pl.used[m.pos] = true
-		ok := true
-		for side, text := range [2]string{m.From, m.To} {
-			path, err := pl.resolve(ts[side], text)
-			if err == nil && slices.Contains(claims[side], text) {
-				err = fmt.Errorf("another move already has %s", text)
-			}
-			if err != nil {
-				pl.api.Diags.Errorf(m.pos, "+nilsafe:move: %s=%s: %v", [2]string{"from", "to"}[side], text, err)
-				ok = false
-				continue
-			}
-			m.paths[side] = path
-			claims[side] = append(claims[side], text)
-		}
-		if ok {
+		if err := pl.resolveMove(&m, ts, claims); err != nil {
+			pl.api.Diags.Errorf(m.pos, "+nilsafe:move: %v", err)
+		} else {
 			moves = append(moves, m)
 		}
 	}
 	for _, m := range moves {
-		if m.Via != "" && !claims.below(m.paths).empty() {
-			pl.api.Diags.Errorf(m.pos, "+nilsafe:move: %s converts the whole field, so no other move can reach into it", m.Via)
+		for side := range Side(2) {
+			for _, path := range m.paths[side] {
+				if (m.Via != "" || m.Key != "" || m.first != [2]bool{}) && claims.passes(side, path) {
+					pl.api.Diags.Errorf(m.pos, "+nilsafe:move: %s converts the whole field, so no other move can reach into it", cmp.Or(m.Via, "this move"))
+				}
+			}
 		}
 	}
 	return moves
+}
+
+func (pl *planner) resolveMove(m *move, ts [2]types.Type, claims *taken) (err error) {
+	for side, all := range [2]string{m.From, m.To} {
+		for text := range strings.SplitSeq(all, ";") {
+			var isFirst bool
+			text, isFirst = strings.CutSuffix(strings.TrimSpace(text), "[0]")
+			path, fault := pl.resolve(ts[side], text)
+			switch {
+			case fault != nil && strings.Contains(text, "["):
+				fault = errors.New("only [0] can follow a list, and only at the end")
+			case fault == nil && slices.Contains(claims[side], text):
+				fault = fmt.Errorf("another move already has %s", text)
+			}
+			if fault != nil {
+				err = cmp.Or(err, fmt.Errorf("%s=%s: %w", [2]string{"from", "to"}[side], text, fault))
+				continue
+			}
+			m.paths[side], m.first[side] = append(m.paths[side], path), m.first[side] || isFirst
+			claims[side] = append(claims[side], text)
+		}
+	}
+	switch hasIndex := m.first[Spoke] || m.first[Hub]; {
+	case err != nil:
+	case m.isJoin() && m.Via == "":
+		err = errors.New("several fields need via=NAME, whose functions split and join them")
+	case hasIndex && (m.Via != "" || m.Key != "" || m.first[Spoke] == m.first[Hub]):
+		err = errors.New("[0] pairs a single value with the first of a list, so it stands on one side, and without via or key")
+	}
+	return err
 }
 
 // resolve follows dotted JSON names from a struct.
@@ -95,36 +122,97 @@ func (pl *planner) declares(name string, params, results []types.Type) bool {
 }
 
 // viaStep checks a pair of functions against a field, or else against its items.
-func (pl *planner) viaStep(ts [2]types.Type, via string) (*Step, error) {
+// It returns nil if they fit neither.
+func (pl *planner) viaStep(ts [2]types.Type, via string) *Step {
 	s, h := model.Deref(ts[Spoke]), model.Deref(ts[Hub])
-	to, from := via+Spoke.Suffix(), via+Hub.Suffix()
-	if pl.declares(to, []types.Type{s}, []types.Type{h}) && pl.declares(from, []types.Type{h}, []types.Type{s}) {
-		return &Step{Op: Via, Via: via}, nil
+	if pl.declares(via+Spoke.Suffix(), []types.Type{s}, []types.Type{h}) && pl.declares(via+Hub.Suffix(), []types.Type{h}, []types.Type{s}) {
+		return &Step{Op: Via, Via: via}
 	}
 	if sameContainer(s, h) && model.Elem(model.Core(s)) == nil {
-		if elem, err := pl.viaStep([2]types.Type{model.Elem(s), model.Elem(h)}, via); err == nil {
-			return &Step{Op: Each, Elem: elem}, nil
+		if elem := pl.viaStep([2]types.Type{model.Elem(s), model.Elem(h)}, via); elem != nil {
+			return &Step{Op: Each, Elem: elem}
 		}
 	}
-	return nil, fmt.Errorf("via=%s needs func %s(in %s) (%s, error) and func %s(in %[4]s) (%[3]s, error) in this package",
-		via, to, pl.local(s), pl.local(h), from)
+	return nil
 }
 
+// join checks functions that take and return each field of a move, or a pointer to it.
+func (pl *planner) join(p *Pair, m move) error {
+	j := &Join{Paths: m.paths, Via: m.Via}
+	// written returns the types that the user chose for the fields, where they fit.
+	written := func(tuple *types.Tuple, paths []model.Path) (ts []types.Type) {
+		for i, path := range paths {
+			t := model.Deref(path.Last().Type())
+			if i < tuple.Len() && types.Identical(tuple.At(i).Type(), types.NewPointer(t)) {
+				t = tuple.At(i).Type()
+			}
+			ts = append(ts, t)
+		}
+		return ts
+	}
+	for from := range Side(2) {
+		f, ok := pl.Packages[Spoke].Package.Types.Scope().Lookup(m.Via + from.Suffix()).(*types.Func)
+		if !ok || !model.IsFallible(f, written(f.Signature().Params(), m.paths[from]), written(f.Signature().Results(), m.paths[from.Other()])) {
+			return fmt.Errorf("via=%s needs %s and %s in this package; each value may be a pointer or not", m.Via, pl.wanted(m, Spoke), pl.wanted(m, Hub))
+		}
+		j.Signatures[from] = f.Signature()
+	}
+	p.Joins = append(p.Joins, j)
+	return nil
+}
+
+// wanted spells the function that a move needs.
+func (pl *planner) wanted(m move, from Side) string {
+	spell := func(path model.Path) string {
+		if m.isJoin() {
+			return pl.local(path.Last().Type())
+		}
+		return pl.local(model.Deref(path.Last().Type()))
+	}
+	var params, results []string
+	for _, path := range m.paths[from] {
+		name := "in"
+		if m.isJoin() && token.IsIdentifier(path.Last().JSON) {
+			name = path.Last().JSON
+		}
+		params = append(params, name+" "+spell(path))
+	}
+	for _, path := range m.paths[from.Other()] {
+		results = append(results, spell(path))
+	}
+	return fmt.Sprintf("func %s%s(%s) (%s, error)", m.Via, from.Suffix(), strings.Join(params, ", "), strings.Join(results, ", "))
+}
+
+// resolveHooks finds the functions that +nilsafe:after names, above a struct or one of its fields.
 func (pl *planner) resolveHooks(p *Pair) {
 	d := pl.api.Decl(p.Types[Spoke])
 	if d == nil || d.Source == pl.Packages[Hub].Package {
 		return
 	}
-	s, h := types.NewPointer(p.Types[Spoke]), types.NewPointer(p.Types[Hub])
-	for after, pos := range marker.All[marker.After](d.Markers.Ours) {
-		hook := string(after)
+	markers := slices.Clone(d.Markers.Ours)
+	for _, f := range pl.api.Struct(p.Types[Spoke]).Fields {
+		markers = append(markers, f.Markers.Ours...)
+	}
+	ts := [2]types.Type{types.NewPointer(p.Types[Spoke]), types.NewPointer(p.Types[Hub])}
+	for after, pos := range marker.All[marker.After](markers) {
 		pl.used[pos] = true
-		to, from := hook+Spoke.Suffix(), hook+Hub.Suffix()
-		if !pl.declares(to, []types.Type{s, h}, nil) || !pl.declares(from, []types.Type{h, s}, nil) {
-			pl.api.Diags.Errorf(pos, "+nilsafe:after=%s needs func %s(in %s, out %s) error and func %s(in %[4]s, out %[3]s) error in this package",
-				hook, to, pl.local(s), pl.local(h), from)
+		declared, fitting := 0, 0
+		for from := range Side(2) {
+			hook := string(after) + from.Suffix()
+			if pl.Packages[Spoke].Package.Types.Scope().Lookup(hook) == nil {
+				continue
+			}
+			if declared++; pl.declares(hook, []types.Type{ts[from], ts[from.Other()]}, nil) {
+				fitting++
+			}
+			if !slices.Contains(p.After[from], hook) {
+				p.After[from] = append(p.After[from], hook)
+			}
 		}
-		p.After = append(p.After, hook)
+		if fitting == 0 || fitting < declared {
+			pl.api.Diags.Errorf(pos, "+nilsafe:after=%s needs func %[1]sToHub(in %[2]s, out %[3]s) error, func %[1]sFromHub(in %[3]s, out %[2]s) error, or both, in this package",
+				after, pl.local(ts[Spoke]), pl.local(ts[Hub]))
+		}
 	}
 }
 

@@ -3,15 +3,14 @@
 package convplan
 
 import (
-	"cmp"
 	"go/token"
 	"go/types"
 	"slices"
 	"strings"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
+	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
 // Side is one of the two versions.
@@ -34,35 +33,61 @@ type Plan struct {
 	Packages [2]*model.Package
 	Kinds    []Kind
 	Pairs    []*Pair
-	// Hints holds what the stash must know about fields, by "Type.Field".
-	Hints [2]map[string]Hint
 }
 
 // Kind is a kind that both versions have.
 type Kind struct {
 	Kinds [2]*model.Kind
 	Pair  *Pair
+	// Hints holds what the stash must know, by the paths that convert.NewPaths takes.
+	Hints [2]map[string]Hint
+	// Fields lists each place where a field of one version meets one of the other,
+	// parents first. It follows a recursive type once, and does not enter a value
+	// that is copied, cast or handed to a function.
+	Fields []Paired
+}
+
+// Paired is one place of each version.
+type Paired struct {
+	Paths  [2]server.Path
+	Fields [2]*model.Field
+	*Step       // a Via for each field of a Join, beside the first of the other side
+	Hooked bool // a hook on a struct around it may change the outcome
 }
 
 // Hint is the generator's side of convert.Field.
 type Hint struct {
-	Keys         []string
-	Set, Implied bool
+	Keys                                 []string
+	Set, Implied, Atomic, Rebuilt, First bool
+	Like                                 string
 }
 
 // Pair is a struct of each version.
 type Pair struct {
 	Types [2]types.Type
 	Links []*Link
-	After []string // hooks, without their suffix
+	Joins []*Join
+	After [2][]string // the hooks that follow the conversion from each side
 
-	unlinked [2][]model.Path // the fields of each side that the stash must hold
+	unlinked [2][]model.Path // the fields of each side that the stash or a hook must see to
+	implied  [2][]model.Path // the structs whose absence is no deletion
 }
+
+func (p *Pair) hooked() bool { return len(p.After[Spoke])+len(p.After[Hub]) > 0 }
 
 // Link is a field of each version. Its paths start at its Pair.
 type Link struct {
 	Paths [2]model.Path
 	*Step
+}
+
+// Join is one or more fields of each version, and the user's functions between
+// them, which may take and return pointers.
+type Join struct {
+	Paths [2][]model.Path
+	Via   string
+	// Signatures are those of the functions that convert from each side.
+	Signatures [2]*types.Signature
 }
 
 // Op is the way in which a value is converted.
@@ -75,6 +100,9 @@ const (
 	Object           // by Pair
 	Each             // a list or map, by Elem
 	Via              // by the user's functions
+	Values           // by Cases
+	Keyed            // a map and a list; Elem converts a value of the map
+	First            // a single value and a list; Elem converts that value
 )
 
 // Step converts one value.
@@ -83,44 +111,70 @@ type Step struct {
 	Pair *Pair
 	Elem *Step
 	Via  string // without its suffix
+
+	// Cases are what each side's values become. Any other value stays as it is if
+	// OthersStay, and else is unset.
+	Cases      [2][]Case
+	OthersStay [2]bool
+
+	List Side // the side that has the list, for Keyed and First
+	// Key and Value are the fields of an item that hold the map's key and value.
+	// Without a Value, the item's other fields do.
+	Key, Value model.Path
+	unlinked   []model.Path // the item's fields besides Key and Value
 }
 
-// reaches reports whether the step or one inside it has a pair that passes the
-// test or, if via is set, is a Via.
-func (s *Step) reaches(test func(*Pair) bool, via bool, seen map[*Pair]bool) bool {
-	for s.Op == Each {
-		s = s.Elem
+// Case is a value and what it becomes, each a bool, an int64 or a string.
+type Case struct{ From, To any }
+
+// MayUnset reports whether a value of that side may have no counterpart.
+func (s *Step) MayUnset(from Side) bool {
+	return s.Op == Values || s.Op == First && (from == s.List || s.Elem.MayUnset(from))
+}
+
+// reaches reports whether the step, or one inside it, passes the test.
+func (s *Step) reaches(test func(*Step) bool) bool {
+	seen := map[*Pair]bool{}
+	var visit func(*Step) bool
+	visit = func(s *Step) bool {
+		if s == nil || seen[s.Pair] {
+			return false
+		}
+		if s.Pair == nil {
+			return test(s) || visit(s.Elem)
+		}
+		seen[s.Pair] = true
+		return test(s) || slices.ContainsFunc(s.Pair.Links, func(l *Link) bool { return visit(l.Step) })
 	}
-	if s.Op != Object {
-		return via && s.Op == Via
-	}
-	if seen[s.Pair] {
-		return false
-	}
-	seen[s.Pair] = true
-	return test(s.Pair) || slices.ContainsFunc(s.Pair.Links, func(l *Link) bool { return l.reaches(test, via, seen) })
+	return visit(s)
+}
+
+func (s *Step) callsUser() bool {
+	return s.Op == Via || s.Op == Object && (s.Pair.hooked() || len(s.Pair.Joins) > 0)
 }
 
 // CanFail reports whether the conversion calls a function of the user's.
-func (p *Pair) CanFail() bool {
-	return (&Step{Op: Object, Pair: p}).reaches(func(p *Pair) bool { return len(p.After) > 0 }, true, map[*Pair]bool{})
+func (p *Pair) CanFail() bool { return (&Step{Op: Object, Pair: p}).reaches((*Step).callsUser) }
+
+func dropsEmpty(path model.Path) bool {
+	f := path.Last()
+	return f.OmitEmpty && (model.IsSlice(f.Type()) || model.IsMap(f.Type()))
 }
 
 // Emptied returns the lists and maps of one side that conversion may leave
 // empty, though their omitempty then drops what the other side declared.
 func (p *Pair) Emptied(side Side) []model.Path {
-	dropsEmpty := func(path model.Path) bool {
-		f := path.Last()
-		return f.OmitEmpty && (model.IsSlice(f.Type()) || model.IsMap(f.Type()))
-	}
-	hooked := len(p.After) > 0
 	var paths []model.Path
 	for _, link := range p.Links {
-		if hooked || link.Op == Via || !dropsEmpty(link.Paths[side.Other()]) {
+		mayShrink := link.Op == Via || link.Op == Keyed || link.Op == Each && link.Elem.MayUnset(side.Other())
+		if p.hooked() || mayShrink || !dropsEmpty(link.Paths[side.Other()]) {
 			paths = append(paths, link.Paths[side])
 		}
 	}
-	if hooked {
+	for _, join := range p.Joins {
+		paths = append(paths, join.Paths[side]...)
+	}
+	if p.hooked() {
 		paths = append(paths, p.unlinked[side]...)
 	}
 	return slices.DeleteFunc(paths, func(path model.Path) bool { return !dropsEmpty(path) })
@@ -134,6 +188,7 @@ type planner struct {
 	api   *model.API
 	pairs map[pairKey]*Pair
 	used  map[token.Pos]bool // markers that took effect
+	open  []*Pair            // those being planned, outermost first
 }
 
 // New plans the conversion of a package. It returns nil for one without a hub.
@@ -141,10 +196,11 @@ type planner struct {
 func New(api *model.API, spoke *model.Package) *Plan {
 	pl := &planner{api: api, pairs: map[pairKey]*Pair{}, used: map[token.Pos]bool{}}
 	if hub := spoke.Hub; hub != nil {
-		pl.Plan = &Plan{Packages: [2]*model.Package{spoke, hub}, Hints: [2]map[string]Hint{{}, {}}}
+		pl.Plan = &Plan{Packages: [2]*model.Package{spoke, hub}}
 		if !pl.checkHub(spoke, hub) {
 			return nil
 		}
+		hasAliases := pl.refuseAliases()
 		for _, kind := range spoke.Kinds {
 			other := hub.Kind(kind.Name())
 			if other == nil {
@@ -152,12 +208,15 @@ func New(api *model.API, spoke *model.Package) *Plan {
 				continue
 			}
 			pair := pl.pair([2]types.Type{kind.Type(), other.Type()}, taken{}, "")
-			pl.Kinds = append(pl.Kinds, Kind{[2]*model.Kind{kind, other}, pair})
+			pl.Kinds = append(pl.Kinds, Kind{Kinds: [2]*model.Kind{kind, other}, Pair: pair})
 		}
-		if len(pl.Kinds) == 0 {
+		if len(pl.Kinds) == 0 && !hasAliases {
 			api.Diags.Errorf(spoke.HubPos, "the hub has none of this package's kinds; name the newest version of the same API")
 		}
-		pl.hintLists()
+		for i := range pl.Kinds {
+			pl.describe(&pl.Kinds[i])
+			pl.compareDefaults(&pl.Kinds[i])
+		}
 	}
 	pl.reportUnused(spoke)
 	return pl.Plan
@@ -183,6 +242,26 @@ func (pl *planner) checkHub(spoke, hub *model.Package) bool {
 	return false
 }
 
+// refuseAliases reports each kind that both versions have and one declares as an alias.
+func (pl *planner) refuseAliases() (found bool) {
+	scopes := [2]*types.Scope{pl.Packages[Spoke].Package.Types.Scope(), pl.Packages[Hub].Package.Types.Scope()}
+	isKind := func(obj types.Object) bool {
+		_, isType := obj.(*types.TypeName)
+		return isType && obj.Exported() && model.Embeds(obj.Type(), "TypeMeta") && model.Embeds(obj.Type(), "ObjectMeta")
+	}
+	for _, kind := range scopes[Spoke].Names() {
+		both := []types.Object{scopes[Spoke].Lookup(kind), scopes[Hub].Lookup(kind)}
+		for _, obj := range both {
+			if isKind(both[Spoke]) && isKind(both[Hub]) && obj.(*types.TypeName).IsAlias() {
+				target := name(types.Unalias(obj.Type()))
+				pl.api.Diags.Errorf(obj.Pos(), "%s is an alias of %s, and a scheme tells versions apart by their Go types, so it cannot be converted; declare it as \"type %[1]s %[2]s\", without the =", kind, target)
+				found = true
+			}
+		}
+	}
+	return found
+}
+
 // reportUnused refuses conversion markers that did nothing: whoever wrote one
 // believes that a value is carried over.
 func (pl *planner) reportUnused(spoke *model.Package) {
@@ -193,115 +272,32 @@ func (pl *planner) reportUnused(spoke *model.Package) {
 	if spoke.Hub == nil {
 		why = "the package has no +nilsafe:hub; conversion markers belong in the old version"
 	}
+	failed := pl.api.Diags.Failed()
 	report := func(pos token.Pos, name string) {
-		if !pl.used[pos] && (spoke.Hub == nil || !pl.api.Diags.Failed()) {
+		why := why
+		if name == "value" && spoke.Hub != nil {
+			why = "it needs a boolean, integer or string that is paired with one in the hub, and no via"
+		}
+		if !pl.used[pos] && (spoke.Hub == nil || !failed) {
 			pl.api.Diags.Errorf(pos, "+nilsafe:%s has no effect: %s", name, why)
 		}
 	}
+	reportAll := func(set marker.Set) {
+		for _, m := range set {
+			switch m.Value.(type) {
+			case marker.Move, marker.Rename, marker.After, marker.Handled:
+				report(m.Pos, m.Name)
+			}
+		}
+	}
 	for _, d := range spoke.Decls {
-		for _, pos := range marker.All[marker.Move](d.Markers.Ours) {
-			report(pos, "move")
-		}
-		for _, pos := range marker.All[marker.After](d.Markers.Ours) {
-			report(pos, "after")
-		}
-		if s := pl.api.Struct(d.Type()); s != nil && spoke.Hub == nil {
+		reportAll(d.Markers.Ours)
+		if s := pl.api.Struct(d.Type()); s != nil && s.Decl == d {
 			for _, f := range s.Fields {
-				if f.Stashed() && s.Decl == d {
+				if reportAll(f.Markers.Ours); f.Stashed() && spoke.Hub == nil {
 					report(f.Pos(), "stash")
 				}
 			}
-		}
-	}
-}
-
-// hint changes what is recorded for the last field of a path that starts at t.
-func (pl *planner) hint(side Side, t types.Type, path model.Path, change func(*Hint)) {
-	if len(path) > 1 {
-		t = model.Deref(path[len(path)-2].Type())
-	}
-	if d := pl.api.Decl(t); d != nil {
-		key := d.Name() + "." + path.Last().Name()
-		h := pl.Hints[side][key]
-		change(&h)
-		pl.Hints[side][key] = h
-	}
-}
-
-func keysOf(f *model.Field) []string {
-	if f.Schema != nil && len(f.Schema.XListMapKeys) > 0 {
-		return f.Schema.XListMapKeys
-	}
-	var keys []string
-	for key := range marker.All[marker.Key](f.Markers.Ours) {
-		keys = append(keys, key...)
-	}
-	return keys
-}
-
-// hintLists records how the items of each list are told apart.
-func (pl *planner) hintLists() {
-	for _, pair := range pl.Pairs {
-		for _, link := range pair.Links {
-			if link.Op == Each && model.IsSlice(model.Deref(link.Paths[Spoke].Last().Type())) {
-				pl.hintLinkedList(pair, link)
-			}
-		}
-		for side := range Side(2) {
-			for _, path := range pair.unlinked[side] {
-				pl.hintStashed(side, pair.Types[side], path, map[*model.Field]bool{})
-			}
-		}
-	}
-}
-
-// hintLinkedList lets a key that either version declares serve both.
-func (pl *planner) hintLinkedList(pair *Pair, link *Link) {
-	if link.Elem.Op != Object {
-		return
-	}
-	var keys [2][]string
-	for side := range Side(2) {
-		if len(keys[side]) > 0 {
-			break
-		}
-		for _, key := range keysOf(link.Paths[side].Last()) {
-			// A key that only one version has cannot find an item in the other.
-			for _, l := range link.Elem.Pair.Links {
-				names := [2][]string{jsonNames(l.Paths[Spoke]), jsonNames(l.Paths[Hub])}
-				if len(names[side.Other()]) == 1 && slices.Equal(names[side], []string{key}) {
-					keys[Spoke], keys[Hub] = append(keys[Spoke], names[Spoke][0]), append(keys[Hub], names[Hub][0])
-				}
-			}
-		}
-	}
-	if len(keys[Spoke]) > 0 {
-		for side := range Side(2) {
-			pl.hint(side, pair.Types[side], link.Paths[side], func(h *Hint) { h.Keys = keys[side] })
-		}
-		return
-	}
-	f := link.Paths[Spoke].Last()
-	stashes := func(p *Pair) bool { return len(p.unlinked[Spoke])+len(p.unlinked[Hub]) > 0 }
-	if link.reaches(stashes, false, map[*Pair]bool{}) && !f.Allows(finding.UnkeyedList) {
-		pl.api.Diags.Notef(f.Pos(), "%s: an item that is edited in one version loses what only the other holds; name a field that identifies it with +nilsafe:key=FIELD [unkeyed-list]", cmp.Or(f.Path, f.Name()))
-	}
-}
-
-// hintStashed marks the lists in a stashed field whose items server-side apply
-// owns one by one. Other lists are stashed whole.
-func (pl *planner) hintStashed(side Side, t types.Type, path model.Path, seen map[*model.Field]bool) {
-	f := path.Last()
-	if seen[f] {
-		return
-	}
-	seen[f] = true
-	if f.Schema != nil && f.Schema.XListType != nil && *f.Schema.XListType != "atomic" {
-		pl.hint(side, t, path, func(h *Hint) { h.Keys, h.Set = f.Schema.XListMapKeys, len(f.Schema.XListMapKeys) == 0 })
-	}
-	if core := model.Core(f.Type()); pl.api.IsObject(core) {
-		for _, inner := range pl.api.Properties(core) {
-			pl.hintStashed(side, core, inner, seen)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,18 +20,14 @@ func (g *generator) conversionFile() {
 	if g.plan == nil {
 		return
 	}
-	c := &converter{generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{}}
+	c := &converter{generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{}, cases: map[casesKey]string{}}
 	for _, pair := range g.plan.Pairs {
 		base := "convert" + g.title(pair.Types[convplan.Spoke])
 		c.functions[pair] = [2]string{g.unique(base + convplan.Spoke.Suffix()), g.unique(base + convplan.Hub.Suffix())}
 		c.canFail[pair] = pair.CanFail()
 	}
-	hints := [2]string{g.unique("spokeFields"), g.unique("hubFields")}
 	for _, k := range g.plan.Kinds {
-		c.kind(k, hints)
-	}
-	for _, side := range sides {
-		c.hints(hints[side], g.plan.Hints[side])
+		c.kind(k)
 	}
 	for _, pair := range g.plan.Pairs {
 		for _, c.from = range sides {
@@ -45,6 +42,7 @@ type converter struct {
 	from      convplan.Side
 	functions map[*convplan.Pair][2]string
 	canFail   map[*convplan.Pair]bool
+	cases     map[casesKey]string // the functions of Values steps
 }
 
 // itemsOf returns the type of a list kind's Items, or nil.
@@ -65,7 +63,7 @@ func hasLists(k convplan.Kind) bool {
 }
 
 // kind prints a kind's exported functions, and what they hand to package convert.
-func (c *converter) kind(k convplan.Kind, hints [2]string) {
+func (c *converter) kind(k convplan.Kind) {
 	name, ts := k.Kinds[convplan.Spoke].Name(), k.Pair.Types
 	convert, object := c.use(convertPackage), c.unique("conversionOf"+name)
 	comments := [2]string{
@@ -93,7 +91,7 @@ func (c *converter) kind(k convplan.Kind, hints [2]string) {
 		if !c.handCompared(ts[c.from]) {
 			c.p("Equal: %s,", c.equalFunc(ts[c.from]))
 		}
-		c.p("Fields: %s,", hints[c.from])
+		c.hints(k.Hints[c.from])
 		c.p("Convert: func(in *%s, out *%s) error {", t, other)
 		if call := c.call(k.Pair, pointee("out"), pointee("in"), ""); c.canFail[k.Pair] {
 			c.p("return %s", call)
@@ -146,18 +144,16 @@ func (c *converter) list(k convplan.Kind) {
 	c.p("if err := Convert%s%s(%s, %s); err != nil {\nreturn err\n}\n}\nreturn nil\n}\n", in.Name(), c.from.Suffix(), src, dst)
 }
 
-func (c *converter) hints(name string, hints map[string]convplan.Hint) {
-	c.p("var %s = map[string]%s.Field{", name, c.use(convertPackage))
-	for _, key := range slices.Sorted(maps.Keys(hints)) {
+func (c *converter) hints(hints map[string]convplan.Hint) {
+	c.p("Paths: %s.NewPaths(map[string]%[1]s.Field{", c.use(convertPackage))
+	for _, path := range slices.Sorted(maps.Keys(hints)) {
 		var parts []string
-		if h := hints[key]; len(h.Keys) > 0 {
-			parts = append(parts, fmt.Sprintf("Keys: %#v", h.Keys))
-		} else if h.Set {
-			parts = append(parts, "Set: true")
-		} else if h.Implied {
-			parts = append(parts, "Implied: true")
+		for field, value := range reflect.ValueOf(hints[path]).Fields() {
+			if !value.IsZero() {
+				parts = append(parts, fmt.Sprintf("%s: %#v", field.Name, value))
+			}
 		}
-		c.p("%q: {%s},", key, strings.Join(parts, ", "))
+		c.p("%q: {%s},", path, strings.Join(parts, ", "))
 	}
-	c.p("}\n")
+	c.p("}),")
 }

@@ -29,6 +29,9 @@ func (c *converter) block(pair *convplan.Pair) *block {
 		c.blocks[key] = b
 		for _, link := range pair.Links {
 			path := link.Paths[c.from.Other()]
+			if link.MayUnset(c.from) || link.Op == convplan.First {
+				continue
+			}
 			c.offer(b, slotName(path), path.Last().Type(), func() *block {
 				if link.Op != convplan.Object {
 					return nil
@@ -65,8 +68,11 @@ func (c *converter) pairFunction(pair *convplan.Pair) {
 	for _, link := range slices.SortedStableFunc(slices.Values(pair.Links), func(x, y *convplan.Link) int { return depth(x) - depth(y) }) {
 		c.link(link, b.slot(slotName(link.Paths[to])))
 	}
-	for _, hook := range pair.After {
-		c.p("if err := %s%s(in, out); err != nil {\nreturn err\n}", hook, c.from.Suffix())
+	for _, join := range pair.Joins {
+		c.join(join)
+	}
+	for _, hook := range pair.After[c.from] {
+		c.p("if err := %s(in, out); err != nil {\nreturn err\n}", hook)
 	}
 	for _, path := range pair.Emptied(to) {
 		holders, _ := variable("out").parents(path)
@@ -88,6 +94,39 @@ type transfer struct {
 	blocks   string   // or room for dst's own pointers
 	place    string   // the format of src's path, for errors
 	indexes  []string // its arguments
+	// before and after, either of which may be nil, print what surrounds the
+	// writing of dst. Neither runs for a value that has no counterpart.
+	before, after func()
+}
+
+// write prints body between t's before and after.
+func (t transfer) write(body func()) {
+	for _, part := range []func(){t.before, body, t.after} {
+		if part != nil {
+			part()
+		}
+	}
+}
+
+// assign prints the writing of a variable, which nothing else uses, to t.dst.
+func (c *converter) assign(t transfer, v string) {
+	if model.IsPointer(t.to) {
+		v = "&" + v
+	}
+	t.write(func() { c.p("%s = %s", t.dst, v) })
+}
+
+// present returns the condition, if there is one, under which a field declares a
+// value, and the field's value and type without their pointer.
+func (c *converter) present(src expr, f *model.Field) (conditions []string, _ expr, _ types.Type) {
+	t := f.Type()
+	if model.IsNilable(t) || f.OmitsZero() {
+		conditions = []string{c.isZero(src, t, false)}
+	}
+	if model.IsPointer(t) {
+		return conditions, src.elem(), model.Elem(t)
+	}
+	return conditions, src, t
 }
 
 func (c *converter) link(link *convplan.Link, s *slot) {
@@ -96,12 +135,13 @@ func (c *converter) link(link *convplan.Link, s *slot) {
 	t := transfer{
 		dst: variable("out").at(to), src: variable("in").at(from), to: to.Last().Type(), from: f.Type(),
 		slot: s, place: strings.ReplaceAll(convplan.JSONPath(from), "%", "%%"),
+		before: func() { c.createParents(variable("out"), to) },
 	}
 	// Nothing is written, and no parent is created, for a value that is not there.
 	holders, _ := variable("in").parents(from)
 	present := compare(holders, "!=")
 	parents, _ := variable("out").parents(to)
-	creates := len(parents) > 0 || model.IsPointer(t.to) || link.Op == convplan.Via
+	creates := len(parents) > 0 || model.IsPointer(t.to) || link.Op == convplan.Via || link.Op == convplan.Values || link.Op == convplan.First
 	switch {
 	case model.IsPointer(t.from):
 		present = append(present, c.isZero(t.src, t.from, false))
@@ -116,9 +156,9 @@ func (c *converter) link(link *convplan.Link, s *slot) {
 			c.isZero(t.src, t.from, false), link.Via, c.from.Suffix(), t.src))
 	}
 	c.when(present, func() {
-		c.createParents(variable("out"), to)
-		if len(present) == 0 && (link.Op == convplan.Via || link.Op == convplan.Object && model.IsPointer(t.to)) {
-			c.p("{") // these declare variables
+		declaresVariables := link.Op == convplan.Via || link.Op == convplan.First || link.Op == convplan.Object && model.IsPointer(t.to)
+		if len(present) == 0 && declaresVariables {
+			c.p("{")
 			defer c.p("}")
 		}
 		c.value(t, link.Step)
@@ -127,6 +167,20 @@ func (c *converter) link(link *convplan.Link, s *slot) {
 
 // value prints the conversion of t.src, which is no pointer, into t.dst, which may be one.
 func (c *converter) value(t transfer, step *convplan.Step) {
+	switch step.Op {
+	case convplan.Values:
+		c.p("if v, ok := %s(%s); ok {", c.casesFunction(t, step), t.src)
+		c.assign(t, "v")
+		c.p("}")
+	case convplan.First:
+		c.first(t, step)
+	default:
+		t.write(func() { c.allocated(t, step) })
+	}
+}
+
+// allocated is value for a step that always has a result.
+func (c *converter) allocated(t transfer, step *convplan.Step) {
 	if t.slot != nil && t.slot.inner != nil {
 		t.blocks = t.slot.innerRoom()
 	}
@@ -179,6 +233,12 @@ func (c *converter) direct(t transfer, step *convplan.Step) {
 		c.p("var err error\nif %s, err = %s%s(%s); err != nil {\n%s\n}", t.dst, step.Via, c.from.Suffix(), t.src, c.failure(t))
 	case convplan.Each:
 		c.each(t, step.Elem)
+	case convplan.Keyed:
+		if step.List == c.from {
+			c.listToMap(t, step)
+		} else {
+			c.mapToList(t, step)
+		}
 	}
 }
 
@@ -188,34 +248,4 @@ func (c *converter) failure(t transfer) string {
 		place = fmt.Sprintf("%s.Sprintf(%q, %s)", c.use("fmt"), t.place, strings.Join(t.indexes, ", "))
 	}
 	return fmt.Sprintf("return %s.At(%s, err)", c.use(convertPackage), place)
-}
-
-func (c *converter) each(t transfer, step *convplan.Step) {
-	depth := len(t.indexes)
-	i, key, val, item := level("i", depth), level("key", depth), level("val", depth), level("item", depth)
-	inner := transfer{to: model.Elem(t.to), from: model.Elem(t.from), place: t.place + "[%v]"}
-	c.p("if %s != nil {\n%s = make(%s, len(%[1]s))", t.src, t.dst, c.typ(t.to))
-	store := ""
-	if model.IsSlice(t.from) {
-		inner.dst, inner.src, inner.indexes = t.dst.index(i), t.src.index(i), append(slices.Clip(t.indexes), i)
-		if step.Op == convplan.Object && !model.IsPointer(inner.to) && c.block(step.Pair).orNil() != nil {
-			c.p("blocks := make([]%s, len(%s))", c.block(step.Pair).name, t.src)
-			inner.blocks = "&blocks[" + i + "]"
-		}
-		c.p("for %s := range %s {", i, t.src)
-	} else {
-		inner.dst, inner.src, inner.indexes = variable(item), variable(val), append(slices.Clip(t.indexes), key)
-		c.p("for %s, %s := range %s {\nvar %s %s", key, val, t.src, item, c.typ(inner.to))
-		if keyType := t.to.Underlying().(*types.Map).Key(); !types.Identical(keyType, t.from.Underlying().(*types.Map).Key()) {
-			key = c.typ(keyType) + "(" + key + ")"
-		}
-		store = fmt.Sprintf("%s = %s\n", t.dst.index(key), item)
-	}
-	var present []string
-	if model.IsPointer(inner.from) {
-		present = []string{c.isZero(inner.src, inner.from, false)}
-		inner.src, inner.from = inner.src.elem(), model.Elem(inner.from)
-	}
-	c.when(present, func() { c.value(inner, step) })
-	c.p("%s}\n}", store)
 }

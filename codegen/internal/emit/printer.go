@@ -82,7 +82,7 @@ func (g *generator) when(conditions []string, body func()) {
 
 var (
 	// local matches the variables of generated functions.
-	local      = regexp.MustCompile(`^(x|y|a|b|v|p|s|in|out|other|obj|err|ok|scope|conv|(i|key|val|item|blocks)\d*)$`)
+	local      = regexp.MustCompile(`^(x|y|a|b|v|p|s|in|out|other|obj|err|ok|scope|conv|(i|key|val|item|blocks|first|arg|result)\d*)$`)
 	nonLetters = regexp.MustCompile(`[^a-zA-Z0-9]`)
 )
 

@@ -17,7 +17,7 @@ func (g *generator) schemeFile() {
 	if own := g.pkg.Package.Types.Scope().Lookup("AddToScheme"); own == nil {
 		g.addToScheme(objects)
 	} else if g.plan != nil && !g.mentions("RegisterConversions") {
-		g.api.Diags.Notef(own.Pos(), "this AddToScheme does not register the conversions; %s", g.wiring())
+		g.wire(own)
 	}
 	if g.free("RegisterDefaults") {
 		g.p("// RegisterDefaults makes s.Default call ApplyDefaults. AddToScheme leaves this\n// out, so that a client does not send defaults as if someone had declared them.")
@@ -32,18 +32,6 @@ func (g *generator) schemeFile() {
 	if g.free("RegisterConversions") {
 		g.registerConversions()
 	}
-}
-
-// wiring says how the package's own AddToScheme comes to call RegisterConversions.
-func (g *generator) wiring() string {
-	if !g.declared("SchemeBuilder") {
-		return "have it call RegisterConversions"
-	}
-	builder := "SchemeBuilder"
-	if g.pkg.Imports["sigs.k8s.io/controller-runtime/pkg/scheme"] != nil {
-		builder += ".SchemeBuilder" // the outer one's Register takes objects
-	}
-	return "add func init() { " + builder + ".Register(RegisterConversions) }"
 }
 
 // free reports whether a function is ours to write, and says so if it is not.

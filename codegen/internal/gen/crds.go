@@ -50,6 +50,8 @@ func addCRDs(api *model.API, out fileset.Set, opts Options) error {
 		}
 		slices.Sort(sources)
 		checkVersions(api, crd, old[path])
+		setWebhook(crd, opts.ConversionWebhook)
+		checkConversion(api, crd)
 		checkAccepted(api, crd)
 		text, err := encodeCRD(crd)
 		if err != nil {

@@ -27,6 +27,8 @@ type Options struct {
 	CRDDir    string // "" for no CRDs
 	// MaxDescription cuts descriptions in CRDs, unless it is negative.
 	MaxDescription int
+	// ConversionWebhook, if it has a name, converts the CRDs that have several versions.
+	ConversionWebhook Service
 }
 
 // Run generates in memory. If the diagnostics have an error there are no

@@ -39,19 +39,24 @@ func FuzzMarker(f *testing.F) {
 
 func TestParse(t *testing.T) {
 	for line, want := range map[string]Value{
-		"stash":                     Stash{},
-		`fallback= "a b"`:           Fallback(`"a b"`),
-		`hub="example.com/v2"`:      Hub("example.com/v2"),
-		"key=a, b;c":                Key{"a", "b", "c"},
-		"accessors=false":           Accessors(false),
-		"move:from=a.b,to=c,via=d":  Move{From: "a.b", To: "c", Via: "d"},
-		"move:to=\"a,b\", from=`c`": Move{From: "c", To: "a,b"},
-		"move:from=a":               nil,
-		"move:from=a,to=b,by=c":     nil,
-		`move:from="a"b,to=c`:       nil,
-		"stash=true":                nil,
-		"allow=nothing":             nil,
-		"key=":                      nil,
+		"stash":                          Stash{},
+		`fallback= "a b"`:                Fallback(`"a b"`),
+		`hub="example.com/v2"`:           Hub("example.com/v2"),
+		"key=a, b;c":                     Key{"a", "b", "c"},
+		"accessors=false":                Accessors(false),
+		"move:from=a.b,to=c,via=d":       Move{From: "a.b", To: "c", Via: "d"},
+		"move:to=\"a,b\", from=`c`":      Move{From: "c", To: "a,b"},
+		"move:from=a,to=b;c,via=d":       Move{From: "a", To: "b;c", Via: "d"},
+		"move:from=a,to=a,key=k,value=v": Move{From: "a", To: "a", Key: "k", Value: "v"},
+		"move:from=a,to=a,value=v":       nil,
+		`value:from="",to=Off`:           Rename{"", "Off"},
+		"value:from=a":                   nil,
+		"move:from=a":                    nil,
+		"move:from=a,to=b,by=c":          nil,
+		`move:from="a"b,to=c`:            nil,
+		"stash=true":                     nil,
+		"allow=nothing":                  nil,
+		"key=":                           nil,
 	} {
 		m, err := Parse(Prefix+":"+line, token.NoPos)
 		if (err != nil) != (want == nil) || err == nil && !reflect.DeepEqual(m.Value, want) {

@@ -15,8 +15,10 @@ var table = []Definition{
 	{"accessors", "=false", Field | Type | Package, "generate no accessors", parseAccessors},
 	{"allow", "=RULE,...", Field | Type | Package, "accept a finding", parseAllow},
 	{"hub", "=IMPORT/PATH", Package, "convert this version to and from that one", text[Hub]},
-	{"move", ":from=A,to=B[,via=NAME]", Type, "its field A is B in the hub, converted by NAMEToHub and NAMEFromHub", parseMove},
-	{"after", "=NAME", Type, "call NAMEToHub or NAMEFromHub after converting it", parseAfter},
+	{"move", ":from=A,to=B[,via=NAME|,key=K[,value=V]]", Type, "its field A is B in the hub; A;B names several fields, and B[0] the first item", parseMove},
+	{"value", ":from=A,to=B", Field | Type, "the value A is B in the hub", parseRename},
+	{"after", "=NAME", Field | Type, "call NAMEToHub or NAMEFromHub after converting the struct", parseAfter},
+	{"handled", "", Field, "a function named by +nilsafe:after converts it", bare[Handled]},
 	{"stash", "", Field, "the hub lacks it, so keep it in annotations", bare[Stash]},
 	{"key", "=FIELD,...", Field, "the JSON names that identify an item of this list", parseKey},
 }
@@ -32,8 +34,14 @@ type (
 	// Hub is the import path of the version to convert to.
 	Hub string
 	// Move pairs a field of an old version with one of another name or place.
-	Move struct{ From, To, Via string }
-	// After is the start of the names of two functions that run after a type's conversion.
+	// From and To may each name several, separated by semicolons. Key and Value are
+	// the fields of a list's item that a map's key and value become.
+	Move struct{ From, To, Via, Key, Value string }
+	// Rename pairs a value of an old version with one of the hub.
+	Rename struct{ From, To string }
+	// Handled says that a hook converts a field.
+	Handled struct{}
+	// After is the start of the names of the functions that run after a type's conversion.
 	After string
 	// Stash keeps a field that the hub lacks.
 	Stash struct{}
@@ -63,11 +71,25 @@ func parseAllow(rest string) (Value, error) {
 
 func parseMove(rest string) (Value, error) {
 	var m Move
-	err := arguments(rest, map[string]*string{"from": &m.From, "to": &m.To, "via": &m.Via})
-	if err == nil && (m.From == "" || m.To == "" || m.Via != "" && !token.IsIdentifier(m.Via)) {
-		err = errSyntax
+	err := arguments(rest, map[string]*string{"from": &m.From, "to": &m.To, "via": &m.Via, "key": &m.Key, "value": &m.Value})
+	switch {
+	case err != nil, m.From == "", m.To == "", m.Via != "" && !token.IsIdentifier(m.Via):
+		return m, errSyntax
+	case m.Value != "" && m.Key == "":
+		return m, errors.New("value needs key, which names the field that a map's key becomes")
+	case m.Via != "" && m.Key != "":
+		return m, errors.New("via converts the whole field, so key has no use beside it")
 	}
-	return m, err
+	return m, nil
+}
+
+func parseRename(rest string) (Value, error) {
+	const missing = "\x00" // the empty string is a value
+	r := Rename{missing, missing}
+	if arguments(rest, map[string]*string{"from": &r.From, "to": &r.To}) != nil || r.From == missing || r.To == missing {
+		return r, errSyntax
+	}
+	return r, nil
 }
 
 func parseAfter(rest string) (Value, error) {

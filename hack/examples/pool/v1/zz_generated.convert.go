@@ -60,7 +60,7 @@ var conversionOfPool = convert.Kind[Pool, v2.Pool]{
 		Kind:       "Pool",
 		Meta:       func(x *Pool) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*Pool).DeepEqual,
-		Fields:     spokeFields,
+		Paths:      convert.NewPaths(map[string]convert.Field{}),
 		Convert: func(in *Pool, out *v2.Pool) error {
 			convertPoolToHub(in, out, new(blockPoolToHub))
 			return nil
@@ -71,18 +71,14 @@ var conversionOfPool = convert.Kind[Pool, v2.Pool]{
 		Kind:       "Pool",
 		Meta:       func(x *v2.Pool) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*v2.Pool).DeepEqual,
-		Fields:     hubFields,
+		Paths: convert.NewPaths(map[string]convert.Field{
+			"spec/scale": {Implied: true},
+		}),
 		Convert: func(in *v2.Pool, out *Pool) error {
 			convertPoolFromHub(in, out, new(blockPoolFromHub))
 			return nil
 		},
 	},
-}
-
-var spokeFields = map[string]convert.Field{}
-
-var hubFields = map[string]convert.Field{
-	"PoolSpec.Scale": {Implied: true},
 }
 
 // blockPoolToHub holds what the pointers of a v2.Pool point to, in one allocation.

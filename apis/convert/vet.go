@@ -1,0 +1,90 @@
+package convert
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// lostSafely is lost for an out with restored values, which no schema has
+// checked and the user's functions may not expect.
+func (r route[In, Out]) lostSafely(in *In, out *Out) (lost []entry, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	return r.lost(in, out, noCollapse)
+}
+
+// maxTrials bounds the search for bad entries, each step of which converts the
+// whole object. It is enough for a hundred bad ones among thousands.
+const maxTrials = 1000
+
+// vet makes sure that the restored entries change nothing that the source
+// version can see. If they do, it searches out the culprits and makes out
+// without them. lost and lostErr are what out, with all of them, gave.
+func (r route[In, Out]) vet(in *In, out *Out, restored, lost []entry, lostErr error) ([]entry, error) {
+	trial := new(Out)
+	if err := r.plain(in, trial); err != nil {
+		return nil, err
+	}
+	unavoidable, err := r.lost(in, trial, noCollapse)
+	if err != nil {
+		return nil, err
+	}
+	expected := make(map[entry]bool, len(unavoidable))
+	for _, e := range unavoidable {
+		expected[e] = true
+	}
+	harmless := func(lost []entry, err error) bool {
+		return err == nil && !slices.ContainsFunc(lost, func(e entry) bool { return !expected[e] })
+	}
+	if harmless(lost, lostErr) {
+		return lost, nil
+	}
+
+	*out, lost = *trial, unavoidable
+	var kept []entry
+	trials := 0
+	var admit func(group []entry)
+	admit = func(group []entry) {
+		if trials++; trials > maxTrials || r.plain(in, trial) != nil {
+			return
+		}
+		candidates := slices.Concat(kept, group)
+		restore(reflect.ValueOf(trial).Elem(), r.to.hints(), candidates)
+		if now, err := r.lostSafely(in, trial); harmless(now, err) {
+			*out, lost, kept = *trial, now, candidates
+		} else if half := middle(group); half > 0 {
+			admit(group[:half])
+			admit(group[half:])
+		}
+	}
+	admit(restored)
+	return lost, nil
+}
+
+// middle returns where to halve sorted entries. It keeps those of a hidden item
+// together if it can, since half an item might no longer be hidden.
+func middle(entries []entry) int {
+	half := len(entries) / 2
+	for start := 0; start < half; start++ {
+		if _, isItem := entries[start].position(); !isItem {
+			continue
+		}
+		end := start + 1
+		for end < len(entries) && strings.HasPrefix(entries[end].path, entries[start].path+"/") {
+			end++
+		}
+		switch {
+		case end <= half:
+		case start > 0:
+			return start
+		case end < len(entries):
+			return end
+		}
+	}
+	return half
+}
