@@ -16,6 +16,7 @@ func main() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		postponeCollection()
 	}
+	cli.ServeGoVet(os.Args[1:])
 	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
 }
 

@@ -34,6 +34,7 @@ type streams struct{ out, err io.Writer }
 var commands = []command{
 	genCommand,
 	checkCommand,
+	vetCommand,
 	fixCommand,
 	diffCommand,
 	importCommand,

@@ -1,0 +1,246 @@
+package flow
+
+import (
+	"go/token"
+	"go/types"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+// anything is in setsOf for a function that may overwrite all that it is given.
+const anything = "*"
+
+// overwrites matches the names of unknown functions that fill their argument.
+var overwrites = regexp.MustCompile(`(?i)default|merge|unmarshal|decode|into$|convert|populate`)
+
+// settledKey names a field. Labels and annotations are told apart by what holds them.
+func settledKey(at *path) string {
+	if at.field.InMetadata() && at.parent.field != nil {
+		return at.parent.field.ID() + at.field.Name()
+	}
+	return at.field.ID()
+}
+
+// setsOf returns the fields that a function may assign in objects that it did not
+// make, itself or through its callees. An ID with anything appended stands for all
+// below a field that is replaced.
+func (p *Program) setsOf(fn *ssa.Function) map[string]bool {
+	if p.sets[fn] != nil {
+		return p.sets[fn]
+	}
+	sets := map[string]bool{}
+	p.sets[fn] = sets
+	if s := p.importedSummary(fn); s != nil {
+		for _, key := range s.Sets {
+			sets[key] = true
+		}
+	}
+	if strings.HasPrefix(fn.Name(), "DeepCopy") {
+		if fn.Name() == "DeepCopyInto" {
+			sets[anything] = true
+		}
+		return sets
+	}
+	tested := map[*path]bool{}
+	for instr := range Instructions(fn) {
+		switch instr := instr.(type) {
+		case *ssa.BinOp:
+			if v := comparedWithNil(instr); v != nil {
+				tested[p.pathOf(v)] = true
+			}
+		case *ssa.Store:
+			p.noteStore(sets, instr, tested)
+		case ssa.CallInstruction:
+			p.noteCall(sets, instr.Common())
+		}
+	}
+	for _, closure := range fn.AnonFuncs {
+		maps.Copy(sets, p.setsOf(closure))
+	}
+	return sets
+}
+
+func (p *Program) noteStore(sets map[string]bool, store *ssa.Store, tested map[*path]bool) {
+	at := p.pathOf(store.Addr)
+	if k, ok := store.Val.(*ssa.Const); ok && k.IsNil() || isFresh(at.root) || isFresh(store.Addr) {
+		return
+	}
+	if _, whole := store.Addr.(*ssa.Parameter); whole && p.API.Field(store.Addr.Type(), 0) != nil {
+		sets[anything] = true
+	} else if at.field != nil && at.field.Tagged {
+		if sets[settledKey(at)] = true; !tested[at] {
+			sets[at.field.ID()+anything] = true
+		}
+	}
+}
+
+func (p *Program) noteCall(sets map[string]bool, call *ssa.CallCommon) {
+	given := false
+	for _, arg := range arguments(call) {
+		at := p.pathOf(arg)
+		if _, isConst := arg.(*ssa.Const); isConst || isFresh(at.root) || types.Identical(arg.Type().Underlying(), types.Typ[types.String]) {
+			continue
+		}
+		given = true
+		if _, address := unwrap(arg).(*ssa.FieldAddr); address && at.field != nil && at.field.Tagged && isPointerField(at) {
+			sets[settledKey(at)] = true
+		}
+		if field := p.metadataSetBy(call, arg); field != nil {
+			sets[settledKey(field)] = true
+		}
+		if p.isUnknown(call) && overwrites.MatchString(CalleeName(call)) && p.API.Field(unwrap(arg).Type(), 0) != nil && isPointer(unwrap(arg).Type()) {
+			if at.field == nil {
+				sets[anything] = true
+			} else if at.field.Tagged {
+				sets[at.field.ID()+anything] = true
+			}
+		}
+	}
+	for _, callee := range p.Callees(call) {
+		for key := range p.setsOf(callee) {
+			if given && key != anything {
+				sets[key] = true
+			}
+		}
+	}
+}
+
+func isPointer(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Pointer)
+	return ok
+}
+
+func isPointerField(at *path) bool {
+	_, isMap := at.field.Type().Underlying().(*types.Map)
+	return isMap || isPointer(at.field.Type())
+}
+
+func (p *Program) isUnknown(call *ssa.CallCommon) bool {
+	return !slices.ContainsFunc(p.Callees(call), func(fn *ssa.Function) bool { return fn.Blocks != nil || p.importedSummary(fn) != nil })
+}
+
+// metadataSetBy returns the labels or annotations of arg, if the call is one of
+// apimachinery's that set them.
+func (p *Program) metadataSetBy(call *ssa.CallCommon, arg ssa.Value) *path {
+	name, isSetter := strings.CutPrefix(CalleeName(call), "Set")
+	if isSetter {
+		name = strings.TrimSuffix(strings.TrimPrefix(name, "MetaData"), "s") + "s"
+		at, t := p.pathOf(arg), unwrap(arg).Type()
+		if meta := p.API.Field(t, 1); meta != nil && meta.Name() == "ObjectMeta" {
+			at, t = at.child(step{field: meta}), meta.Type()
+		}
+		for _, f := range p.API.Fields(t) {
+			if f.InMetadata() && f.Name() == name {
+				return at.child(step{field: f})
+			}
+		}
+	}
+	return nil
+}
+
+// maySet reports whether a call may assign the value at a path.
+func (p *Program) maySet(call *ssa.Call, want *path) bool {
+	if want.field == nil && want.parent != nil {
+		return false
+	}
+	callees, related, above := p.Callees(&call.Call), want.vague(), false
+	if _, ok := call.Call.Value.(*ssa.MakeClosure); ok {
+		related = true
+	}
+	for _, arg := range arguments(&call.Call) {
+		at := p.pathOf(arg)
+		if closure := functionOf(unwrap(arg)); closure != nil {
+			callees, related = append(slices.Clip(callees), closure), true
+		}
+		if at.root != want.root {
+			related = related || at.vague() || isFresh(at.root) && !p.API.IsKind(arg.Type())
+			continue
+		}
+		related = true
+		switch arg = unwrap(arg); arg.(type) {
+		case *ssa.FieldAddr, *ssa.Alloc:
+			if at == want && isPointer(arg.Type()) && p.API.Field(arg.Type(), 0) == nil { // the address of the pointer itself
+				return true
+			}
+		}
+		if p.metadataSetBy(&call.Call, arg) == want {
+			return true
+		}
+		if at != want && want.within(at) && isPointer(arg.Type()) {
+			name := CalleeName(&call.Call)
+			if above = true; p.isUnknown(&call.Call) && overwrites.MatchString(name) && !(p.API.IsKind(arg.Type()) && readsObject.MatchString(name)) {
+				return true
+			}
+		}
+	}
+	return related && want.field != nil && slices.ContainsFunc(callees, func(fn *ssa.Function) bool {
+		sets := p.setsOf(fn)
+		if len(sets) == 0 {
+			return false
+		}
+		for at := want.parent; at != nil; at = at.parent {
+			if at.field != nil && sets[at.field.ID()+anything] {
+				return true
+			}
+		}
+		return sets[settledKey(want)] || above && sets[anything]
+	})
+}
+
+// settle finds the fields that an object has by the time that a controller sees it,
+// although its schema does not say so.
+func (p *Program) settle() {
+	validators := map[*ssa.Function]bool{}
+	var validate func(*ssa.Function)
+	validate = func(fn *ssa.Function) {
+		if validators[fn] || fn.Blocks == nil {
+			return
+		}
+		validators[fn] = true
+		var operands []*ssa.Value
+		for instr := range Instructions(fn) {
+			if branch, ok := instr.(*ssa.If); ok {
+				p.noteDemand(branch)
+			}
+			operands = instr.Operands(operands[:0])
+			for _, operand := range operands {
+				if callee := functionOf(*operand); callee != nil {
+					validate(callee)
+				}
+			}
+		}
+	}
+	for _, fn := range p.Functions {
+		switch {
+		case p.InTest(fn) || fn.Parent() != nil:
+		case fn.Name() == "ValidateCreate":
+			validate(fn)
+		case strings.Contains(strings.ToLower(fn.Name()), "default"):
+			maps.Copy(p.Settled, p.setsOf(fn))
+		}
+	}
+}
+
+// noteDemand settles a field if the branch where it is nil starts by making an error.
+func (p *Program) noteDemand(branch *ssa.If) {
+	op, ok := branch.Cond.(*ssa.BinOp)
+	if !ok || comparedWithNil(op) == nil {
+		return
+	}
+	at, ifNil := p.pathOf(comparedWithNil(op)), branch.Block().Succs[0]
+	if op.Op == token.NEQ {
+		ifNil = branch.Block().Succs[1]
+	}
+	if at.field == nil || !at.field.Tagged || len(ifNil.Preds) > 1 && !strings.HasSuffix(ifNil.Comment, ".then") {
+		return
+	}
+	for _, instr := range ifNil.Instrs {
+		if call, ok := instr.(*ssa.Call); ok && makesError.MatchString(CalleeName(&call.Call)) && CalleeName(&call.Call) != "NewPath" {
+			p.Settled[settledKey(at)] = true
+		}
+	}
+}

@@ -1,0 +1,219 @@
+// Package flow decides whether a legal object can reach a place in the code with
+// one of its fields unset.
+//
+// It walks the control flow backwards from that place, supposing that the value is
+// nil, and collects what each branch on the way must have found. A way ends where
+// that cannot all be true: at a check, an assignment, or an earlier use. It goes on
+// into callers, and a way that gets to where the object came from is a finding.
+// Whatever it cannot follow ends the way too, so doubt never gives a finding.
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/vet/apitype"
+)
+
+// A Program is the packages whose code is at hand. It is not safe for concurrent use.
+type Program struct {
+	API *apitype.API
+	// Functions has all that have a body, closures included, in the order of the source.
+	Functions []*ssa.Function
+	// Settled holds the fields that a defaulter fills or a validating webhook
+	// demands, by a key that means the same in every process.
+	Settled map[string]bool
+	// Judge, if it is set, decides in place of the markers whether a legal object is
+	// like that, unless it has no schema for the kind. It may set the Witness.
+	Judge func(*Unset) (legal, known bool)
+
+	fset      *token.FileSet
+	generated map[*token.File]bool
+	forTests  map[*ssa.Package]bool
+	imported  func(*types.Func) *Summary
+
+	methods map[string][]*ssa.Function // by name
+	callers map[*ssa.Function][]ssa.Instruction
+	holders map[*apitype.Field][]*ssa.Store
+
+	roots, paths map[ssa.Value]*path
+	callees      map[*ssa.CallCommon][]*ssa.Function
+	choices      map[*ssa.Function][]Choice
+	aliases      map[*ssa.Function]*Alias
+	implications map[*ssa.Function][]Implication
+	sets         map[*ssa.Function]map[string]bool
+}
+
+// A Package is one whose source is at hand.
+type Package struct {
+	Types *types.Package
+	Files []*ast.File
+	Info  *types.Info
+}
+
+// New builds the code of the packages. imported tells of the functions of others,
+// and may return nil.
+func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*types.Func) *Summary) *Program {
+	p := &Program{
+		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*ssa.Package]bool{}, imported: imported,
+		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{}, holders: map[*apitype.Field][]*ssa.Store{},
+		roots: map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
+		choices: map[*ssa.Function][]Choice{},
+		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{}, sets: map[*ssa.Function]map[string]bool{},
+	}
+	code := ssa.NewProgram(fset, 0)
+	for _, pkg := range pkgs {
+		code.CreatePackage(pkg.Types, pkg.Files, pkg.Info, false)
+	}
+	for _, pkg := range pkgs {
+		for _, dep := range pkg.Types.Imports() {
+			if code.Package(dep) == nil {
+				code.CreatePackage(dep, nil, nil, false)
+			}
+		}
+	}
+	for _, pkg := range pkgs {
+		built := code.Package(pkg.Types)
+		built.Build()
+		p.forTests[built] = slices.ContainsFunc(pkg.Files, func(f *ast.File) bool { return !p.isTestFile(f.FileStart) && importsTesting(f) })
+		p.add(built.Func("init"))
+		for _, file := range pkg.Files {
+			p.generated[fset.File(file.FileStart)] = ast.IsGenerated(file)
+			for _, decl := range file.Decls {
+				if d, ok := decl.(*ast.FuncDecl); ok {
+					p.add(code.FuncValue(pkg.Info.Defs[d.Name].(*types.Func)))
+				}
+			}
+		}
+	}
+	for _, fn := range p.Functions {
+		if !p.InTest(fn) {
+			p.link(fn)
+		}
+	}
+	p.settle()
+	return p
+}
+
+func (p *Program) add(fn *ssa.Function) {
+	if fn == nil || fn.Blocks == nil {
+		return
+	}
+	if p.Functions = append(p.Functions, fn); fn.Signature.Recv() != nil && !p.InTest(fn) {
+		p.methods[fn.Name()] = append(p.methods[fn.Name()], fn)
+	}
+	for _, closure := range fn.AnonFuncs {
+		p.add(closure)
+	}
+}
+
+// Generated reports whether a function is in a generated file.
+func (p *Program) Generated(fn *ssa.Function) bool { return p.generated[p.fset.File(fn.Pos())] }
+
+// InTest reports whether a function is in a test file, or in a package of test helpers.
+func (p *Program) InTest(fn *ssa.Function) bool { return p.forTests[fn.Pkg] || p.InTestFile(fn) }
+
+// InTestFile reports whether a function is in a _test.go file.
+func (p *Program) InTestFile(fn *ssa.Function) bool { return p.isTestFile(fn.Pos()) }
+
+func (p *Program) isTestFile(pos token.Pos) bool {
+	file := p.fset.File(pos)
+	return file != nil && strings.HasSuffix(file.Name(), "_test.go")
+}
+
+var testLibrary = regexp.MustCompile(`^"(testing"|github.com/onsi/|github.com/stretchr/testify/|sigs.k8s.io/e2e-framework/)`)
+
+func importsTesting(file *ast.File) bool {
+	return slices.ContainsFunc(file.Imports, func(i *ast.ImportSpec) bool { return testLibrary.MatchString(i.Path.Value) })
+}
+
+// Instructions yields all of a function's.
+func Instructions(fn *ssa.Function) iter.Seq[ssa.Instruction] {
+	return func(yield func(ssa.Instruction) bool) {
+		for _, block := range fn.Blocks {
+			for _, instr := range block.Instrs {
+				if !yield(instr) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// link notes what fn calls, what it takes as a value, and what it puts in holders.
+func (p *Program) link(fn *ssa.Function) {
+	var operands []*ssa.Value
+	for instr := range Instructions(fn) {
+		var called *ssa.Value
+		switch instr := instr.(type) {
+		case ssa.CallInstruction:
+			called = &instr.Common().Value
+			for _, callee := range p.Callees(instr.Common()) {
+				p.callers[callee] = append(p.callers[callee], instr)
+			}
+		case *ssa.MakeClosure:
+			continue
+		case *ssa.Store:
+			if at, ok := instr.Addr.(*ssa.FieldAddr); ok {
+				if s := (step{field: p.API.Field(at.X.Type(), at.Field)}); s.isHolder() {
+					p.holders[s.field] = append(p.holders[s.field], instr)
+				}
+			}
+		}
+		operands = instr.Operands(operands[:0])
+		for _, operand := range operands {
+			if taken := functionOf(*operand); taken != nil && operand != called {
+				p.callers[taken] = append(p.callers[taken], instr)
+			}
+		}
+	}
+}
+
+// functionOf returns the declared function that a value is, or nil.
+func functionOf(v ssa.Value) *ssa.Function {
+	if closure, ok := v.(*ssa.MakeClosure); ok {
+		v = closure.Fn
+	}
+	fn, ok := v.(*ssa.Function)
+	if !ok {
+		return nil
+	}
+	if declared, ok := fn.Object().(*types.Func); ok && fn.Synthetic != "" { // a method value, or an instance
+		return fn.Prog.FuncValue(declared.Origin())
+	}
+	return fn
+}
+
+// staticCallee returns nil unless the call's arguments are the callee's parameters.
+func staticCallee(call *ssa.CallCommon) *ssa.Function {
+	if closure, ok := call.Value.(*ssa.MakeClosure); call.IsInvoke() || ok && closure.Fn.(*ssa.Function).Parent() == nil {
+		return nil
+	}
+	return functionOf(call.Value)
+}
+
+// Callees returns what a call may run. For an interface, that is the methods at hand.
+func (p *Program) Callees(call *ssa.CallCommon) []*ssa.Function {
+	callees, known := p.callees[call]
+	if known {
+		return callees
+	}
+	if fn := functionOf(call.Value); fn != nil && !call.IsInvoke() {
+		callees = []*ssa.Function{fn}
+	} else if face, ok := call.Value.Type().Underlying().(*types.Interface); ok && call.IsInvoke() {
+		for _, method := range p.methods[call.Method.Name()] {
+			if types.Implements(types.NewPointer(apitype.Deref(method.Signature.Recv().Type())), face) {
+				callees = append(callees, method)
+			}
+		}
+	}
+	p.callees[call] = callees
+	return callees
+}
