@@ -17,21 +17,37 @@ import (
 
 // This file finds where the server refuses an object that was legal, once Go has written it or a rule has read it.
 
-// triesPerRule bounds each search here. A kind may have hundreds of rules, and most searches find nothing.
-const triesPerRule = 150
+// A kind may have hundreds of rules, and most searches find nothing.
+const (
+	triesPerRule = 150 // in each search
+	// missesPerRule bounds the fruitless searches at places inside a value that a
+	// rule takes whole. A pod template has a thousand.
+	missesPerRule = 40
+)
 
-// rulesOver yields each CEL rule at or above n that reads it, and the node that has the rule.
-func rulesOver(n *node) iter.Seq2[*node, *server.Rule] {
+// rulesOver yields each CEL rule at or above n that reads it, and the node that
+// has the rule. A caller that finds what it looks for stops early.
+func (w *walker) rulesOver(n *node, wanted func(*server.Rule) bool) iter.Seq2[*node, *server.Rule] {
 	return func(yield func(*node, *server.Rule) bool) {
 		for above := n; above != nil; above = above.parent {
+			path := n.path[len(above.path):]
 			for _, rule := range above.schema.Rules() {
-				if rule.Touches(n.path[len(above.path):]) && !yield(above, rule) {
+				named := rule.Names(path) || above == n
+				if !wanted(rule) || !rule.Touches(path) || !named && w.misses[rule] >= missesPerRule {
+					continue
+				}
+				if !yield(above, rule) {
 					return
+				}
+				if !named {
+					w.misses[rule]++
 				}
 			}
 		}
 	}
 }
+
+func anyRule(*server.Rule) bool { return true }
 
 // allows reports whether an object may have v at n. A rule further up forbids a
 // value if an object can be made with another value there, and none with this one.
@@ -40,8 +56,8 @@ func (w *walker) allows(n *node, v server.Value) bool {
 		return false
 	}
 	var tried *node
-	for above, rule := range rulesOver(n) {
-		if above == n || above == tried || !rule.RunsOnCreate() {
+	for above, rule := range w.rulesOver(n, (*server.Rule).RunsOnCreate) {
+		if above == n || above == tried {
 			continue
 		}
 		tried = above
@@ -72,8 +88,11 @@ func (w *walker) judgeRefusal(n *node, declared, got server.Value, what, advice 
 		refuse("the server refuses the object around it, for the members that it has")
 		return
 	}
-	for above, rule := range rulesOver(n) {
+	for above, rule := range w.rulesOver(n, anyRule) {
 		path := n.path[len(above.path):]
+		if above == n && (declared == server.Absent || got == server.Absent) {
+			continue // a rule compares only values that are there
+		}
 		breaks := func(v server.Value) bool {
 			before, after := above.schema.Read(v).Stored, above.schema.Read(server.Replace(v, path, declared, got)).Stored
 			return rule.Check(before, before) == nil && rule.Check(after, before) != nil
@@ -154,8 +173,11 @@ func (l *Loss) ReadByRule() (rule string, found bool) {
 	if l.witness.value != server.Absent || n.schema.Default != nil {
 		return "", false
 	}
-	for above, rule := range rulesOver(n) {
+	for above, rule := range l.walker.rulesOver(n, anyRule) {
 		path := n.path[len(above.path):]
+		if above == n {
+			continue // its own rules do not run while it is unset
+		}
 		missesKey := func(v server.Value) bool {
 			stored := above.schema.Read(v).Stored
 			return slices.ContainsFunc(rule.Check(stored, stored), func(err *field.Error) bool {

@@ -48,6 +48,7 @@ const (
 )
 
 type walker struct {
+	misses map[*server.Rule]int // see missesPerRule
 	api    *model.API
 	module string
 	root   *server.Schema
@@ -71,7 +72,7 @@ type members struct {
 
 func newWalker(api *model.API, kind *model.Decl, apiVersion string, root *server.Schema) *walker {
 	w := &walker{
-		api: api, root: root, maker: example.NewMaker(root, apiVersion, kind.Name()), nodes: map[string]*node{},
+		misses: map[*server.Rule]int{}, api: api, root: root, maker: example.NewMaker(root, apiVersion, kind.Name()), nodes: map[string]*node{},
 		visits: map[types.Type]int{}, recursive: map[types.Type]bool{},
 		structs: map[*model.Struct]*members{}, encodings: map[types.Type]encoding{},
 	}

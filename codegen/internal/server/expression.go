@@ -42,6 +42,8 @@ type Read struct {
 	Path Path
 	// Presence says that it only asks whether the place is set.
 	Presence bool
+	// Shallow says that it only counts or lists the items or members there.
+	Shallow bool
 }
 
 // Add appends more mentions.
@@ -51,7 +53,14 @@ func (m *Mentions) Add(more Mentions) {
 
 // Touches reports whether a value at this path, or its absence, can matter.
 func (m *Mentions) Touches(path Path) bool {
-	return slices.ContainsFunc(m.Reads, func(r Read) bool { return r.Path.HasPrefix(path) || !r.Presence && path.HasPrefix(r.Path) })
+	return m.Names(path) || slices.ContainsFunc(m.Reads, func(r Read) bool {
+		return !r.Presence && path.HasPrefix(r.Path) && (!r.Shallow || len(path) == len(r.Path)+1)
+	})
+}
+
+// Names reports whether this path, or one below it, is spelled out.
+func (m *Mentions) Names(path Path) bool {
+	return slices.ContainsFunc(m.Reads, func(r Read) bool { return r.Path.HasPrefix(path) })
 }
 
 // Rules returns the CEL rules of this place.
@@ -101,6 +110,15 @@ func (r reader) read(e ast.Expr) {
 	}
 }
 
+// skim records that a list or map is counted or walked, which reads nothing inside its values.
+func (r reader) skim(e ast.Expr) {
+	if e.Kind() == ast.ComprehensionKind {
+		r.loop(e.AsComprehension(), true)
+	} else if path, ok := r.place(e); ok {
+		r.Reads = append(r.Reads, Read{Path: path, Shallow: true})
+	}
+}
+
 // place returns the path that an expression stands for, if it is one. Otherwise it reads the expression's parts.
 func (r reader) place(e ast.Expr) (Path, bool) {
 	switch e.Kind() {
@@ -119,11 +137,11 @@ func (r reader) place(e ast.Expr) (Path, bool) {
 		if !ok || !e.AsSelect().IsTestOnly() {
 			return path, ok
 		}
-		r.Reads, r.paths[e.ID()] = append(r.Reads, Read{path, true}), path
+		r.Reads, r.paths[e.ID()] = append(r.Reads, Read{Path: path, Presence: true}), path
 	case ast.CallKind:
 		return r.call(e.AsCall())
 	case ast.ComprehensionKind:
-		r.loop(e.AsComprehension())
+		r.loop(e.AsComprehension(), false)
 	case ast.ListKind:
 		for _, item := range e.AsList().Elements() {
 			r.read(item)
@@ -165,12 +183,17 @@ func (r reader) call(call ast.CallExpr) (Path, bool) {
 			return path.With(Step{Name: name}), ok
 		}
 		if ok {
-			r.Reads = append(r.Reads, Read{Path: path})
+			r.Reads = append(r.Reads, Read{Path: path, Shallow: true})
 		}
 		return path.With(r.into(path)), ok
+	case "size":
+		for _, arg := range args {
+			r.skim(arg)
+		}
+		return nil, false
 	case "hasValue":
 		if path, ok := r.place(args[0]); ok {
-			r.Reads = append(r.Reads, Read{path, true})
+			r.Reads = append(r.Reads, Read{Path: path, Presence: true})
 		}
 		return nil, false
 	case "matches":
@@ -193,8 +216,9 @@ func (r reader) into(path Path) Step {
 	return Item
 }
 
-func (r reader) loop(loop ast.ComprehensionExpr) {
-	r.read(loop.IterRange())
+// loop reads a macro such as all or filter. skimmed says that its result is only counted or walked.
+func (r reader) loop(loop ast.ComprehensionExpr, skimmed bool) {
+	r.skim(loop.IterRange())
 	// The items of filter's result are those of its own range.
 	source := loop.IterRange()
 	for source.Kind() == ast.ComprehensionKind {
@@ -210,7 +234,21 @@ func (r reader) loop(loop ast.ComprehensionExpr) {
 	case ok && r.into(path) == Item:
 		inner.variables[loop.IterVar()] = path.With(Item)
 	}
-	for _, part := range []ast.Expr{loop.AccuInit(), loop.LoopStep(), loop.Result()} {
+	step := loop.LoopStep()
+	if condition, isFilter := filters(loop); isFilter && skimmed {
+		step = condition
+	}
+	for _, part := range []ast.Expr{loop.AccuInit(), step, loop.Result()} {
 		inner.read(part)
 	}
+}
+
+// filters returns the condition of a loop whose step is "condition ? result + [item] : result".
+func filters(loop ast.ComprehensionExpr) (condition ast.Expr, ok bool) {
+	step := loop.LoopStep().AsCall()
+	if step.FunctionName() != operators.Conditional || step.Args()[1].AsCall().FunctionName() != operators.Add {
+		return nil, false
+	}
+	added := step.Args()[1].AsCall().Args()[1].AsList().Elements()
+	return step.Args()[0], len(added) == 1 && added[0].AsIdent() == loop.IterVar()
 }

@@ -64,3 +64,25 @@ func TestVersion(t *testing.T) {
 		t.Errorf("the libraries are those of %s, and Version says %s", got, Version)
 	}
 }
+
+func TestTouches(t *testing.T) {
+	deep := Path{{Name: "l"}, Item, {Name: "b"}, {Name: "c"}}
+	for rule, want := range map[string]bool{
+		"self.l == oldSelf.l":                           true,
+		"self.l.all(x, x in oldSelf.l)":                 true,
+		"self.l.filter(x, x.a > 0) == oldSelf.l":        true,
+		"self.l.filter(x, x.a > 0)[0].b.c > 0":          true,
+		"self.l.filter(x, x.a > 0).all(y, y.b.c > 0)":   true,
+		"self.l.map(x, x.b).all(y, y.c > 0)":            true,
+		"self.l.map(x, x.a > 0, x.b).all(y, y.c > 0)":   true,
+		"self.l[0].b == self.l[1].b":                    true,
+		"self.l.all(x, x.a > 0)":                        false,
+		"self.l.filter(x, x.a > 0).all(y, has(y.b))":    false,
+		"size(self.l.filter(x, x.a > 0)) < self.l[0].a": false,
+	} {
+		s := parse(t, `{type: object, x-kubernetes-validations: [{rule: "`+rule+`"}], properties: {l: {type: array, items: {type: object}}}}`)
+		if got := s.Rules()[0].Touches(deep); got != want {
+			t.Errorf("%s touches %s: %t", rule, deep, got)
+		}
+	}
+}
