@@ -8,6 +8,8 @@ import (
 	"io"
 	"runtime/debug"
 	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 )
 
 // The exit codes of every subcommand.
@@ -63,6 +65,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 			return c.run(args[1:], streams{stdout, stderr})
 		}
 	}
+	if crdgen.HasOption(args) {
+		return dropInCommand.run(args, streams{stdout, stderr})
+	}
 	fmt.Fprintf(stderr, "nilsafe: there is no command %q\n\n", args[0])
 	usage(stderr)
 	return exitBroken
@@ -73,13 +78,15 @@ func usage(w io.Writer) {
 	for _, c := range commands {
 		fmt.Fprintf(w, "  %-13s %s\n", c.name, c.summary)
 	}
-	fmt.Fprint(w, "\nRun nilsafe COMMAND --help for its flags. Every command exits 0 when all is\nwell, 1 for findings or faults in its input, and 2 when it could not run.\n")
+	fmt.Fprint(w, "\nIt also takes controller-gen's command line; see nilsafe crd --help.\n\nRun nilsafe COMMAND --help for its flags. Every command exits 0 when all is\nwell, 1 for findings or faults in its input, and 2 when it could not run.\n")
 }
 
 // errUsage is a command line that makes no sense.
 type errUsage string
 
 func (e errUsage) Error() string { return string(e) }
+
+func (c command) title() string { return strings.TrimSpace("nilsafe " + c.name) }
 
 func (c command) run(args []string, std streams) int {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
@@ -99,9 +106,9 @@ func (c command) run(args []string, std streams) int {
 	if err == nil {
 		return code
 	}
-	fmt.Fprintf(std.err, "nilsafe %s: %v\n", c.name, err)
+	fmt.Fprintf(std.err, "%s: %v\n", c.title(), err)
 	if _, ok := errors.AsType[errUsage](err); ok {
-		fmt.Fprintf(std.err, "Usage: nilsafe %s %s\n", c.name, c.synopsis)
+		fmt.Fprintf(std.err, "Usage: %s %s\n", c.title(), c.synopsis)
 	}
 	return exitBroken
 }
@@ -121,7 +128,7 @@ func parse(flags *flag.FlagSet, args []string) (rest []string, err error) {
 }
 
 func (c command) usage(flags *flag.FlagSet, w io.Writer) {
-	fmt.Fprintf(w, "Usage: nilsafe %s\n\n%s\n", strings.TrimSpace(c.name+" "+c.synopsis), strings.TrimSpace(c.help))
+	fmt.Fprintf(w, "Usage: %s\n\n%s\n", strings.TrimSpace(c.title()+" "+c.synopsis), strings.TrimSpace(c.help))
 	heading := "\nFlags:\n"
 	flags.VisitAll(func(f *flag.Flag) {
 		value, text := flag.UnquoteUsage(f)

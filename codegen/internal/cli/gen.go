@@ -3,12 +3,7 @@ package cli
 import (
 	"flag"
 	"fmt"
-	"go/parser"
-	"go/token"
-	"os"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/fileset"
@@ -50,14 +45,17 @@ Markers:
 			if opts.ConversionWebhook.Name != "" && opts.CRDDir == "" {
 				return exitBroken, errUsage("--conversion-webhook changes the CRDs, so it needs --crd-dir")
 			}
-			opts.Load.Patterns = args
+			opts.Load.Patterns, opts.CRDs = args, opts.CRDDir != ""
 			var err error
-			if opts.Header, err = readHeader(*headerFile); err != nil {
+			if opts.Header, err = readGoHeader(*headerFile, ""); err != nil {
 				return exitBroken, err
 			}
 			out, diags, err := gen.Run(opts)
 			if err != nil {
 				return exitBroken, err
+			}
+			if len(out) == 0 && !diags.Failed() {
+				diags.Add(diag.Diagnostic{Message: strings.Join(args, " ") + " has no API types; mark each kind and its list with +kubebuilder:object:root=true"})
 			}
 			diags.Print(std.err)
 			if diags.Failed() {
@@ -82,23 +80,4 @@ func deliver(out fileset.Set, verify bool, std streams) (int, error) {
 		return exitFaults, err
 	}
 	return exitOK, err
-}
-
-func readHeader(path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, err = unicode.UTF8BOM.NewDecoder().Bytes(text)
-	}
-	if err != nil {
-		return "", err
-	}
-	// controller-gen's headers hold a placeholder for the year, which would make output age.
-	header := strings.ReplaceAll(string(text), " YEAR", "")
-	if _, err := parser.ParseFile(token.NewFileSet(), path, header+"\npackage p", 0); err != nil {
-		return "", fmt.Errorf("%s must hold Go comments only: %w", path, err)
-	}
-	return header, nil
 }

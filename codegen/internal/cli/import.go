@@ -18,12 +18,12 @@ import (
 
 var importCommand = command{
 	name:     "import",
-	synopsis: "--out DIR [--verify] CRD_FILE...",
+	synopsis: "--out DIR [--reuse] [--name KIND.PATH=Name]... [--verify] CRD_FILE...",
 	summary:  "write nil-safe Go packages for someone else's CRDs",
 	help: `
 Writes one package for each group and version, as DIR/GROUP/VERSION, with types,
 accessors, DeepCopy, DeepEqual, ApplyDefaults and AddToScheme. The packages
-depend only on k8s.io/apimachinery:
+depend only on k8s.io/apimachinery, and with --reuse on k8s.io/api:
 
     nilsafe import --out apis crds.yaml
 
@@ -31,13 +31,16 @@ CRD_FILE is YAML or JSON with any number of documents or Lists, or a folder of
 such files. A package gets exactly the kinds that one run is given. After an
 error nothing is written.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
-		out := flags.String("out", "", "write the packages below `DIR`")
+		opts := importer.Options{Names: importer.Names{}}
+		flags.StringVar(&opts.Out, "out", "", "write the packages below `DIR`")
+		flags.BoolVar(&opts.Reuse, "reuse", false, "use Condition, LabelSelector and the corev1 types where they fit, and spell type names out")
+		flags.Var(opts.Names, "name", "name the type at a path, as `KIND.PATH=Name`; may be repeated")
 		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
 		return func(args []string) (int, error) {
-			if *out == "" || len(args) == 0 {
+			if opts.Out == "" || len(args) == 0 {
 				return exitBroken, errUsage("give --out and at least one file of CRDs")
 			}
-			res, err := importCRDs(args, *out, std)
+			res, err := importCRDs(args, opts, std)
 			if fault, ok := errors.AsType[*crdfile.Error](err); ok {
 				fmt.Fprintln(std.err, fault)
 				return exitFaults, nil
@@ -62,7 +65,7 @@ error nothing is written.`,
 	},
 }
 
-func importCRDs(paths []string, out string, std streams) (*importer.Result, error) {
+func importCRDs(paths []string, opts importer.Options, std streams) (*importer.Result, error) {
 	line := progress.Start(std.err)
 	defer line.Stop()
 	line.Stepf("reading CRDs")
@@ -72,7 +75,7 @@ func importCRDs(paths []string, out string, std streams) (*importer.Result, erro
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	res, err := importer.Run(ctx, crds, out, line)
+	res, err := importer.Run(ctx, crds, opts, line)
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted; no file was changed")
 	}

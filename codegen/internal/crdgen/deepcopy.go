@@ -1,9 +1,7 @@
 package crdgen
 
 import (
-	"bytes"
 	"go/ast"
-	"io"
 	"slices"
 
 	"golang.org/x/tools/go/packages"
@@ -33,14 +31,10 @@ func (p *Program) DeepCopy(pkg *packages.Package, methods []string) ([]byte, err
 			rootMarker:     {has("DeepCopyObject")},
 		}
 	})
-	var out output
+	var out memory
 	err = generator.Generate(&genall.GenerationContext{Collector: collector, Checker: p.parser.Checker, Roots: []*loader.Package{root}, OutputRule: &out})
-	return out.Bytes(), err
+	if len(out.files) == 0 {
+		return nil, err
+	}
+	return out.files[0].Text.Bytes(), err
 }
-
-// output keeps what a generator of controller-tools writes.
-type output struct{ bytes.Buffer }
-
-func (o *output) Open(*loader.Package, string) (io.WriteCloser, error) { return o, nil }
-
-func (*output) Close() error { return nil }

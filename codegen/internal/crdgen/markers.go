@@ -36,23 +36,24 @@ const (
 
 var everywhere = []markers.TargetType{markers.DescribesPackage, markers.DescribesType, markers.DescribesField}
 
+func define(r *markers.Registry, name string, value any, targets ...markers.TargetType) {
+	for _, target := range targets {
+		_ = r.Register(markers.Must(markers.MakeDefinition(name, target, value))) // fails only for unknown targets
+	}
+}
+
 func newRegistry() *markers.Registry {
 	r := &markers.Registry{}
-	define := func(name string, value any, targets ...markers.TargetType) {
-		for _, target := range targets {
-			_ = r.Register(markers.Must(markers.MakeDefinition(name, target, value))) // fails only for unknown targets
-		}
-	}
 	if err := crdmarkers.Register(r); err != nil {
 		panic(err)
 	}
-	define(generateMarker, false, markers.DescribesPackage, markers.DescribesType)
-	define(legacyGenerateMarker, markers.RawArguments(nil), markers.DescribesPackage, markers.DescribesType)
-	define(rootMarker, false, markers.DescribesType)
-	define(legacyRootMarker, "", markers.DescribesType)
+	define(r, generateMarker, false, markers.DescribesPackage, markers.DescribesType)
+	define(r, legacyGenerateMarker, markers.RawArguments(nil), markers.DescribesPackage, markers.DescribesType)
+	define(r, rootMarker, false, markers.DescribesType)
+	define(r, legacyRootMarker, "", markers.DescribesType)
 	// Read as text: controller-tools rounds large integers and skips ref().
-	define(kubernetesDefault, markers.RawArguments(nil), markers.DescribesField)
-	define(standIn, 0, everywhere...)
+	define(r, kubernetesDefault, markers.RawArguments(nil), markers.DescribesField)
+	define(r, standIn, 0, everywhere...)
 	return r
 }
 

@@ -42,6 +42,9 @@ type Program struct {
 // Options change the schemas.
 type Options struct {
 	AllowFloats bool
+	// KeepUnexported describes unexported fields, and BareMetadata leaves out the
+	// properties of nested metadata. Both lose values, and only do as controller-gen is told.
+	KeepUnexported, BareMetadata bool
 }
 
 // Load loads what the patterns match. An error means that the go command could
@@ -58,8 +61,8 @@ func Load(cfg load.Config, opts Options) (*Program, error) {
 			Collector:                  &markers.Collector{Registry: newRegistry()},
 			Checker:                    &loader.TypeChecker{NodeFilters: []loader.NodeFilter{holdsData}},
 			AllowDangerousTypes:        opts.AllowFloats,
-			IgnoreUnexportedFields:     true,
-			GenerateEmbeddedObjectMeta: true,
+			IgnoreUnexportedFields:     !opts.KeepUnexported,
+			GenerateEmbeddedObjectMeta: !opts.BareMetadata,
 		},
 	}
 	p.Diags = &diag.List{Fset: p.Fset}

@@ -61,7 +61,7 @@ func (p *Program) ReportErrors(needCRDs bool) {
 			d := diag.Diagnostic{Pos: diag.ParsePosition(e.Pos), Message: e.Msg}
 			switch {
 			case strings.HasPrefix(e.Msg, "found float"):
-				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, or pass --allow-floats"
+				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, or pass --allow-floats (crd:allowDangerousTypes=true)"
 			case strings.HasSuffix(e.Msg, "has no storage version"):
 				d.Message += "; mark the kind in one version with +kubebuilder:storageversion"
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":

@@ -44,7 +44,6 @@ type accessor struct {
 	f       *model.Field
 	value   expr
 	written map[string]bool
-	clashed bool // one error per field is enough
 }
 
 func (a *accessor) write() {
@@ -52,9 +51,11 @@ func (a *accessor) write() {
 	switch {
 	case !model.IsNilable(t):
 		a.getPlain()
+		a.orZero()
 		return
 	case model.IsPointer(t) && a.api.IsObject(model.Elem(t)):
 		a.get(t, a.value)
+		a.orZero()
 		a.has()
 		a.ensure()
 	case model.IsPointer(t):
@@ -106,7 +107,10 @@ func (a *accessor) null() {
 
 // begin prints the start of a method, unless its name is taken.
 func (a *accessor) begin(verb, comment string, signature func() string) bool {
-	name := verb + a.f.Name()
+	return a.beginNamed(verb+a.f.Name(), comment, signature)
+}
+
+func (a *accessor) beginNamed(name, comment string, signature func() string) bool {
 	obj, index, _ := types.LookupFieldOrMethod(a.owner.Type(), true, a.pkg.Package.Types, name)
 	_, isField := obj.(*types.Var)
 	switch {
@@ -115,16 +119,12 @@ func (a *accessor) begin(verb, comment string, signature func() string) bool {
 		return a.writes(a.owner, name)
 	case !isField && len(a.path) > 1:
 		return false // the embedded struct's hand-written method wins
-	case a.clashed:
-		return false
 	default:
-		a.clashed = true
-		what := "the promoted method"
+		what := "a promoted method"
 		if isField {
-			what = "the field"
+			what = "a field"
 		}
-		a.api.Diags.Errorf(a.path[0].Pos(), "the accessor %s.%s would clash with %s %[2]s; rename %[4]s and keep its JSON name, or mark it +nilsafe:accessors=false",
-			a.owner.Name(), name, what, a.f.Name())
+		a.api.Diags.Notef(a.path[0].Pos(), "the accessor %s.%s is not generated, since %s has that name", a.owner.Name(), name, what)
 		return false
 	}
 	a.written[name] = true
@@ -200,6 +200,34 @@ func (a *accessor) getPlain() {
 		absent = append(absent, a.isZero(a.value, a.f.Type(), true))
 	}
 	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(absent, " || "), a.unset(a.f, t), result)
+}
+
+// orZero is the getter that gives a struct of another module by value. Such a
+// struct has no getters, so a read through the other getter's nil would panic.
+func (a *accessor) orZero() {
+	t := model.Deref(a.f.Type())
+	d := a.api.Decl(t)
+	if d == nil || !a.api.IsObject(t) || d.Source.Module == nil || a.pkg.Module != nil && d.Source.Module.Path == a.pkg.Module.Path {
+		return
+	}
+	if slices.ContainsFunc(a.api.Promoted(a.owner.Type()), func(other model.Path) bool { return other.Last().Name() == a.f.Name()+"OrZero" }) {
+		return // that field's getter has the name
+	}
+	if !a.beginNamed("Get"+a.f.Name()+"OrZero", "returns a shallow copy of %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
+		return
+	}
+	absent, result := a.holders(), a.value
+	if model.IsPointer(a.f.Type()) {
+		absent, result = append(absent, a.value), a.value.elem()
+	}
+	if flag, ok := a.nullFlag(); ok && a.f.Unset() != nil {
+		a.when(a.isNull(flag), func() { a.p("return %s", a.zero(t)) })
+	}
+	conditions := compare(absent, "==")
+	if result == a.value && a.f.Unset() != nil && a.f.OmitsZero() {
+		conditions = append(conditions, a.isZero(a.value, t, true))
+	}
+	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(conditions, " || "), a.unset(a.f, t), result)
 }
 
 func (a *accessor) has() {

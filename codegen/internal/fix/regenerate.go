@@ -157,7 +157,7 @@ func runGen(cfg load.Config, pkgs []*generated) (fileset.Set, []diag.Diagnostic,
 	for _, p := range pkgs {
 		cfg.Patterns = append(cfg.Patterns, p.path)
 	}
-	out, diags, err := gen.Run(gen.Options{Load: cfg, Options: crdgen.Options{AllowFloats: true}})
+	out, diags, err := gen.Run(gen.Options{Load: cfg, NoFindings: true, Options: crdgen.Options{AllowFloats: true}})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
@@ -23,8 +22,14 @@ type Options struct {
 	Load load.Config
 	crdgen.Options
 	Decodable bool
-	Header    string // a Go comment for the top of each Go file
-	CRDDir    string // "" for no CRDs
+	// NoCode leaves out the Go files, and NoFindings what check would say.
+	NoCode, NoFindings bool
+	Header             string // a Go comment for the top of each Go file
+
+	CRDs      bool
+	CRDDir    string // if it is "", they get bare file names and replace nothing
+	CRDHeader string // lines of YAML comment
+	SayPruned bool   // write preserveUnknownFields: false, which a CRD first made as v1beta1 needs
 	// MaxDescription cuts descriptions in CRDs, unless it is negative.
 	MaxDescription int
 	// ConversionWebhook, if it has a name, converts the CRDs that have several versions.
@@ -35,19 +40,21 @@ type Options struct {
 // files. The error result means that it could not run at all.
 func Run(opts Options) (fileset.Set, *diag.List, error) {
 	opts.Load.HideGenerated = true
-	api, err := model.Load(opts.Load, model.Options{Options: opts.Options, Decodable: opts.Decodable, NeedCRDs: opts.CRDDir != ""})
+	api, err := model.Load(opts.Load, model.Options{Options: opts.Options, Decodable: opts.Decodable, NeedCRDs: opts.CRDs})
 	if err != nil {
 		return nil, nil, err
 	}
 	if !api.Valid {
 		return nil, api.Diags, nil
 	}
-	lossiness.Report(api)
+	if !opts.NoFindings {
+		lossiness.Report(api)
+	}
 
 	out := fileset.Set{}
 	sources := map[*model.Package]map[string][]byte{}
 	for _, pkg := range api.Packages {
-		if !pkg.Asked {
+		if !pkg.Asked || opts.NoCode {
 			continue
 		}
 		plan := convplan.New(api, pkg)
@@ -61,22 +68,20 @@ func Run(opts Options) (fileset.Set, *diag.List, error) {
 			place(api.Diags, out, filepath.Dir(pkg.GoFiles[0]), sources[pkg])
 		}
 	}
-	if opts.CRDDir != "" {
+	if opts.CRDs {
 		if err := addCRDs(api, out, opts); err != nil {
 			return nil, nil, err
 		}
 	}
-	if len(out) == 0 && !api.Diags.Failed() {
-		api.Diags.Add(diag.Diagnostic{Message: strings.Join(opts.Load.Patterns, " ") +
-			" has no API types; mark each kind and its list with +kubebuilder:object:root=true"})
-	}
-	if !api.Diags.Failed() {
+	if !api.Diags.Failed() && !opts.NoCode {
 		typeCheck(api, sources)
 	}
 	if api.Diags.Failed() {
 		return nil, api.Diags, nil
 	}
-	noteUpgrades(api.Diags, out)
+	if opts.CRDDir != "" {
+		noteUpgrades(api.Diags, out)
+	}
 	return out, api.Diags, nil
 }
 

@@ -17,25 +17,49 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
-// apimachinery is a release that works with the Go that builds this command,
-// which the latest need not.
-const apimachinery = "k8s.io/apimachinery@v0.37.2"
+// release is one of Kubernetes' libraries that works with the Go that builds
+// this command, which the latest need not.
+const release = "v0.37.2"
 
-// generate adds gen's files to the declarations in set, none of which is on
-// disk yet. It works in the user's module where it can, so that it sees their
-// apimachinery and the files that they have added to the packages.
-func (res *Result) generate(ctx context.Context, set fileset.Set, out string) error {
-	cfg, root := load.Config{Dir: existingParent(out), Overlay: map[string][]byte{}}, out
-	probe := exec.CommandContext(ctx, "go", "list", "-find", model.MetaV1)
-	if probe.Dir = cfg.Dir; probe.Run() != nil {
-		scratch, err := scratchModule()
-		defer os.RemoveAll(scratch)
-		if err != nil {
-			return err
-		}
-		root, cfg.Dir = scratch, scratch
-		cfg.Env = append(os.Environ(), "GOFLAGS=-mod=mod", "GOWORK=off", "CGO_ENABLED=0")
-		res.say(diag.Note, "", "the packages need apimachinery, v0.34 or later; in the module that holds them, run: go get %s && go mod tidy", apimachinery)
+// goModule is where the go command runs.
+type goModule struct {
+	load.Config
+	scratch bool
+}
+
+// openModule takes the user's module where it can, so that gen sees their
+// Kubernetes libraries and the files that they have added to the packages.
+func (res *Result) openModule(ctx context.Context, out string, reuse bool) (m goModule, err error) {
+	pkg, library := model.MetaV1, "k8s.io/apimachinery"
+	if reuse {
+		pkg, library = coreV1, "k8s.io/api"
+	}
+	m.Dir = existingParent(out)
+	probe := exec.CommandContext(ctx, "go", "list", "-find", pkg)
+	if probe.Dir = m.Dir; probe.Run() == nil {
+		return m, nil
+	}
+	need := "the packages need apimachinery, v0.34 or later"
+	if reuse {
+		need = "the packages need k8s.io/api, and were made for " + release + "; with an older one, import again once it is there"
+	}
+	res.say(diag.Note, "", "%s; in the module that holds them, run: go get %s@%s && go mod tidy", need, library, release)
+	m.Dir, err = scratchModule(library)
+	m.Env, m.scratch = append(os.Environ(), "GOFLAGS=-mod=mod", "GOWORK=off", "CGO_ENABLED=0"), true
+	return m, err
+}
+
+func (m goModule) close() {
+	if m.scratch {
+		os.RemoveAll(m.Dir)
+	}
+}
+
+// generate adds gen's files to the declarations in set, none of which is on disk yet.
+func (res *Result) generate(ctx context.Context, m goModule, set fileset.Set, out string) error {
+	cfg, root := m.Config, out
+	if cfg.Overlay = map[string][]byte{}; m.scratch {
+		root = m.Dir
 	}
 	move := func(path, from, to string) string { return filepath.Join(to, strings.TrimPrefix(path, from)) }
 	for path, text := range set {
@@ -55,7 +79,7 @@ func (res *Result) generate(ctx context.Context, set fileset.Set, out string) er
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		generated, diags, err = gen.Run(gen.Options{Load: cfg})
+		generated, diags, err = gen.Run(gen.Options{Load: cfg, NoFindings: true})
 	}()
 	select {
 	case <-ctx.Done():
@@ -96,14 +120,13 @@ func existingParent(dir string) string {
 
 // scratchModule makes a module that requires what this command was built from,
 // which installing it has left in the module cache.
-func scratchModule() (string, error) {
+func scratchModule(library string) (string, error) {
 	dir, err := os.MkdirTemp("", "nilsafe-import-")
 	if err != nil {
 		return "", err
 	}
 	text := []byte("module nilsafe.invalid/imported\n\ngo 1.24\n")
-	path, version, _ := strings.Cut(apimachinery, "@")
-	deps := []*debug.Module{{Path: path, Version: version}} // for a binary that lists none
+	deps := []*debug.Module{{Path: library, Version: release}} // for a binary that lists none
 	if info, ok := debug.ReadBuildInfo(); ok && len(info.Deps) > 0 {
 		deps = info.Deps
 	}

@@ -38,10 +38,17 @@ type Package struct {
 	Kinds []string
 }
 
-// Run imports the CRDs below the folder out, in memory. A fault in a CRD is a
-// *crdfile.Error; any other error means that it could not run.
-func Run(ctx context.Context, crds []*crdfile.CRD, out string, line *progress.Line) (*Result, error) {
-	out, err := filepath.Abs(out)
+// Options say where the packages go and what they hold.
+type Options struct {
+	Out   string
+	Reuse bool // use Kubernetes' own types where they fit
+	Names Names
+}
+
+// Run imports the CRDs, in memory. A fault in a CRD is a *crdfile.Error; any
+// other error means that it could not run.
+func Run(ctx context.Context, crds []*crdfile.CRD, opts Options, line *progress.Line) (*Result, error) {
+	out, err := filepath.Abs(opts.Out)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +57,17 @@ func Run(ctx context.Context, crds []*crdfile.CRD, out string, line *progress.Li
 		return nil, err
 	}
 	res, set := &Result{}, fileset.Set{}
+	module, err := res.openModule(ctx, out, opts.Reuse)
+	defer module.close()
+	var reusable *catalog
+	if err == nil && opts.Reuse {
+		reusable, err = loadCatalog(module.Config)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, p := range packages {
+		p.names, p.catalog = opts.Names, reusable
 		line.Stepf("declaring the types of %s/%s", p.group, p.version)
 		if err := cmp.Or(ctx.Err(), p.build()); err != nil {
 			return nil, err
@@ -61,11 +78,14 @@ func Run(ctx context.Context, crds []*crdfile.CRD, out string, line *progress.Li
 		}
 		res.place(set, p, filepath.Join(out, folderName(p.group), folderName(p.version)), sources)
 	}
+	if err := opts.Names.check(packages); err != nil {
+		res.say(diag.Error, "", "%v", err)
+	}
 	if res.Diags.Failed() {
 		return res, nil
 	}
 	line.Stepf("generating methods")
-	if err := res.generate(ctx, set, out); err != nil || res.Diags.Failed() {
+	if err := res.generate(ctx, module, set, out); err != nil || res.Diags.Failed() {
 		return res, err
 	}
 	res.removeGone(set, crds, out)

@@ -17,8 +17,11 @@ import (
 
 // Users' code depends on every rule in this file; docs/import.md states them.
 
-// maxName is the most characters in the name of a type below a kind.
-const maxName = 60
+// The most characters in the name of a type below a kind. A hash stands for the rest.
+const (
+	maxName        = 60
+	maxNameOnReuse = 400 // above what real CRDs have
+)
 
 var initialisms = strings.Fields("acl api ca cidr cpu dns fqdn gid gpu grpc http https id ip json ssh ssl tcp tls ttl udp uid uri url uuid xml yaml")
 
@@ -143,15 +146,17 @@ func (s scope) reserve(embedded reflect.Type) {
 	}
 }
 
-// typeName names the type at the end of some property names, which are
-// identifiers already. It depends on nothing else in the CRD.
-func typeName(kind string, segments []string) string {
+// typeName names the type at a place. It depends on nothing else in the CRD.
+func typeName(at place, longest int) string {
+	kind, segments := at.name, at.segments
 	parts := append([]string{kind + segments[0]}, segments[1:]...)
-	if segments[0] == "Spec" && len(segments) > 1 {
+	if at.given != "" {
+		parts = append([]string{at.given}, segments[at.givenAt:]...)
+	} else if segments[0] == "Spec" && len(segments) > 1 {
 		parts[0] = kind
 	}
 	name := strings.Join(parts, "_")
-	if len([]rune(name)) <= maxName {
+	if len([]rune(name)) <= longest || len(parts) == 1 && at.given != "" {
 		return name
 	}
 	const digits = 6

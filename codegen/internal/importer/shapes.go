@@ -24,6 +24,7 @@ type form int
 const (
 	builtIn form = iota // string, bool and int64
 	helper              // JSON, Number and IntOrString, from wire.go
+	reused              // a type of Kubernetes
 	enum
 	object
 	list
@@ -34,6 +35,8 @@ const (
 type goType struct {
 	form     form
 	name     string // "" for a list or map that needs none
+	from     string // the import path of a reused type
+	given    bool   // the user chose its name
 	path     string
 	depth    int
 	doc      string // of an item; a property's description is its field's
@@ -75,6 +78,9 @@ func (k *kind) listKind() string {
 // goPackage is the kinds of one group and version.
 type goPackage struct {
 	group, version string
+	names          Names
+	catalog        *catalog          // nil without --reuse
+	given          map[string]string // the paths of the names that were used
 	kinds          []*kind
 	named          []*goType // in the order of the schemas
 	helpers        map[string]bool
@@ -87,6 +93,8 @@ type place struct {
 	*kind
 	path     string
 	segments []string
+	given    string // the name that the user gave to this place or the nearest above
+	givenAt  int    // how many segments that name stands for
 	depth    int
 	named    bool // it is an item of a named list or map
 	nested   int  // how many lists and maps it is directly inside
@@ -103,12 +111,19 @@ func (at place) items(named bool) place {
 }
 
 func (at place) property(json, name string) place {
-	return place{kind: at.kind, path: strings.TrimPrefix(at.path+"."+json, "."), segments: append(slices.Clip(at.segments), name), depth: at.depth + 1}
+	at.path, at.segments = strings.TrimPrefix(at.path+"."+json, "."), append(slices.Clip(at.segments), name)
+	at.depth, at.named, at.nested = at.depth+1, false, 0
+	return at
 }
+
+func (at place) key() string { return at.crd.Spec.Names.Kind + "." + withoutItems(at.path) }
+
+// isGiven reports whether the user named this very place.
+func (at place) isGiven() bool { return at.given != "" && at.givenAt == len(at.segments) }
 
 // build gives every place in the kinds' schemas its type.
 func (p *goPackage) build() error {
-	p.helpers, p.shapes, p.scope = map[string]bool{}, map[string]int{}, packageScope()
+	p.helpers, p.shapes, p.scope, p.given = map[string]bool{}, map[string]int{}, packageScope(), map[string]string{}
 	slices.SortFunc(p.kinds, func(a, b *kind) int { return cmp.Compare(a.crd.Spec.Names.Kind, b.crd.Spec.Names.Kind) })
 	for _, k := range p.kinds {
 		k.name = k.crd.Spec.Names.Kind
@@ -180,6 +195,11 @@ func (p *goPackage) typeOf(s *server.Schema, at place) (t *goType, err error) {
 	if t.form, t.name, err = formOf(s, at); err != nil {
 		return nil, err
 	}
+	if t.form == object && p.catalog != nil && !at.isGiven() {
+		if d := p.catalog.find(s, at.segments[len(at.segments)-1]); d != nil {
+			t.form, t.from, t.name = reused, d.Pkg().Path(), importName(d.Pkg().Path())+"."+d.Name()
+		}
+	}
 	for _, raw := range s.Enum {
 		if v, _ := model.DecodeJSON(raw.Raw); v != nil {
 			t.values = append(t.values, v)
@@ -189,11 +209,12 @@ func (p *goPackage) typeOf(s *server.Schema, at place) (t *goType, err error) {
 	case helper:
 		p.helpers[t.name] = true
 	case enum:
-		p.declare(t, at)
+		err = p.declare(t, at)
 	case object:
-		p.declare(t, at)
 		t.resource = s.XEmbeddedResource
-		err = p.fillObject(t, s, at)
+		if err = p.declare(t, at); err == nil {
+			err = p.fillObject(t, s, at)
+		}
 	case list, dictionary:
 		err = p.fillContainer(t, s.Inner(), at)
 	}
@@ -204,9 +225,20 @@ func (p *goPackage) typeOf(s *server.Schema, at place) (t *goType, err error) {
 	return t, err
 }
 
-func (p *goPackage) declare(t *goType, at place) {
-	t.name = p.scope.claim(typeName(at.name, at.segments))
+func (p *goPackage) declare(t *goType, at place) error {
+	longest := maxName
+	if p.catalog != nil {
+		longest = maxNameOnReuse
+	}
+	name := typeName(at, longest)
+	if t.given = at.isGiven(); p.scope[name] && (t.given || p.given[name] != "") {
+		return at.errorf("the name %s is taken; choose another with --name", name)
+	} else if t.given {
+		p.given[name] = at.key()
+	}
+	t.name = p.scope.claim(name)
 	p.named = append(p.named, t)
+	return nil
 }
 
 // fillContainer names a list or map only if it needs a method: the server puts
@@ -219,7 +251,9 @@ func (p *goPackage) fillContainer(t *goType, inner *server.Schema, at place) (er
 	if named {
 		own := at
 		own.segments = append(slices.Clip(at.segments), map[form]string{list: "List", dictionary: "Map"}[t.form])
-		p.declare(t, own)
+		if err := p.declare(t, own); err != nil {
+			return err
+		}
 	}
 	if t.elem, err = p.typeOf(inner, at.items(named)); err == nil {
 		t.filled = t.elem.filled
@@ -249,7 +283,11 @@ func (p *goPackage) fillObject(t *goType, s *server.Schema, at place) error {
 	names, required := identifiers(sorted), newScope(s.Required...)
 	for _, json := range sorted {
 		property := properties[json]
-		typ, err := p.typeOf(property, at.property(json, names[json]))
+		below := at.property(json, names[json])
+		if name := p.names[below.key()]; name != "" {
+			below.given, below.givenAt = name, len(below.segments)
+		}
+		typ, err := p.typeOf(property, below)
 		if err != nil {
 			return err
 		}
@@ -280,7 +318,7 @@ func (p *goPackage) intern(t *goType) {
 		}
 	}
 	fmt.Fprint(&key, t.form, t.resource, t.name != "")
-	if t.form == builtIn || t.form == helper || t.kind != nil {
+	if t.form <= reused || t.kind != nil {
 		key.WriteString(t.name)
 	} else if t.form == enum {
 		key.WriteString(server.JSON(t.values))

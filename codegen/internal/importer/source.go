@@ -51,7 +51,24 @@ func (p *printer) in(name string, imports ...string) {
 	}
 	p.File = p.files[name]
 	for _, imported := range imports {
-		p.Import(imported, strings.Replace(path.Base(imported), "v1", "metav1", 1), nil)
+		p.Import(imported, importName(imported), nil)
+	}
+}
+
+func importName(imported string) string {
+	if path.Base(imported) == "v1" {
+		return path.Base(path.Dir(imported)) + "v1"
+	}
+	return path.Base(imported)
+}
+
+// importFor adds to the current file the package that spelling t needs.
+func (p *printer) importFor(t *goType) {
+	for t.name == "" {
+		t = t.elem
+	}
+	if t.form == reused {
+		p.Import(t.from, importName(t.from), nil)
 	}
 }
 
@@ -59,7 +76,7 @@ func (p *printer) in(name string, imports ...string) {
 func (pkg *goPackage) sources() (map[string][]byte, error) {
 	p := &printer{goPackage: pkg, files: map[string]*gowriter.File{docFile: {}}}
 	sharers := map[int][]*goType{}
-	for _, t := range slices.SortedStableFunc(slices.Values(p.named), func(a, b *goType) int { return cmp.Compare(a.depth, b.depth) }) {
+	for _, t := range slices.SortedStableFunc(slices.Values(p.named), func(a, b *goType) int { return cmp.Compare(a.precedence(), b.precedence()) }) {
 		sharers[t.shape] = append(sharers[t.shape], t)
 	}
 	for _, t := range p.named {
@@ -87,6 +104,14 @@ func (pkg *goPackage) sources() (map[string][]byte, error) {
 		}
 	}
 	return out, nil
+}
+
+// precedence is least for the type whose name a shared declaration gets.
+func (t *goType) precedence() int {
+	if t.given {
+		return 0
+	}
+	return t.depth
 }
 
 // numeric finds a word that the parser of markers would read as a number.
@@ -139,7 +164,7 @@ func descriptions(sharers []*goType, of func(*goType) string) []string {
 
 // itemNotes returns what is said of items that have no declaration to say it on.
 func (t *goType) itemNotes() (text string) {
-	for t = t.elem; t != nil && (t.name == "" || t.form == builtIn || t.form == helper); t = t.elem {
+	for t = t.elem; t != nil && (t.name == "" || t.form <= reused); t = t.elem {
 		if t.doc != "" {
 			text += "\n\nEach item: " + t.doc
 		}
@@ -170,6 +195,7 @@ func (p *printer) declaration(sharers []*goType) {
 	case object:
 		p.object(sharers)
 	default:
+		p.importFor(t.elem)
 		p.P("type %s %s\n", t.name, t.spellContainer())
 		p.itemDefaults(t)
 	}
@@ -216,6 +242,7 @@ func (p *printer) object(sharers []*goType) {
 		p.field(f, descriptions(sharers, func(t *goType) string { return t.fields[i].doc + t.fields[i].itemNotes() }))
 	}
 	if t.rest != nil {
+		p.importFor(t.rest)
 		p.P("%s%s %s %s", comment(restField+" holds the members that the schema does not name."+t.rest.itemNotes()),
 			restField, t.rest.spell(), tag("json", "-", model.ImportTag, model.RestRole))
 	}
@@ -250,6 +277,7 @@ func (p *printer) field(f *field, paragraphs []string) {
 	if f.fallback != "" {
 		p.P("// +default=%s", f.fallback)
 	}
+	p.importFor(f.goType)
 	typ, tags := "*"+f.spell(), tag("json", f.json+",omitempty")
 	if f.isContainer() {
 		typ, tags = f.spell(), tag("json", f.json+",omitzero")
@@ -286,6 +314,7 @@ func (p *printer) encoding(t *goType) {
 	p.P("}\n}\n")
 	encode, decode := "noRest(nil)", "(*noRest)(nil)"
 	if t.rest != nil {
+		p.importFor(t.rest)
 		encode, decode = "x."+restField, "&x."+restField
 		p.P("// Get%s returns the members that the schema does not name, or nil if x is nil.", restField)
 		p.P("func (x *%s) Get%s() %s {\nif x == nil {\nreturn nil\n}\nreturn x.%[2]s\n}\n", t.name, restField, t.rest.spell())

@@ -41,6 +41,9 @@ type Listing struct {
 // Ignored is the content of an overlay that hides a file.
 const Ignored = "//go:build ignore\n\npackage ignore\n"
 
+// ErrNoPackages is the error for patterns that match nothing.
+var ErrNoPackages = errors.New("matches no Go package")
+
 // List resolves the patterns. An error means that the go command could not.
 func List(cfg Config) (*Listing, error) {
 	matched, err := packages.Load(&packages.Config{
@@ -68,7 +71,7 @@ func List(cfg Config) (*Listing, error) {
 		}
 	}
 	if len(l.Matched) == 0 {
-		return nil, fmt.Errorf("%s matches no Go package", strings.Join(cfg.Patterns, " "))
+		return nil, fmt.Errorf("%s %w", strings.Join(cfg.Patterns, " "), ErrNoPackages)
 	}
 	return l, nil
 }

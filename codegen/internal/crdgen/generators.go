@@ -1,0 +1,73 @@
+package crdgen
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/genall"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
+)
+
+// File is a manifest that one of controller-tools' generators made.
+type File struct {
+	Generator, Name string
+	Text            bytes.Buffer
+}
+
+// RunTheirs runs the generators other than object and crd, unchanged. Only
+// applyconfiguration, which knows no output rules, writes to disk.
+func (c *CommandLine) RunTheirs(tags string, diags *diag.List) ([]*File, error) {
+	if len(c.theirs) == 0 {
+		return nil, nil
+	}
+	names := slices.Sorted(maps.Keys(c.theirs))
+	var all genall.Generators
+	for _, name := range names {
+		all = append(all, new(c.theirs[name]))
+	}
+	runtime, err := all.ForRootsWithConfig(&packages.Config{BuildFlags: load.Config{Tags: tags}.BuildFlags()}, c.Paths...)
+	if err != nil {
+		return nil, err
+	}
+	var out memory
+	for _, name := range names {
+		context := runtime.GenerationContext
+		out.generator, context.OutputRule = name, &out
+		if err := c.theirs[name].Generate(&context); err != nil {
+			diags.Add(diag.Diagnostic{Message: name + ": " + err.Error()})
+		}
+	}
+	var roots []*packages.Package
+	for _, root := range runtime.Roots {
+		roots = append(roots, root.Package)
+	}
+	for pkg := range packages.Postorder(roots) {
+		for _, e := range pkg.Errors {
+			if e.Kind != packages.TypeError { // packages are checked only in part
+				diags.Add(diag.Diagnostic{Pos: diag.ParsePosition(e.Pos), Message: e.Msg})
+			}
+		}
+	}
+	return out.files, nil
+}
+
+// memory keeps what generators of controller-tools write.
+type memory struct {
+	generator string
+	files     []*File
+}
+
+func (m *memory) Open(_ *loader.Package, name string) (io.WriteCloser, error) {
+	m.files = append(m.files, &File{Generator: m.generator, Name: name})
+	return unclosed{&m.files[len(m.files)-1].Text}, nil
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
