@@ -96,7 +96,7 @@ func (c *comparison) compareNull(p place) {
 	case p.new.Default != nil:
 		change.Rule, change.Effect = finding.DefaultChanged, "a stored null reads as the default"
 	case p.last().Into == server.List:
-		change.Rule, change.Effect = finding.Refused, "a list with a null in it is refused"
+		change.Rule, change.Effect = finding.Refused, "a list with a null in it is refused (ratcheting spares a stored one while that list is unchanged)"
 	default:
 		change.Rule, change.Effect = finding.Pruned, "a stored null vanishes silently"
 	}

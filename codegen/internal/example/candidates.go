@@ -138,7 +138,7 @@ func (m *Maker) texts(s *server.Schema, legal Text, hints server.Mentions) []ser
 		all = append(all, found(narrowed(func(t *Text) { t.Avoid = []string{Exactly(all[:1])} }))...)
 	}
 	if formatted, ok := Format(s.Props); ok {
-		all = append(all, formatted)
+		all = append(all, formatted, strings.ToLower(formatted), strings.ToUpper(formatted)) // most formats take either case
 	}
 	return append(all, oddTexts...)
 }
