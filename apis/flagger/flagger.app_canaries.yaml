@@ -152,7 +152,9 @@ spec:
                         port:
                           description: port is the port that the request was sent
                             to.
-                          format: int32
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0
                           type: integer
                         scheme:
                           description: scheme tests the scheme.
@@ -297,6 +299,8 @@ spec:
                   progressDeadlineSeconds is how long the workload may take to become ready
                   before the rollout fails. Unset means 600.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               provider:
                 description: |-
@@ -469,7 +473,9 @@ spec:
                         port:
                           description: port is the port that the request was sent
                             to.
-                          format: int32
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0
                           type: integer
                         scheme:
                           description: scheme tests the scheme.
@@ -523,6 +529,8 @@ spec:
                   port:
                     description: port is the Services' port.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   portDiscovery:
                     description: |-
@@ -565,6 +573,8 @@ spec:
                     description: |-
                       targetPort is the container's port, by number or name. Unset and 0 mean the
                       same as port.
+                    maximum: 2147483647
+                    minimum: -2147483648
                     x-kubernetes-int-or-string: true
                   timeout:
                     description: timeout limits a whole request, as in 5s.
@@ -582,22 +592,30 @@ spec:
                                 description: http1MaxPendingRequests is how many requests
                                   may wait for a connection.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               http2MaxRequests:
                                 description: http2MaxRequests is how many requests
                                   may be under way.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               maxRequestsPerConnection:
                                 description: |-
                                   maxRequestsPerConnection is how many requests one connection serves. 0 means
                                   any number.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               maxRetries:
                                 description: maxRetries is how many retries may be
                                   under way.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                             type: object
                           tcp:
@@ -611,6 +629,8 @@ spec:
                               maxConnections:
                                 description: maxConnections is how many may be open.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                             type: object
                         type: object
@@ -642,6 +662,7 @@ spec:
                                 description: minimumRingSize is the fewest points
                                   on the hash ring.
                                 format: int64
+                                minimum: 0
                                 type: integer
                               useSourceIp:
                                 description: useSourceIp hashes the client's address.
@@ -663,6 +684,8 @@ spec:
                             description: consecutiveErrors is how many errors in a
                               row eject a pod.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           interval:
                             description: interval is the time between two looks at
@@ -672,6 +695,8 @@ spec:
                             description: maxEjectionPercent is the largest share of
                               pods that may be ejected.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                         type: object
                       portLevelSettings:
@@ -691,22 +716,30 @@ spec:
                                       description: http1MaxPendingRequests is how
                                         many requests may wait for a connection.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     http2MaxRequests:
                                       description: http2MaxRequests is how many requests
                                         may be under way.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     maxRequestsPerConnection:
                                       description: |-
                                         maxRequestsPerConnection is how many requests one connection serves. 0 means
                                         any number.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     maxRetries:
                                       description: maxRetries is how many retries
                                         may be under way.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   type: object
                                 tcp:
@@ -721,6 +754,8 @@ spec:
                                       description: maxConnections is how many may
                                         be open.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   type: object
                               type: object
@@ -752,6 +787,7 @@ spec:
                                       description: minimumRingSize is the fewest points
                                         on the hash ring.
                                       format: int64
+                                      minimum: 0
                                       type: integer
                                     useSourceIp:
                                       description: useSourceIp hashes the client's
@@ -774,6 +810,8 @@ spec:
                                   description: consecutiveErrors is how many errors
                                     in a row eject a pod.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 interval:
                                   description: interval is the time between two looks
@@ -783,6 +821,8 @@ spec:
                                   description: maxEjectionPercent is the largest share
                                     of pods that may be ejected.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             port:
@@ -793,7 +833,9 @@ spec:
                                   type: string
                                 number:
                                   description: number is the port's number.
-                                  format: int32
+                                  format: int64
+                                  maximum: 4294967295
+                                  minimum: 0
                                   type: integer
                               type: object
                             tls:
@@ -898,10 +940,16 @@ spec:
                     lastTransitionTime:
                       description: lastTransitionTime is when its status last changed.
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     lastUpdateTime:
                       description: lastUpdateTime is when the condition was last written.
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: message explains the cause to a person.
@@ -938,6 +986,9 @@ spec:
               lastTransitionTime:
                 description: lastTransitionTime is when the status last changed.
                 format: date-time
+                maxItems: 0
+                minItems: 1
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               phase:
                 description: |-
@@ -1376,12 +1427,14 @@ spec:
                         description: maxReplicas is the most pods. Unset keeps the
                           original's bound.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       minReplicas:
                         description: minReplicas is the fewest pods. Unset keeps the
                           original's bound.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                     type: object
@@ -1420,6 +1473,8 @@ spec:
                   progressDeadlineSeconds is how long the workload may take to become ready
                   before the rollout fails. Unset means 600; 0 gives it no time.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               provider:
                 description: |-
@@ -1754,7 +1809,9 @@ spec:
                         port:
                           description: port is the port that the request was sent
                             to.
-                          format: int32
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0
                           type: integer
                         queryParams:
                           additionalProperties:
@@ -1896,6 +1953,8 @@ spec:
                   port:
                     description: port is the Services' port.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   portDiscovery:
                     description: |-
@@ -1958,6 +2017,8 @@ spec:
                     description: |-
                       targetPort is the container's port, by number or name. Unset and 0 mean the
                       same as port.
+                    maximum: 2147483647
+                    minimum: -2147483648
                     x-kubernetes-int-or-string: true
                   timeout:
                     description: timeout limits a whole request, as in 5s.
@@ -1991,11 +2052,15 @@ spec:
                                 description: http1MaxPendingRequests is how many requests
                                   may wait for a connection.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               http2MaxRequests:
                                 description: http2MaxRequests is how many requests
                                   may be under way.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               idleTimeout:
                                 description: idleTimeout closes a connection that
@@ -2006,11 +2071,15 @@ spec:
                                   maxRequestsPerConnection is how many requests one connection serves. 0 means
                                   any number.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                               maxRetries:
                                 description: maxRetries is how many retries may be
                                   under way.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
                             type: object
                         type: object
@@ -2047,6 +2116,7 @@ spec:
                                 description: minimumRingSize is the fewest points
                                   on the hash ring.
                                 format: int64
+                                minimum: 0
                                 type: integer
                               useSourceIp:
                                 description: useSourceIp hashes the client's address.
@@ -2069,7 +2139,9 @@ spec:
                                       type: string
                                     to:
                                       additionalProperties:
-                                        format: int32
+                                        format: int64
+                                        maximum: 4294967295
+                                        minimum: 0
                                         type: integer
                                       description: to gives each target locality's
                                         weight.
@@ -2130,24 +2202,32 @@ spec:
                             description: |-
                               consecutive5xxErrors is how many 5xx answers in a row eject a pod. 0 turns
                               this off.
-                            format: int32
+                            format: int64
+                            maximum: 4294967295
+                            minimum: 0
                             type: integer
                           consecutiveErrors:
                             description: consecutiveErrors is the deprecated form
                               of consecutiveGatewayErrors.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           consecutiveGatewayErrors:
                             description: |-
                               consecutiveGatewayErrors is how many 502, 503 or 504 answers in a row eject
                               a pod. 0 turns this off.
-                            format: int32
+                            format: int64
+                            maximum: 4294967295
+                            minimum: 0
                             type: integer
                           consecutiveLocalOriginFailures:
                             description: |-
                               consecutiveLocalOriginFailures is how many failed connections in a row eject
                               a pod.
-                            format: int32
+                            format: int64
+                            maximum: 4294967295
+                            minimum: 0
                             type: integer
                           interval:
                             description: interval is the time between two looks at
@@ -2157,11 +2237,15 @@ spec:
                             description: maxEjectionPercent is the largest share of
                               pods that may be ejected.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           minHealthPercent:
                             description: minHealthPercent is the share of healthy
                               pods below which none is ejected.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           splitExternalLocalOriginErrors:
                             description: |-
@@ -2295,10 +2379,16 @@ spec:
                     lastTransitionTime:
                       description: lastTransitionTime is when its status last changed.
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     lastUpdateTime:
                       description: lastUpdateTime is when the condition was last written.
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: message explains the cause to a person.
@@ -2336,6 +2426,9 @@ spec:
               lastTransitionTime:
                 description: lastTransitionTime is when the status last changed.
                 format: date-time
+                maxItems: 0
+                minItems: 1
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               phase:
                 description: phase is the stage that the rollout is in.

@@ -48,8 +48,17 @@ func describe(into map[string]string, path string, s *crd.Schema, required bool)
 		enum = append(enum, jsontree.Text(value))
 	}
 	slices.Sort(enum)
-	into[path] = fmt.Sprint(typ, " ", format, " required=", required, " intOrString=", s.IntOrString, " enum=", enum, " pattern=", s.Pattern, " ",
-		jsontree.Text([]any{s.Default, s.Minimum, s.Maximum, s.MinLength, s.MaxLength, s.MinItems, s.MaxItems}))
+	// Ours also keeps out what Go cannot decode, and what would stop upstream's controller too.
+	bounds := strings.NewReplacer("-2147483648", "null", "2147483647", "null", "0,4294967295", "null,null").Replace(jsontree.Text([]any{s.Minimum, s.Maximum}))
+	if strings.HasSuffix(path, ".minimumRingSize") { // a uint64
+		bounds = ""
+	}
+	constraints := fmt.Sprint(" pattern=", s.Pattern, " ", jsontree.Text([]any{s.MinItems, s.MaxItems}))
+	if format == "date-time" {
+		constraints = ""
+	}
+	into[path] = fmt.Sprint(typ, " ", format, " required=", required, " intOrString=", s.IntOrString, " enum=", enum, constraints, bounds,
+		jsontree.Text([]any{s.Default, s.MinLength, s.MaxLength}))
 	for name, property := range s.Properties {
 		// Upstream requires some fields in every branch of a oneOf.
 		always := len(s.OneOf) > 0 && !slices.ContainsFunc(s.OneOf, func(branch *crd.Schema) bool { return !slices.Contains(branch.Required, name) })

@@ -2,9 +2,11 @@ package emit
 
 import (
 	"fmt"
+	"go/token"
 	"go/types"
 	"slices"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
@@ -19,7 +21,7 @@ func (g *generator) generated(t types.Type) bool {
 // so where a hand-written one wins.
 func (g *generator) writes(d *model.Decl, name string) bool {
 	if m := model.OwnMethod(d.Type(), name); m != nil {
-		g.api.Diags.Notef(m.Pos(), "%s.%s is hand-written, so it is not generated", d.Name(), name)
+		g.handWritten = append(g.handWritten, handWritten{m.Pos(), d.Name() + "." + name})
 		return false
 	}
 	if s := g.api.Struct(d.Type()); s != nil {
@@ -31,6 +33,26 @@ func (g *generator) writes(d *model.Decl, name string) bool {
 		}
 	}
 	return true
+}
+
+// handWritten is a method that takes a generated one's place.
+type handWritten struct {
+	pos  token.Pos
+	name string
+}
+
+// noteHandWritten gives each such method a line, unless there are many: some APIs have dozens of getters.
+func (g *generator) noteHandWritten() {
+	const most = 3
+	var names []string
+	for _, m := range g.handWritten {
+		if names = append(names, m.name); len(g.handWritten) <= most {
+			g.api.Diags.Notef(m.pos, "%s is hand-written, so it is not generated", m.name)
+		}
+	}
+	if len(names) > most {
+		g.api.Diags.Notef(g.handWritten[0].pos, "%s are hand-written, so they are not generated", finding.Some(names, most))
+	}
 }
 
 // has reports whether t has, or is about to get, a method with these

@@ -50,6 +50,7 @@ func Package(api *model.API, pkg *model.Package, plan *convplan.Plan, header str
 		}
 		files[file.name] = text
 	}
+	g.noteHandWritten()
 	return files, nil
 }
 
@@ -66,6 +67,8 @@ type generator struct {
 	helpers map[helperKey]string
 	blocks  map[blockKey]*block
 	traits  map[traitKey]bool
+
+	handWritten []handWritten
 }
 
 // p prints a line.

@@ -77,9 +77,9 @@ func tighten(s, closed *server.Props) {
 	if len(s.Enum) > 0 {
 		return
 	}
-	// A server that checks the format int32 refuses every value if a bound lies outside it.
-	if isNumber && closed.Maximum != nil && s.Format == "int32" && *closed.Maximum > math.MaxInt32 {
-		closed = between(*closed.Minimum, math.MaxInt32)
+	// controller-tools gives a uint32 the format int32, under which a server may refuse half of what Go decodes.
+	if s.Format == "int32" && closed.Maximum != nil && *closed.Maximum > math.MaxInt32 && (s.Maximum == nil || *s.Maximum > math.MaxInt32) {
+		s.Format = "int64"
 	}
 	if isNumber && closed.Minimum != nil && (s.Minimum == nil || *s.Minimum < *closed.Minimum) {
 		s.Minimum, s.ExclusiveMinimum = closed.Minimum, false

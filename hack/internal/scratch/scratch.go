@@ -46,6 +46,16 @@ func (m Module) Write(name, text string) {
 	}
 }
 
+// Read returns the text of a file in the module.
+func (m Module) Read(name string) string {
+	m.TB.Helper()
+	data, err := os.ReadFile(filepath.Join(m.Dir, name))
+	if err != nil {
+		m.TB.Fatal(err)
+	}
+	return string(data)
+}
+
 // Copy copies a file into the module.
 func (m Module) Copy(from, to string) {
 	m.TB.Helper()

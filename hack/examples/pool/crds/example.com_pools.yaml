@@ -40,6 +40,8 @@ spec:
                 type: boolean
               size:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         type: object
@@ -72,6 +74,8 @@ spec:
                 properties:
                   replicas:
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 type: object
               suspended:
