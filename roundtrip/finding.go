@@ -14,8 +14,8 @@ import (
 // A Fault is what happened to a value.
 type Fault string
 
-// [Test] logs Respelled and Foreign. It logs Invalid too, unless [Strict] is given,
-// and fails on the others.
+// [Test] logs Respelled and Foreign. It logs Invalid and Undecodable too, unless
+// [Strict] is given, and fails on the others.
 const (
 	// Dropped is a declared value that did not come back.
 	Dropped Fault = "Dropped"
@@ -36,6 +36,10 @@ const (
 	// Invalid is a legal object that the server would refuse once it is converted.
 	// The path is that of the value in the other version.
 	Invalid Fault = "Invalid"
+	// Undecodable is a value that the schema admits and the Go type cannot decode,
+	// such as 1d for a metav1.Duration. One such object fails every LIST of its kind.
+	// Where only an odd value shows it, as with an int32, it does not fail under Strict.
+	Undecodable Fault = "Undecodable"
 )
 
 // A Finding is one fault at one path of one kind, in one stage.
@@ -70,6 +74,7 @@ type graded struct {
 	Finding
 	severity compare.Severity
 	formerly Fault
+	zero     compare.Zero
 }
 
 func compareFindings(a, b graded) int {
@@ -82,7 +87,7 @@ func newFindings(gvk schema.GroupVersionKind, found []search.Finding) (out []gra
 		if !isText {
 			got = jsontree.Text(f.Got)
 		}
-		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice}, f.Severity, Fault(f.Formerly)})
+		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice}, f.Severity, Fault(f.Formerly), f.Zero})
 	}
 	return out
 }

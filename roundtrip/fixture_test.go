@@ -153,6 +153,10 @@ func expect(t *testing.T, s *runtime.Scheme, at string, want []string, opts ...r
 		t.Fatal(err)
 	}
 	var got []string
+	// Nearly every small schema admits some value too many. Those are the subject only where one is wanted.
+	if !slices.ContainsFunc(want, func(line string) bool { return strings.Contains(line, "Undecodable") }) {
+		findings = slices.DeleteFunc(findings, func(f roundtrip.Finding) bool { return f.Fault == roundtrip.Undecodable })
+	}
 	for _, f := range findings {
 		line := fmt.Sprintf("%s %s %s", f.Stage, f.Fault, strings.Replace(f.Path, at, "$", 1))
 		if len(s.VersionsForGroupKind(f.GVK.GroupKind())) > 1 {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/gotype"
 )
 
@@ -27,6 +27,7 @@ type config struct {
 	samples map[reflect.Type][]any
 	allows  []*allowance
 	strict  bool
+	zeros   bool // see AllowHarmlessZeros
 }
 
 type allowance struct {
@@ -43,7 +44,10 @@ func configure(opts []Option) (*config, error) {
 			errs = append(errs, o.apply(c))
 		}
 	}
-	return c, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil || !c.zeros || len(c.crds) > 0 {
+		return c, err
+	}
+	return c, errors.New("AllowHarmlessZeros needs CRDs: only they tell which fields are required or have a default")
 }
 
 // CRDs gives the API's CustomResourceDefinitions: the YAML or JSON files of fsys
@@ -119,12 +123,26 @@ func Samples[T any](json ...string) Option {
 	})
 }
 
-// Strict makes [Test] fail on what it would only warn of: [Invalid], and served
-// versions that differ and have no conversion. Faults that later releases add will
-// fail under it too.
+// Strict makes [Test] fail on what it would only warn of: [Invalid], served
+// versions that differ and have no conversion, and [Undecodable] for a value that
+// someone may well type. Faults that later releases add will fail under it too.
 func Strict() Option {
 	return option(func(c *config) error {
 		c.strict = true
+		return nil
+	})
+}
+
+// AllowHarmlessZeros accepts each zero that JSON drops or adds at an optional field
+// without a default, as a bool with omitempty drops false. That changes nothing for
+// a controller that takes zero and unset for the same, and "nilsafe check" only
+// warns of it. With this option, an API that passes check can adopt the test as it is.
+//
+// If the server refuses such a zero, or fills in defaults below it, the finding
+// is logged, and fails under [Strict]. The option needs [CRDs].
+func AllowHarmlessZeros() Option {
+	return option(func(c *config) error {
+		c.zeros = true
 		return nil
 	})
 }
@@ -143,16 +161,29 @@ func Allow(kind, path string, f Fault, reason string) Option {
 	})
 }
 
-func (c *config) unallowed(findings []graded) []graded {
-	return slices.DeleteFunc(findings, func(f graded) bool {
-		allowed := false
+// unallowed returns the findings that no option accepts: the worst for each stage, path and fault.
+func (c *config) unallowed(findings []graded) (kept []graded) {
+	index := map[[3]string]int{}
+	for _, f := range findings {
+		allowed := c.zeros && f.zero == compare.Idle
 		for _, a := range c.allows {
 			if a.kind == f.GVK.Kind && a.path == f.Path && (a.fault == f.Fault || a.fault == f.formerly && f.formerly != "") {
 				a.used, allowed = true, true
 			}
 		}
-		return allowed
-	})
+		if c.zeros && f.zero == compare.Felt {
+			f.severity = compare.Warning
+		}
+		key := [3]string{f.Stage, f.Path, string(f.Fault)}
+		switch i, seen := index[key]; {
+		case allowed:
+		case !seen || f.Path == "" && f.zero == 0: // the whole object has one for each missing conversion
+			index[key], kept = len(kept), append(kept, f)
+		case f.severity < kept[i].severity:
+			kept[i] = f
+		}
+	}
+	return kept
 }
 
 func (c *config) unusedAllows() error {

@@ -44,7 +44,7 @@ func (r *report) fails(f graded) bool {
 	if f.severity == compare.ByFault {
 		return !compare.Fault(f.Fault).Harmless()
 	}
-	return r.strict
+	return r.strict && f.severity != compare.Note
 }
 
 // A testLogger is the part of [testing.TB] that a report is printed to.
@@ -67,7 +67,7 @@ func (r *report) print(t testLogger) {
 		switch {
 		case r.fails(f):
 			t.Errorf("%s", f)
-		case f.severity != compare.ByFault:
+		case f.severity == compare.Warning || f.severity == compare.Hazard:
 			t.Logf("%s\n  This fails under roundtrip.Strict().", f)
 		default:
 			if harmless++; harmless <= maxLogged {
@@ -76,7 +76,7 @@ func (r *report) print(t testLogger) {
 		}
 	}
 	if harmless > maxLogged {
-		t.Logf("and %d more that do not fail; roundtrip.Check returns them all", harmless-maxLogged)
+		t.Logf("and %d more that do not fail; roundtrip.Check with Strict returns them all", harmless-maxLogged)
 	}
 	if r.err != nil {
 		t.Errorf("%v", r.err)

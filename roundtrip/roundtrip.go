@@ -45,7 +45,8 @@ func Test(t *testing.T, s *runtime.Scheme, opts ...Option) {
 }
 
 // Check returns what [Test] finds, sorted by kind, path and stage, without the
-// findings that [Allow] accepts.
+// findings that [Allow] accepts. What nearly every API has, such as the
+// [Undecodable] of a plain int32, it returns only under [Strict].
 //
 // It is an error if the scheme has no kinds, if [CRDs] matches no file or leaves
 // a kind without its CRD, if a type needs [Samples], or if an Allow is unused.
@@ -54,7 +55,7 @@ func Check(s *runtime.Scheme, opts ...Option) ([]Finding, error) {
 	r, _ := examine(s, opts)
 	var findings []Finding
 	for _, f := range r.findings {
-		if f.severity != compare.Hazard || r.strict {
+		if r.strict || f.severity != compare.Hazard && f.severity != compare.Note {
 			findings = append(findings, f.Finding)
 		}
 	}

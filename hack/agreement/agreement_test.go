@@ -69,7 +69,8 @@ func TestOurOwnAPIsHaveOnlyNotes(t *testing.T) {
 			t.Errorf("%s: not even a note, so nothing was read", args)
 		}
 		for _, f := range findings {
-			if f.Severity != "note" {
+			// Flagger's own schema admits -1 for its unsigned fields, and what it stores must stay legal.
+			if f.Severity != "note" && (f.Rule != "undecodable" || f.Kind != "Canary") {
 				t.Errorf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Path, f.Message, f.Rule)
 			}
 		}

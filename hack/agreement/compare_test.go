@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,10 +41,8 @@ func check(t *testing.T, dir string, args ...string) []finding {
 	if json.Unmarshal(text, &out) != nil {
 		t.Fatalf("nilsafe check %s: %v\n%s", args, err, &stderr)
 	}
-	// These rules are about what the server refuses or Go cannot decode, and not about what a round trip changes.
-	return slices.DeleteFunc(out.Findings, func(f finding) bool {
-		return f.Rule == "undecodable" || f.Rule == "refused-from-go" || f.Rule == "rule-reads-unset"
-	})
+	// These rules take CEL, which roundtrip does not evaluate.
+	return slices.DeleteFunc(out.Findings, func(f finding) bool { return f.Rule == "refused-from-go" || f.Rule == "rule-reads-unset" })
 }
 
 // confirms gives, for each rule, what the experiment must find at that path.
@@ -58,40 +56,87 @@ var confirms = map[string][]string{
 	"unset-written":         {"json Added", "json Changed"}, // the latter for a null that becomes a zero
 	"foreign":               {"json Foreign"},
 	"respelled":             {"json Respelled"},
+	"undecodable":           {"json Undecodable", "json Failed"}, // the latter where an ordinary trial meets it
 }
 
 // disagreements lists the paths where only one of the two finds a loss, or
 // where they find different ones.
 func disagreements(t *testing.T, findings []finding, s *runtime.Scheme, crds string) (lines []string) {
 	t.Helper()
-	found, err := roundtrip.Check(s, roundtrip.CRDs(os.DirFS(filepath.Dir(crds)), filepath.Base(crds)))
-	if err != nil {
-		t.Fatal(err)
+	withCRDs := roundtrip.CRDs(os.DirFS(filepath.Dir(crds)), filepath.Base(crds))
+	// A path may have one finding about decoding beside one about the rest.
+	type slot struct {
+		place    string
+		decoding bool
 	}
-	seen := map[string][]string{}
-	for _, f := range found {
-		// A type that cannot decode a value has no rule.
-		if (f.Stage == "json" || f.Stage == "prune") && f.Fault != roundtrip.Failed {
-			place := finding{Version: f.GVK.Version, Kind: f.GVK.Kind, Path: f.Path}.place()
-			seen[place] = append(seen[place], f.Stage+" "+string(f.Fault))
+	slotOf := func(f roundtrip.Finding) slot {
+		return slot{finding{Version: f.GVK.Version, Kind: f.GVK.Kind, Path: f.Path}.place(), f.Fault == roundtrip.Undecodable || f.Fault == roundtrip.Failed}
+	}
+	seen := map[slot][]roundtrip.Finding{}
+	for _, f := range must(roundtrip.Check(s, withCRDs, roundtrip.Strict())) {
+		if f.Stage == "json" || f.Stage == "prune" {
+			seen[slotOf(f)] = append(seen[slotOf(f)], f)
 		}
 	}
-	agreed := map[string]int{}
+	agreed, hasError := map[string]int{}, map[string]bool{}
 	for _, f := range findings {
-		faults := seen[f.place()]
-		delete(seen, f.place())
-		understated := f.Severity == "note" && slices.ContainsFunc(faults, func(fault string) bool { return fault != "json Foreign" && fault != "json Respelled" })
-		if understated || !slices.ContainsFunc(confirms[f.Rule], func(fault string) bool { return slices.Contains(faults, fault) }) {
+		at := slot{f.place(), f.Rule == "undecodable"}
+		found, faults := seen[at], faultsOf(seen[at])
+		delete(seen, at)
+		hasError[at.place] = hasError[at.place] || f.Severity == "error"
+		understated := f.Severity == "note" && !at.decoding && slices.ContainsFunc(faults, func(fault string) bool { return fault != "json Foreign" && fault != "json Respelled" })
+		i := slices.IndexFunc(faults, func(fault string) bool { return slices.Contains(confirms[f.Rule], fault) })
+		switch {
+		case understated || i < 0:
 			lines = append(lines, fmt.Sprintf("%s: check says %s, roundtrip %v", f.place(), f.Rule, faults))
-		} else {
+		case found[i].Fault != roundtrip.Failed && remedyIn(f.Message) != remedyIn(found[i].Advice):
+			lines = append(lines, fmt.Sprintf("%s: check advises %q, roundtrip %q", f.place(), f.Message, found[i].Advice))
+		default:
 			agreed[f.Severity]++
 		}
 	}
-	for _, place := range slices.Sorted(maps.Keys(seen)) {
-		lines = append(lines, fmt.Sprintf("%s: check says nothing, roundtrip %v", place, seen[place]))
+	for at, found := range seen {
+		lines = append(lines, fmt.Sprintf("%s: check says nothing, roundtrip %v", at.place, found))
+	}
+	for _, f := range must(roundtrip.Check(s, withCRDs, roundtrip.AllowHarmlessZeros())) {
+		if at := slotOf(f); f.Stage == "json" || f.Stage == "prune" {
+			delete(hasError, at.place)
+		}
+	}
+	for place, isError := range hasError {
+		if isError {
+			lines = append(lines, place+": check has an error, and AllowHarmlessZeros accepts it")
+		}
 	}
 	t.Logf("agreed on %v; %d paths differ", agreed, len(lines))
-	return lines
+	return slices.Sorted(slices.Values(lines))
+}
+
+func faultsOf(findings []roundtrip.Finding) (faults []string) {
+	for _, f := range findings {
+		faults = append(faults, f.Stage+" "+string(f.Fault))
+	}
+	return faults
+}
+
+// remedies match what either tool advises. The first that does counts, with its submatches.
+var remedies = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)the server stores (.*), which (\S+) cannot decode`),
+	regexp.MustCompile(`another module|Kubernetes' convention`),
+	regexp.MustCompile(`IsZero accept only nil`),
+	regexp.MustCompile(`(?:use|Make \S+ a) (\*[^ ,]+)`),
+	regexp.MustCompile(`use omitzero alone|omitzero"., without omitempty`),
+	regexp.MustCompile(`add omitempty|use omitempty alone|Tag \S+ .json:"\S*,omitempty"`),
+	regexp.MustCompile(`(?:drop|Remove) nullable`),
+}
+
+func remedyIn(advice string) string {
+	for i, remedy := range remedies {
+		if m := remedy.FindStringSubmatch(advice); m != nil {
+			return fmt.Sprint(i, m[1:])
+		}
+	}
+	return ""
 }
 
 // badWitnesses lists the findings whose witness the schema refuses, or which
@@ -109,6 +154,12 @@ func badWitnesses(t *testing.T, findings []finding, s *runtime.Scheme, crds stri
 		v := versions[f.Version+f.Kind]
 		declared := must(jsontree.Decode([]byte(f.Witness)))
 		object := must(s.New(schema.GroupVersionKind{Group: v.Group, Version: v.Name, Kind: v.Kind}))
+		if f.Rule == "undecodable" {
+			if !v.Schema.MayStore(declared) || kjson.Unmarshal([]byte(f.Witness), object) == nil {
+				lines = append(lines, fmt.Sprintf("%s: %s is illegal, or decodes", f.place(), f.Witness))
+			}
+			continue
+		}
 		err := v.Schema.Validate(v.Schema.Defaulted(declared))
 		if err == nil {
 			err = kjson.Unmarshal([]byte(f.Witness), object)

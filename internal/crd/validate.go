@@ -52,6 +52,11 @@ func (s *Schema) isValid(v any) bool {
 // Allows reports whether v is valid once the defaults below it are applied.
 func (s *Schema) Allows(v any) bool { return s.isValid(s.Defaulted(v)) }
 
+// MayStore is Allows for a server such as 1.34 too, which holds no integer to its format.
+func (s *Schema) MayStore(v any) bool {
+	return s.walk(s.Defaulted(v), nil, func(_ jsontree.Path, err error) bool { return errors.Is(err, errInt32) })
+}
+
 // Fits is Allows for a list or object whose members are known to be valid. It
 // looks at them only as far as s itself has rules about them.
 func (s *Schema) Fits(v any) bool {
@@ -126,10 +131,6 @@ func (s *Schema) validateHere(v any) error {
 	switch v := v.(type) {
 	case nil:
 		return nil
-	case int64:
-		if s.Type == "integer" && s.Format == "int32" && (v < math.MinInt32 || v > math.MaxInt32) {
-			return errInt32
-		}
 	case []any:
 		if !s.unique(v) {
 			return errDuplicate
@@ -144,6 +145,9 @@ func (s *Schema) validateHere(v any) error {
 		len(s.OneOf) > 0 && matches(s.OneOf, v) != 1 ||
 		s.Not != nil && matches([]*Schema{s.Not}, v) == 1 {
 		return errCombined
+	}
+	if i, ok := v.(int64); ok && s.Type == "integer" && s.Format == "int32" && (i < math.MinInt32 || i > math.MaxInt32) {
+		return errInt32
 	}
 	return nil
 }

@@ -22,6 +22,8 @@ const (
 	Respelled Fault = "Respelled"
 	Foreign   Fault = "Foreign"
 	Invalid   Fault = "Invalid"
+
+	Undecodable Fault = "Undecodable"
 )
 
 // Harmless reports whether the value still means what it did.
@@ -38,6 +40,19 @@ const (
 	// Hazard is a warning about how the API is set up, not about a value. It is a
 	// finding only under Strict, and else a note.
 	Hazard
+	// Note is logged, and never fails.
+	Note
+)
+
+// A Zero says what comes of dropping or adding a zero that no default or required field is about.
+type Zero uint8
+
+// The zero value is for every other loss.
+const (
+	// Idle changes nothing for a reader that takes zero and unset for the same.
+	Idle Zero = iota + 1
+	// Felt makes the server refuse the object, or fill in other defaults below it.
+	Felt
 )
 
 // A Loss is a fault seen in one document.
@@ -45,6 +60,7 @@ type Loss struct {
 	Fault    Fault
 	Formerly Fault // what an earlier release called it, which an Allow may still name
 	Severity Severity
+	Zero     Zero
 	Path     jsontree.Path
 	Node     *fieldtree.Node // nil if no comparison found the loss
 	Old, New any
@@ -111,9 +127,20 @@ func (c *comparison) values(n *fieldtree.Node, path jsontree.Path, want, got any
 	case c.standard == Encoded && n.OwnEncoding && respelled(n.Type, want, got),
 		c.standard == Converted && sameTime(want, got):
 		c.add(Loss{Fault: Respelled, Path: path, Node: n, Old: want, New: got})
+	case c.standard == Encoded && want == nil && n.IsZero(got):
+		c.add(Loss{Fault: Changed, Zero: weigh(n, got), Path: path, Node: n, New: got})
 	default:
 		c.add(Loss{Fault: Changed, Path: path, Node: n, Old: want, New: got})
 	}
+}
+
+// weigh says what comes of a zero that is on one side only.
+func weigh(n *fieldtree.Node, zero any) Zero {
+	// The server drops a null, as it does when the field is left out.
+	if zero != nil && (!n.Schema.Allows(zero) || !jsontree.Equal(zero, n.Schema.Defaulted(zero))) {
+		return Felt
+	}
+	return Idle
 }
 
 func (c *comparison) objects(n *fieldtree.Node, path jsontree.Path, want, got map[string]any) {
@@ -168,7 +195,15 @@ func (c *comparison) lists(n *fieldtree.Node, path jsontree.Path, want, got []an
 func (c *comparison) removed(n *fieldtree.Node, path jsontree.Path, old any) {
 	// A struct value goes missing only because its members did.
 	if members, ok := old.(map[string]any); ok && len(members) > 0 && n.IsValueStruct() {
+		before := len(c.losses)
 		c.objects(n, path, members, nil)
+		for i := before; i < len(c.losses); i++ {
+			// With the struct gone, what counts is whether that was required.
+			l := &c.losses[i]
+			if l.Zero = 0; c.standard == Encoded && l.Fault == Dropped && !n.Required && n.Schema.Default == nil && !l.Node.NotInGo && l.Node.IsZero(l.Old) {
+				l.Zero = weigh(n, old)
+			}
+		}
 		return
 	}
 	l := Loss{Fault: Dropped, Path: path, Node: n, Old: old}
@@ -185,6 +220,8 @@ func (c *comparison) removed(n *fieldtree.Node, path jsontree.Path, old any) {
 			l.Fault = Respelled
 		case zero && n.ZeroIsUnset() && c.standard == Encoded:
 			l.Fault = Foreign
+		case zero && !n.Required && n.NeverEncoded == "" && c.standard == Encoded:
+			l.Zero = weigh(n, old)
 		}
 	}
 	c.add(l)
@@ -197,13 +234,17 @@ func (c *comparison) added(n *fieldtree.Node, path jsontree.Path, v any) {
 		case n.NotInCRD, n.IsDefault(v):
 			return
 		case n.Schema.Default != nil && c.standard == Encoded:
-			l.Fault = Changed
+			if l.Fault = Changed; n.IsKubernetesField() {
+				l.Fault, l.Formerly = Foreign, Changed
+			}
 		case n.Required && (c.standard == Encoded || n.IsZero(v)):
 			return
 		case v == nil && n.Described && n.Schema.Nullable && n.Schema.Default == nil:
 			l.Fault = Respelled
 		case n.ZeroIsUnset() && c.standard == Encoded:
 			l.Fault = Foreign
+		case n.IsZero(v) && c.standard == Encoded:
+			l.Zero = weigh(n, v)
 		}
 	}
 	c.add(l)

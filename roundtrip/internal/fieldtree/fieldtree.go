@@ -194,6 +194,20 @@ func (n *Node) GoName() string {
 	return strings.TrimPrefix(n.Field.Owner.Name()+"."+n.Field.GoName, ".")
 }
 
+// TypeName spells a type as the struct that holds n would.
+func (n *Node) TypeName(t reflect.Type) string {
+	for n.Parent != nil && (n.Field == nil || n.Foreign) {
+		n = n.Parent
+	}
+	if n.Field == nil {
+		return gotype.Name(t, "")
+	}
+	return gotype.Name(t, n.Field.Owner.PkgPath())
+}
+
+// IsWellKnown reports whether n has one of the common types that accept few strings.
+func (n *Node) IsWellKnown() bool { return wellKnown[n.Type] != nil }
+
 // IsDefault reports whether the server makes the same of v as of no value.
 func (n *Node) IsDefault(v any) bool {
 	s := n.Schema

@@ -63,6 +63,26 @@ func JSONType(t reflect.Type) string {
 	return ""
 }
 
+// Name spells t for a reader in the given package, with Kubernetes' usual import names.
+func Name(t reflect.Type, from string) string {
+	group, isCore := strings.CutPrefix(t.PkgPath(), "k8s.io/api/")
+	switch {
+	case t.Name() == "" && t.Kind() == reflect.Map:
+		return "map[" + Name(t.Key(), from) + "]" + Name(t.Elem(), from)
+	case t.Name() == "" && t.Kind() == reflect.Slice:
+		return "[]" + Name(t.Elem(), from)
+	case t.Name() == "" && t.Kind() == reflect.Pointer:
+		return "*" + Name(t.Elem(), from)
+	case t.Name() != "" && t.PkgPath() == from:
+		return t.Name()
+	case t.PkgPath() == "k8s.io/apimachinery/pkg/apis/meta/v1":
+		return "metav1." + t.Name()
+	case isCore:
+		return strings.ReplaceAll(group, "/", "") + "." + t.Name()
+	}
+	return t.String()
+}
+
 // IsBytes reports whether t is written in base64.
 func IsBytes(t reflect.Type) bool {
 	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !HasOwnEncoding(t.Elem())

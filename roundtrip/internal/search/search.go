@@ -32,7 +32,7 @@ type Report struct {
 	seen      map[findingKey]bool
 }
 
-// A Finding is the first loss with its stage, path and fault.
+// A Finding is the first loss with its stage, path, fault and kind of zero.
 type Finding struct {
 	Stage string
 	compare.Loss
@@ -41,12 +41,13 @@ type Finding struct {
 type findingKey struct {
 	stage, path string
 	fault       compare.Fault
+	zero        compare.Zero // a zero that the user accepts must not hide a worse loss
 }
 
 func (r *Report) add(stage string, losses ...compare.Loss) {
 	for _, l := range losses {
-		if !r.has(stage, l.Path, l.Fault) {
-			r.seen[findingKey{stage, l.Path.Pattern(), l.Fault}] = true
+		if key := (findingKey{stage, l.Path.Pattern(), l.Fault, l.Zero}); !r.seen[key] {
+			r.seen[key] = true
 			r.Findings = append(r.Findings, Finding{stage, l})
 		}
 	}
@@ -57,7 +58,10 @@ func (r *Report) addFailure(st *stage.Stage, path jsontree.Path, doc any, err er
 }
 
 func (r *Report) has(stage string, path jsontree.Path, fault compare.Fault) bool {
-	return r.seen[findingKey{stage, path.Pattern(), fault}]
+	pattern := path.Pattern()
+	return slices.ContainsFunc([]compare.Zero{0, compare.Idle, compare.Felt}, func(zero compare.Zero) bool {
+		return r.seen[findingKey{stage, pattern, fault, zero}]
+	})
 }
 
 func (r *Report) hasAny(stage string) bool {

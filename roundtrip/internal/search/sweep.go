@@ -73,6 +73,9 @@ func (w *sweep) visit(n *fieldtree.Node, above *stage.Subject) {
 	if !n.InBoth() {
 		return
 	}
+	if first != nil && !w.has(stage.JSON, n.Path, compare.Failed) {
+		w.add(stage.JSON, stage.CheckDecoding(w.kind, w.docs, n)...)
+	}
 	w.add(stage.Accessor, w.accessors.Check(n)...)
 	for _, c := range n.Children() {
 		if !c.IsTypeMeta {

@@ -7,6 +7,7 @@ import (
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/fieldtree"
+	"github.com/nilsafe/nilsafe/roundtrip/internal/gotype"
 )
 
 func jsonStage(k *fieldtree.Kind) *Stage {
@@ -27,7 +28,7 @@ func jsonStage(k *fieldtree.Kind) *Stage {
 func encodingAdvice(l compare.Loss) string {
 	n := l.Node
 	value, fallback := jsontree.Text(l.Old), n.Schema.Default
-	zeroDroppedOrAdded := l.Written || l.New == nil && n.IsZero(l.Old)
+	zeroDroppedOrAdded := l.Written || l.Zero != 0 || l.New == nil && n.IsZero(l.Old)
 	switch {
 	case n.NeverEncoded != "":
 		return n.NeverEncoded
@@ -41,13 +42,17 @@ func encodingAdvice(l compare.Loss) string {
 		return fmt.Sprintf("%s is written back as %s, so an update that changes nothing still raises the generation. Use a string if that matters.", value, jsontree.Text(l.New))
 	case l.Fault == compare.Foreign:
 		return n.GoName() + " belongs to another module, where zero means unset. Declare your own type if the difference matters."
-	case l.Old == nil && !l.Written:
+	case l.Old == nil && l.New != nil && !l.Written && n.Field == nil && n.Type != nil:
+		return fmt.Sprintf("null is written as a zero, which nobody declared. Make each a *%s, or remove nullable.", n.TypeName(n.Type))
+	case l.Old == nil && l.New == nil && !l.Written:
 		return "The schema is nullable, and Go cannot tell null from unset. Remove nullable, or use a type that keeps null."
 	case n.Field == nil || !zeroDroppedOrAdded:
 		return "The value does not survive decoding and encoding. Look at the MarshalJSON and UnmarshalJSON of its type, and of the types around it."
 	}
 	var harm string
 	switch {
+	case l.Old == nil && !l.Written:
+		harm = "null is written as a zero, which nobody declared"
 	case l.Written && fallback != nil:
 		harm = fmt.Sprintf("%s is written for an unset field, so the default %s never applies", jsontree.Text(l.New), jsontree.Text(fallback))
 	case l.Written && l.New == nil:
@@ -68,19 +73,46 @@ func encodingAdvice(l compare.Loss) string {
 	return advice
 }
 
+// safeShape names the shape that keeps the value: the same that "nilsafe check" advises.
 func safeShape(n *fieldtree.Node) string {
 	f := n.Field
+	tag := func(option string) string { return fmt.Sprintf("`json:\"%s,%s\"`", f.Name, option) }
+	_, hasIsZero := reflect.PointerTo(gotype.Indirect(f.Type)).MethodByName("IsZero")
 	switch kind := f.Type.Kind(); {
 	case n.Foreign:
 		return n.GoName() + " belongs to another module: declare your own type, or drop the default."
+	case (kind == reflect.Slice || kind == reflect.Map) && hasIsZero:
+		return fmt.Sprintf("Tag %s %s, and have its IsZero accept only nil.", n.GoName(), tag("omitzero"))
 	case kind == reflect.Slice || kind == reflect.Map:
 		if f.OmitEmpty || !f.OmitZero {
-			return fmt.Sprintf("Tag %s `json:\"%s,omitzero\"`, without omitempty.", n.GoName(), f.Name)
+			return fmt.Sprintf("Tag %s %s, without omitempty.", n.GoName(), tag("omitzero"))
 		}
-	case kind != reflect.Pointer:
-		return fmt.Sprintf("Make %s a *%s, tagged `json:\"%s,omitempty\"`.", n.GoName(), f.Type, f.Name)
-	case !f.OmitEmpty && !f.OmitZero:
-		return fmt.Sprintf("Tag %s `json:\"%s,omitempty\"`.", n.GoName(), f.Name)
+	case kind == reflect.Pointer && f.OmitZero && hasIsZero:
+		return fmt.Sprintf("Tag %s %s, without omitzero.", n.GoName(), tag("omitempty"))
+	case kind == reflect.Pointer || kind == reflect.Interface:
+		if !f.OmitEmpty && !f.OmitZero {
+			return fmt.Sprintf("Tag %s %s.", n.GoName(), tag("omitempty"))
+		}
+	case n.IsValueStruct() && !f.OmitZero && forbidsZero(n):
+		return fmt.Sprintf("Tag %s %s, without omitempty.", n.GoName(), tag("omitzero"))
+	default:
+		return fmt.Sprintf("Make %s a *%s, tagged %s.", n.GoName(), n.TypeName(f.Type), tag("omitempty"))
 	}
 	return n.GoName() + " has a safe shape, so look at the MarshalJSON, UnmarshalJSON and IsZero methods around it."
+}
+
+// forbidsZero reports whether the schema refuses the objects that decode to a
+// zero struct, so that omitting that struct loses nothing.
+func forbidsZero(n *fieldtree.Node) bool {
+	written, _ := gotype.Sample(n.Type, 0)
+	if n.OwnEncoding || n.Schema.Allows(map[string]any{}) || n.Schema.Allows(written) {
+		return false
+	}
+	required := map[string]any{}
+	for _, m := range n.Fields {
+		if m.Required && m.Field != nil && !gotype.IsNilable(m.Field.Type) {
+			required[m.Name()], _ = gotype.Sample(m.Type, 0)
+		}
+	}
+	return !n.Schema.Allows(required)
 }

@@ -34,7 +34,7 @@ func main() {
 	if len(os.Args) > 1 {
 		for _, f := range must(roundtrip.Check(s, roundtrip.CRDs(os.DirFS(os.Args[1]), "*"), roundtrip.Strict())) {
 			// Where only one version declares a key, the other does allow duplicates.
-			if !strings.Contains(f.Advice, "has a duplicate item") {
+			if !strings.Contains(f.Advice, "has a duplicate item") && f.Fault != roundtrip.Undecodable {
 				fmt.Println(f)
 			}
 		}
