@@ -202,7 +202,9 @@ type collection struct {
 	ids     [2]string // the field that holds an item's ID, unless that is a map's key
 	unkeyed bool      // no version declares the ID a key
 	hides   bool      // a via leaves out the items that are secret
-	item    structure
+	// keepsFirst steers around the limit that gen calls apply-loses-item.
+	keepsFirst bool
+	item       structure
 }
 
 type item struct {
@@ -252,7 +254,7 @@ func (c collection) edited(d dice, by side, value any) any {
 	switch pick := d.IntN(10); {
 	case pick == 0, pick == 1 && len(items) == 1:
 		return []item(nil)
-	case pick == 1 && !single:
+	case pick == 1 && !single && (i > 0 || !c.keepsFirst):
 		return slices.Delete(items, i, i+1)
 	case pick == 2 && !single:
 		return append(items, c.newItem(d, by))
@@ -346,7 +348,7 @@ func (a *api) collection(fields *[2]string, markers *string, depth int) collecti
 		c.forms[one], c.ids[one], keyed[1-one] = asMap, "", true
 		move("", "", ",key=id")
 	case 5:
-		c.forms[one], keyed[1-one] = asSingle, a.sameParts
+		c.forms[one], keyed[1-one], c.keepsFirst = asSingle, a.sameParts, a.sameParts
 		move([]string{"", "[0]"}[one], []string{"[0]", ""}[one], "")
 	case 6:
 		c.forms = [2]form{asSingle, asSingle}

@@ -2,6 +2,9 @@ package v1alpha3
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// Both schemas are Flagger's own, and that of v1beta1 is the stricter.
+// +nilsafe:allow=invalid-after-conversion
+
 // Canary rolls out each change to a workload step by step, and takes it back
 // if its checks fail.
 // +kubebuilder:object:root=true

@@ -20,7 +20,7 @@ func (r *report) addUnconverted(api *model.API, targets []Target, crds []*crdfil
 			continue
 		}
 		stored, differing := convplan.DifferingVersions(&crd.Spec)
-		if slices.ContainsFunc(targets, func(t Target) bool { return isTarget(t) && convplan.AllowsKind(api, t.Kind, finding.NoConversion) }) {
+		if slices.ContainsFunc(targets, func(t Target) bool { return isTarget(t) && t.Kind.Allows(finding.NoConversion) }) {
 			r.Accepted += len(differing)
 			continue
 		}

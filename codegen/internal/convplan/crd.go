@@ -8,8 +8,6 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/finding"
-	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
 
@@ -62,15 +60,4 @@ func layout(v apiextensionsv1.CustomResourceDefinitionVersion) map[string]string
 		walk("", v.Schema.OpenAPIV3Schema)
 	}
 	return paths
-}
-
-// AllowsKind reports whether +nilsafe:allow, above a kind or its package, accepts a rule's findings.
-func AllowsKind(api *model.API, kind *model.Decl, rule *finding.Rule) bool {
-	return allows(kind.Markers.Ours, rule) ||
-		slices.ContainsFunc(api.Packages, func(p *model.Package) bool { return p.Package == kind.Source && AllowsPackage(p, rule) })
-}
-
-// AllowsPackage is AllowsKind for a package alone.
-func AllowsPackage(pkg *model.Package, rule *finding.Rule) bool {
-	return allows(pkg.Markers.Ours, rule)
 }

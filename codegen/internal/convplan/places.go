@@ -223,6 +223,7 @@ func (d describer) step(s *Step, at [2]place, field *model.Field, hooked bool) {
 		}
 	case First:
 		d.list(s.List, at[s.List], d.keys(at[s.List]), func(h *Hint) { h.First = true })
+		d.warnOfMergedFirst(field, at[s.List])
 	case Keyed:
 		d.list(s.List, at[s.List], []string{s.Key.Last().JSON}, func(h *Hint) { h.Rebuilt = true })
 		for _, path := range s.unlinked {
@@ -313,14 +314,25 @@ func mayStash(s *Step) bool {
 
 // noteUnkeyed says, at the old version's field that holds a list, that an edit can drop a value there.
 func (d describer) noteUnkeyed(f *model.Field, list place) {
-	if f == nil || Allows(d.Packages[Spoke], f, finding.UnkeyedList) {
+	if f == nil || f.Allows(finding.UnkeyedList) {
 		return
 	}
 	text := "an item that is edited in one version loses what only the other holds; name a field that identifies it with +nilsafe:key=FIELD"
-	if !d.api.IsObject(list.item().typ) {
+	if list.field == nil || !d.api.IsObject(list.item().typ) {
 		text = "its items have no keys, so an edit in one version can lose what only the other holds of them; if that is acceptable, add +nilsafe:allow=" + finding.UnkeyedList.Name
 	}
 	d.api.Diags.Notef(f.Pos(), "%s: %s [%s]", cmp.Or(f.Path, f.Name()), text, finding.UnkeyedList)
+}
+
+// warnOfMergedFirst is about a list that server-side apply merges by item, and of which the other
+// version has the first. The server works out a removal by comparing the paths of two converted
+// objects, and the second item has other paths once it is the first.
+func (d describer) warnOfMergedFirst(f *model.Field, list place) {
+	rule := finding.ApplyLosesItem
+	if (list.listType() == "map" || list.listType() == "set") && !f.Allows(rule) && (list.field == nil || !list.field.Allows(rule)) {
+		d.api.Diags.Addf(rule.Severity, f.Pos(), "%s: while both versions have a field manager, a server-side apply that removes the first item keeps a part of it and loses the second; "+
+			"make the list +listType=atomic, and name any keys with +nilsafe:key [%s]", list.path, rule)
+	}
 }
 
 // via describes one side of a value that the user's function converts.

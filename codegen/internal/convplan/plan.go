@@ -216,6 +216,7 @@ func New(api *model.API, spoke *model.Package) *Plan {
 		for i := range pl.Kinds {
 			pl.describe(&pl.Kinds[i])
 			pl.compareDefaults(&pl.Kinds[i])
+			pl.findInvalid(&pl.Kinds[i])
 		}
 	}
 	pl.reportUnused(spoke)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
@@ -17,7 +16,7 @@ import (
 func (g *generator) wire(addToScheme types.Object) {
 	if builder := g.schemeBuilder(); builder != "" {
 		g.p("// The package's scheme builder registers the conversions too.\nfunc init() { %s.Register(RegisterConversions) }\n", builder)
-	} else if !convplan.AllowsPackage(g.pkg, finding.NoConversion) {
+	} else if !slices.ContainsFunc(g.pkg.Kinds, func(k *model.Kind) bool { return k.Allows(finding.NoConversion) }) {
 		g.api.Diags.Addf(finding.NoConversion.Severity, addToScheme.Pos(),
 			"this AddToScheme does not register the conversions, so the webhook would find none; have it call RegisterConversions [%s]", finding.NoConversion)
 	}

@@ -46,7 +46,7 @@ func setWebhook(crd *model.CRD, s Service) {
 // checkConversion warns of served versions that differ, and that the server would only relabel.
 func checkConversion(api *model.API, crd *model.CRD) {
 	name := crd.Spec.Names.Kind
-	if slices.ContainsFunc(crd.Packages, func(p *model.Package) bool { return convplan.AllowsKind(api, p.Kind(name).Decl, finding.NoConversion) }) {
+	if slices.ContainsFunc(crd.Packages, func(p *model.Package) bool { return p.Kind(name).Allows(finding.NoConversion) }) {
 		return
 	}
 	stored, differing := convplan.DifferingVersions(&crd.Spec)
