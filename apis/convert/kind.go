@@ -26,6 +26,9 @@ type Version[T, Other any] struct {
 	// Equal, if set, spares the search for lost values where there are none. It
 	// must see every field, and tell nil from empty.
 	Equal func(a, b *T) bool
+	// Fits, if set, spares converting back as well. It is given what Convert made,
+	// and may report true only if that would convert back to in.
+	Fits func(in *T, out *Other) bool
 	// Paths describes the values that need it.
 	Paths *Paths
 	// Fields is what code from the first release has in place of Paths. It is
@@ -91,6 +94,9 @@ func (r route[In, Out]) convert(in *In, out *Out) error {
 	var lost []entry
 	var err error
 	if len(restored) == 0 {
+		if r.from.Fits != nil && r.from.Fits(in, out) {
+			return nil
+		}
 		lost, err = r.lost(in, out, noCollapse)
 	} else if lost, err = r.lostSafely(in, out); err != nil || len(lost) > 0 {
 		lost, err = r.vet(in, out, restored, lost, err)

@@ -69,8 +69,8 @@ func TestOurOwnAPIsHaveOnlyNotes(t *testing.T) {
 			t.Errorf("%s: not even a note, so nothing was read", args)
 		}
 		for _, f := range findings {
-			// Flagger's own schema admits -1 for its unsigned fields, and what it stores must stay legal.
-			if f.Severity != "note" && (f.Rule != "undecodable" || f.Kind != "Canary") {
+			// The bounds that gen --decodable adds are in the CRD, and not in the markers.
+			if f.Severity != "note" && (f.Rule != "undecodable" || args[0] == "--crd") {
 				t.Errorf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Path, f.Message, f.Rule)
 			}
 		}

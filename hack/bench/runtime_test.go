@@ -6,6 +6,7 @@ package bench
 import (
 	"encoding/json"
 	"runtime"
+	"strings"
 	"testing"
 
 	upstream "github.com/fluxcd/flagger/pkg/apis/flagger/v1beta1"
@@ -122,13 +123,14 @@ func BenchmarkToUnstructured(b *testing.B) {
 	beside(b, convert(full[v1beta1.Canary](b)), convert(full[upstream.Canary](b)))
 }
 
+func heap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 func held(next func() kruntime.Object) func(*testing.B) {
-	heap := func() uint64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc
-	}
 	return func(b *testing.B) {
 		for b.Loop() {
 			cache := make([]kruntime.Object, 10_000)
@@ -155,6 +157,55 @@ func BenchmarkHeapOfCopies(b *testing.B) {
 	b.Run("peer", held(full[upstream.Canary](b).DeepCopyObject))
 }
 
+// keptFromCopies returns the heap that 1,000 pointers hold, each taken from a
+// copy of an object that has a string of 50 KB.
+func keptFromCopies[T any](pointer func(large string) *T) int64 {
+	kept := make([]*T, 1000)
+	before := heap()
+	for i := range kept {
+		kept[i] = pointer(strings.Repeat("a", 50_000))
+	}
+	defer runtime.KeepAlive(kept)
+	return heap() - before
+}
+
+func ourSpecWith(large string) *v1beta1.CanarySpec {
+	c := v1beta1.Canary{Spec: v1beta1.CanarySpec{MetricsServer: &large, Provider: new("istio"), ProgressDeadlineSeconds: new(int32(60))}}
+	return &c.DeepCopy().Spec
+}
+
+func ourNumber(large string) *int32 { return ourSpecWith(large).ProgressDeadlineSeconds }
+
+func BenchmarkHeapOfKeptPointers(b *testing.B) {
+	kept := func(pointer func(string) *int32) func(*testing.B) {
+		return func(b *testing.B) {
+			for b.Loop() {
+				b.ReportMetric(float64(keptFromCopies(pointer)), "held-B")
+			}
+			b.ReportMetric(0, "ns/op")
+		}
+	}
+	b.Run("ours", kept(ourNumber))
+	b.Run("peer", kept(func(large string) *int32 {
+		c := upstream.Canary{Spec: upstream.CanarySpec{MetricsServer: large, Provider: "istio", ProgressDeadlineSeconds: new(int32(60))}}
+		return c.DeepCopy().Spec.ProgressDeadlineSeconds
+	}))
+}
+
+func TestAKeptPointerFreesTheStringsBesideIt(t *testing.T) {
+	for name, held := range map[string]int64{
+		"a copy's number": keptFromCopies(ourNumber),
+		"a copy's string": keptFromCopies(func(large string) *string { return ourSpecWith(large).Provider }),
+		"a converted number": keptFromCopies(func(large string) *int32 {
+			return fromHub(t, &v1beta1.Canary{Spec: *ourSpecWith(large)}).Spec.ProgressDeadlineSeconds
+		}),
+	} {
+		if held > 5<<20 {
+			t.Errorf("%s: %d MB of 50 stay alive", name, held>>20)
+		}
+	}
+}
+
 func toHub(tb testing.TB, old *v1alpha3.Canary) *v1beta1.Canary {
 	hub := new(v1beta1.Canary)
 	must(tb, v1alpha3.ConvertCanaryToHub(old, hub))
@@ -176,6 +227,13 @@ func stashless(tb testing.TB) *v1beta1.Canary {
 
 func BenchmarkConvertWithNothingToStash(b *testing.B) {
 	hub := stashless(b)
+	beside(b, func() { sinkObject = fromHub(b, hub) }, func() { sinkObject = hub.DeepCopy() })
+}
+
+// The analysis has a hook, so only converting it back tells whether it lost something.
+func BenchmarkConvertWithoutAHook(b *testing.B) {
+	hub := stashless(b)
+	hub.Spec.Analysis = nil
 	beside(b, func() { sinkObject = fromHub(b, hub) }, func() { sinkObject = hub.DeepCopy() })
 }
 
@@ -234,7 +292,7 @@ func TestAllocations(t *testing.T) {
 		"a chain of getters": {count(func() { sinkInt = x.GetSpec().GetAnalysis().GetSessionAffinity().GetMaxAge() }), 0},
 		"DeepEqual":          {count(func() { sinkBool = x.DeepEqual(y) }), 0},
 		"DeepCopy":           {count(func() { sinkObject = x.DeepCopy() }), count(func() { sinkObject = peer.DeepCopy() })},
-		"plain conversion":   {count(func() { sinkObject = fromHub(t, plain) }), 3 * count(func() { sinkObject = plain.DeepCopy() })},
+		"plain conversion":   {count(func() { sinkObject = fromHub(t, plain) }), 2 * count(func() { sinkObject = plain.DeepCopy() })},
 	} {
 		if c.got > c.most {
 			t.Errorf("%s allocates %v times, want at most %v", name, c.got, c.most)

@@ -64,13 +64,17 @@ var conversionOfCanary = convert.Kind[Canary, v1beta1.Canary]{
 		Kind:       "Canary",
 		Meta:       func(x *Canary) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*Canary).DeepEqual,
+		Fits:       fitsCanaryToHub,
 		Paths: convert.NewPaths(map[string]convert.Field{
 			"spec/canaryAnalysis":          {Rebuilt: true},
 			"spec/canaryAnalysis/metrics":  {Keys: []string{"name"}, Atomic: true},
 			"spec/canaryAnalysis/webhooks": {Keys: []string{"name"}, Atomic: true},
 		}),
 		Convert: func(in *Canary, out *v1beta1.Canary) error {
-			return convertCanaryToHub(in, out, new(blockCanaryToHub))
+			var s conversionSlabs
+			countCanaryToHub(in, &s)
+			s.allocate()
+			return convertCanaryToHub(in, out, new(blockCanaryToHub), &s)
 		},
 	},
 	Hub: convert.Version[v1beta1.Canary, Canary]{
@@ -78,756 +82,797 @@ var conversionOfCanary = convert.Kind[Canary, v1beta1.Canary]{
 		Kind:       "Canary",
 		Meta:       func(x *v1beta1.Canary) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*v1beta1.Canary).DeepEqual,
+		Fits:       fitsCanaryFromHub,
 		Paths: convert.NewPaths(map[string]convert.Field{
 			"spec/analysis":          {Rebuilt: true},
 			"spec/analysis/metrics":  {Keys: []string{"name"}, Atomic: true},
 			"spec/analysis/webhooks": {Keys: []string{"name"}, Atomic: true},
 		}),
 		Convert: func(in *v1beta1.Canary, out *Canary) error {
-			return convertCanaryFromHub(in, out, new(blockCanaryFromHub))
+			var s conversionSlabs
+			countCanaryFromHub(in, &s)
+			s.allocate()
+			return convertCanaryFromHub(in, out, new(blockCanaryFromHub), &s)
 		},
 	},
 }
 
-// blockCanaryToHub holds what the pointers of a v1beta1.Canary point to, in one allocation.
+// blockCanaryToHub holds the small structs that a v1beta1.Canary points to, in one allocation.
 type blockCanaryToHub struct {
-	inSpec   blockCanarySpecToHub
 	inStatus blockCanaryStatusToHub
 }
 
-func convertCanaryToHub(in *Canary, out *v1beta1.Canary, b *blockCanaryToHub) error {
+func countCanaryToHub(in *Canary, s *conversionSlabs) {
+	countCanarySpecToHub(&in.Spec, s)
+	countCanaryStatusToHub(&in.Status, s)
+}
+
+func convertCanaryToHub(in *Canary, out *v1beta1.Canary, b *blockCanaryToHub, s *conversionSlabs) error {
 	if in.Spec != (CanarySpec{}) {
-		if err := convertCanarySpecToHub(&in.Spec, &out.Spec, &b.inSpec); err != nil {
+		if err := convertCanarySpecToHub(&in.Spec, &out.Spec, s); err != nil {
 			return convert.At("spec", err)
 		}
 	}
-	convertCanaryStatusToHub(&in.Status, &out.Status, &b.inStatus)
+	convertCanaryStatusToHub(&in.Status, &out.Status, &b.inStatus, s)
 	return nil
 }
 
-// blockCanaryFromHub holds what the pointers of a Canary point to, in one allocation.
+// blockCanaryFromHub holds the small structs that a Canary points to, in one allocation.
 type blockCanaryFromHub struct {
-	inSpec   blockCanarySpecFromHub
 	inStatus blockCanaryStatusFromHub
 }
 
-func convertCanaryFromHub(in *v1beta1.Canary, out *Canary, b *blockCanaryFromHub) error {
+func countCanaryFromHub(in *v1beta1.Canary, s *conversionSlabs) {
+	countCanarySpecFromHub(&in.Spec, s)
+	countCanaryStatusFromHub(&in.Status, s)
+}
+
+func convertCanaryFromHub(in *v1beta1.Canary, out *Canary, b *blockCanaryFromHub, s *conversionSlabs) error {
 	if in.Spec != (v1beta1.CanarySpec{}) {
-		if err := convertCanarySpecFromHub(&in.Spec, &out.Spec, &b.inSpec); err != nil {
+		if err := convertCanarySpecFromHub(&in.Spec, &out.Spec, s); err != nil {
 			return convert.At("spec", err)
 		}
 	}
-	convertCanaryStatusFromHub(&in.Status, &out.Status, &b.inStatus)
+	convertCanaryStatusFromHub(&in.Status, &out.Status, &b.inStatus, s)
 	return nil
 }
 
-// blockCanarySpecToHub holds what the pointers of a v1beta1.CanarySpec point to, in one allocation.
-type blockCanarySpecToHub struct {
-	Provider                string
-	MetricsServer           string
-	ProgressDeadlineSeconds int32
-	SkipAnalysis            bool
-}
-
-func convertCanarySpecToHub(in *CanarySpec, out *v1beta1.CanarySpec, b *blockCanarySpecToHub) error {
+func countCanarySpecToHub(in *CanarySpec, s *conversionSlabs) {
 	if in.Provider != nil {
-		b.Provider = *in.Provider
-		out.Provider = &b.Provider
+		s.strings.wanted++
 	}
 	if in.MetricsServer != nil {
-		b.MetricsServer = *in.MetricsServer
-		out.MetricsServer = &b.MetricsServer
+		s.strings.wanted++
 	}
 	if in.ProgressDeadlineSeconds != nil {
-		b.ProgressDeadlineSeconds = *in.ProgressDeadlineSeconds
-		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
+		s.int32s.wanted++
 	}
 	if in.TargetRef != nil {
-		p := new(struct {
-			value v1beta1.TargetReference
-			block blockCrossVersionObjectReferenceToHub
-		})
-		convertCrossVersionObjectReferenceToHub(in.TargetRef, &p.value, &p.block)
-		out.TargetRef = &p.value
+		countCrossVersionObjectReferenceToHub(in.TargetRef, s)
 	}
 	if in.AutoscalerRef != nil {
-		p := new(struct {
-			value v1beta1.AutoscalerReference
-			block blockCrossVersionObjectReferenceToHub2
-		})
-		convertCrossVersionObjectReferenceToHub2(in.AutoscalerRef, &p.value, &p.block)
-		out.AutoscalerRef = &p.value
+		countCrossVersionObjectReferenceToHub2(in.AutoscalerRef, s)
 	}
 	if in.IngressRef != nil {
-		p := new(struct {
-			value v1beta1.IngressReference
-			block blockCrossVersionObjectReferenceToHub3
-		})
-		convertCrossVersionObjectReferenceToHub3(in.IngressRef, &p.value, &p.block)
-		out.IngressRef = &p.value
+		countCrossVersionObjectReferenceToHub3(in.IngressRef, s)
+	}
+	if in.Service != nil {
+		countCanaryServiceToHub(in.Service, s)
+	}
+	if in.SkipAnalysis != nil {
+		s.bools.wanted++
+	}
+	if in.CanaryAnalysis != nil {
+		countCanaryAnalysisToHub(in.CanaryAnalysis, s)
+	}
+}
+
+func convertCanarySpecToHub(in *CanarySpec, out *v1beta1.CanarySpec, s *conversionSlabs) error {
+	if in.Provider != nil {
+		out.Provider = s.keepString(*in.Provider)
+	}
+	if in.MetricsServer != nil {
+		out.MetricsServer = s.keepString(*in.MetricsServer)
+	}
+	if in.ProgressDeadlineSeconds != nil {
+		out.ProgressDeadlineSeconds = s.int32s.keep(*in.ProgressDeadlineSeconds)
+	}
+	if in.TargetRef != nil {
+		out.TargetRef = new(v1beta1.TargetReference)
+		convertCrossVersionObjectReferenceToHub(in.TargetRef, out.TargetRef, s)
+	}
+	if in.AutoscalerRef != nil {
+		out.AutoscalerRef = new(v1beta1.AutoscalerReference)
+		convertCrossVersionObjectReferenceToHub2(in.AutoscalerRef, out.AutoscalerRef, s)
+	}
+	if in.IngressRef != nil {
+		out.IngressRef = new(v1beta1.IngressReference)
+		convertCrossVersionObjectReferenceToHub3(in.IngressRef, out.IngressRef, s)
 	}
 	if in.Service != nil {
 		p := new(struct {
 			value v1beta1.CanaryService
 			block blockCanaryServiceToHub
 		})
-		convertCanaryServiceToHub(in.Service, &p.value, &p.block)
+		convertCanaryServiceToHub(in.Service, &p.value, &p.block, s)
 		out.Service = &p.value
 	}
 	if in.SkipAnalysis != nil {
-		b.SkipAnalysis = *in.SkipAnalysis
-		out.SkipAnalysis = &b.SkipAnalysis
+		out.SkipAnalysis = s.bools.keep(*in.SkipAnalysis)
 	}
 	if in.CanaryAnalysis != nil {
-		p := new(struct {
-			value v1beta1.CanaryAnalysis
-			block blockCanaryAnalysisToHub
-		})
-		if err := convertCanaryAnalysisToHub(in.CanaryAnalysis, &p.value, &p.block); err != nil {
+		out.Analysis = new(v1beta1.CanaryAnalysis)
+		if err := convertCanaryAnalysisToHub(in.CanaryAnalysis, out.Analysis, s); err != nil {
 			return convert.At("canaryAnalysis", err)
 		}
-		out.Analysis = &p.value
 	}
 	return nil
 }
 
-// blockCanarySpecFromHub holds what the pointers of a CanarySpec point to, in one allocation.
-type blockCanarySpecFromHub struct {
-	Provider                string
-	MetricsServer           string
-	ProgressDeadlineSeconds int32
-	SkipAnalysis            bool
-}
-
-func convertCanarySpecFromHub(in *v1beta1.CanarySpec, out *CanarySpec, b *blockCanarySpecFromHub) error {
+func countCanarySpecFromHub(in *v1beta1.CanarySpec, s *conversionSlabs) {
 	if in.Provider != nil {
-		b.Provider = *in.Provider
-		out.Provider = &b.Provider
+		s.strings.wanted++
 	}
 	if in.MetricsServer != nil {
-		b.MetricsServer = *in.MetricsServer
-		out.MetricsServer = &b.MetricsServer
+		s.strings.wanted++
 	}
 	if in.ProgressDeadlineSeconds != nil {
-		b.ProgressDeadlineSeconds = *in.ProgressDeadlineSeconds
-		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
+		s.int32s.wanted++
 	}
 	if in.TargetRef != nil {
-		p := new(struct {
-			value CrossVersionObjectReference
-			block blockCrossVersionObjectReferenceFromHub
-		})
-		convertCrossVersionObjectReferenceFromHub(in.TargetRef, &p.value, &p.block)
-		out.TargetRef = &p.value
+		countCrossVersionObjectReferenceFromHub(in.TargetRef, s)
 	}
 	if in.AutoscalerRef != nil {
-		p := new(struct {
-			value CrossVersionObjectReference
-			block blockCrossVersionObjectReferenceFromHub2
-		})
-		convertCrossVersionObjectReferenceFromHub2(in.AutoscalerRef, &p.value, &p.block)
-		out.AutoscalerRef = &p.value
+		countCrossVersionObjectReferenceFromHub2(in.AutoscalerRef, s)
 	}
 	if in.IngressRef != nil {
-		p := new(struct {
-			value CrossVersionObjectReference
-			block blockCrossVersionObjectReferenceFromHub3
-		})
-		convertCrossVersionObjectReferenceFromHub3(in.IngressRef, &p.value, &p.block)
-		out.IngressRef = &p.value
+		countCrossVersionObjectReferenceFromHub3(in.IngressRef, s)
+	}
+	if in.Service != nil {
+		countCanaryServiceFromHub(in.Service, s)
+	}
+	if in.SkipAnalysis != nil {
+		s.bools.wanted++
+	}
+	if in.Analysis != nil {
+		countCanaryAnalysisFromHub(in.Analysis, s)
+	}
+}
+
+func convertCanarySpecFromHub(in *v1beta1.CanarySpec, out *CanarySpec, s *conversionSlabs) error {
+	if in.Provider != nil {
+		out.Provider = s.keepString(*in.Provider)
+	}
+	if in.MetricsServer != nil {
+		out.MetricsServer = s.keepString(*in.MetricsServer)
+	}
+	if in.ProgressDeadlineSeconds != nil {
+		out.ProgressDeadlineSeconds = s.int32s.keep(*in.ProgressDeadlineSeconds)
+	}
+	if in.TargetRef != nil {
+		out.TargetRef = new(CrossVersionObjectReference)
+		convertCrossVersionObjectReferenceFromHub(in.TargetRef, out.TargetRef, s)
+	}
+	if in.AutoscalerRef != nil {
+		out.AutoscalerRef = new(CrossVersionObjectReference)
+		convertCrossVersionObjectReferenceFromHub2(in.AutoscalerRef, out.AutoscalerRef, s)
+	}
+	if in.IngressRef != nil {
+		out.IngressRef = new(CrossVersionObjectReference)
+		convertCrossVersionObjectReferenceFromHub3(in.IngressRef, out.IngressRef, s)
 	}
 	if in.Service != nil {
 		p := new(struct {
 			value CanaryService
 			block blockCanaryServiceFromHub
 		})
-		convertCanaryServiceFromHub(in.Service, &p.value, &p.block)
+		convertCanaryServiceFromHub(in.Service, &p.value, &p.block, s)
 		out.Service = &p.value
 	}
 	if in.SkipAnalysis != nil {
-		b.SkipAnalysis = *in.SkipAnalysis
-		out.SkipAnalysis = &b.SkipAnalysis
+		out.SkipAnalysis = s.bools.keep(*in.SkipAnalysis)
 	}
 	if in.Analysis != nil {
-		p := new(struct {
-			value CanaryAnalysis
-			block blockCanaryAnalysisFromHub
-		})
-		if err := convertCanaryAnalysisFromHub(in.Analysis, &p.value, &p.block); err != nil {
+		out.CanaryAnalysis = new(CanaryAnalysis)
+		if err := convertCanaryAnalysisFromHub(in.Analysis, out.CanaryAnalysis, s); err != nil {
 			return convert.At("analysis", err)
 		}
-		out.CanaryAnalysis = &p.value
 	}
 	return nil
 }
 
-// blockCrossVersionObjectReferenceToHub holds what the pointers of a v1beta1.TargetReference point to, in one allocation.
-type blockCrossVersionObjectReferenceToHub struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func convertCrossVersionObjectReferenceToHub(in *CrossVersionObjectReference, out *v1beta1.TargetReference, b *blockCrossVersionObjectReferenceToHub) {
+func countCrossVersionObjectReferenceToHub(in *CrossVersionObjectReference, s *conversionSlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 }
 
-// blockCrossVersionObjectReferenceFromHub holds what the pointers of a CrossVersionObjectReference point to, in one allocation.
-type blockCrossVersionObjectReferenceFromHub struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func convertCrossVersionObjectReferenceFromHub(in *v1beta1.TargetReference, out *CrossVersionObjectReference, b *blockCrossVersionObjectReferenceFromHub) {
+func convertCrossVersionObjectReferenceToHub(in *CrossVersionObjectReference, out *v1beta1.TargetReference, s *conversionSlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		out.APIVersion = s.keepString(*in.APIVersion)
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		out.Kind = s.keepString(*in.Kind)
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
-// blockCrossVersionObjectReferenceToHub2 holds what the pointers of a v1beta1.AutoscalerReference point to, in one allocation.
-type blockCrossVersionObjectReferenceToHub2 struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func convertCrossVersionObjectReferenceToHub2(in *CrossVersionObjectReference, out *v1beta1.AutoscalerReference, b *blockCrossVersionObjectReferenceToHub2) {
+func countCrossVersionObjectReferenceFromHub(in *v1beta1.TargetReference, s *conversionSlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 }
 
-// blockCrossVersionObjectReferenceFromHub2 holds what the pointers of a CrossVersionObjectReference point to, in one allocation.
-type blockCrossVersionObjectReferenceFromHub2 struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func convertCrossVersionObjectReferenceFromHub2(in *v1beta1.AutoscalerReference, out *CrossVersionObjectReference, b *blockCrossVersionObjectReferenceFromHub2) {
+func convertCrossVersionObjectReferenceFromHub(in *v1beta1.TargetReference, out *CrossVersionObjectReference, s *conversionSlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		out.APIVersion = s.keepString(*in.APIVersion)
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		out.Kind = s.keepString(*in.Kind)
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
-// blockCrossVersionObjectReferenceToHub3 holds what the pointers of a v1beta1.IngressReference point to, in one allocation.
-type blockCrossVersionObjectReferenceToHub3 struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func convertCrossVersionObjectReferenceToHub3(in *CrossVersionObjectReference, out *v1beta1.IngressReference, b *blockCrossVersionObjectReferenceToHub3) {
+func countCrossVersionObjectReferenceToHub2(in *CrossVersionObjectReference, s *conversionSlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 }
 
-// blockCrossVersionObjectReferenceFromHub3 holds what the pointers of a CrossVersionObjectReference point to, in one allocation.
-type blockCrossVersionObjectReferenceFromHub3 struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func convertCrossVersionObjectReferenceFromHub3(in *v1beta1.IngressReference, out *CrossVersionObjectReference, b *blockCrossVersionObjectReferenceFromHub3) {
+func convertCrossVersionObjectReferenceToHub2(in *CrossVersionObjectReference, out *v1beta1.AutoscalerReference, s *conversionSlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		out.APIVersion = s.keepString(*in.APIVersion)
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		out.Kind = s.keepString(*in.Kind)
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
-// blockCanaryServiceToHub holds what the pointers of a v1beta1.CanaryService point to, in one allocation.
+func countCrossVersionObjectReferenceFromHub2(in *v1beta1.AutoscalerReference, s *conversionSlabs) {
+	if in.APIVersion != nil {
+		s.strings.wanted++
+	}
+	if in.Kind != nil {
+		s.strings.wanted++
+	}
+	if in.Name != nil {
+		s.strings.wanted++
+	}
+}
+
+func convertCrossVersionObjectReferenceFromHub2(in *v1beta1.AutoscalerReference, out *CrossVersionObjectReference, s *conversionSlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+}
+
+func countCrossVersionObjectReferenceToHub3(in *CrossVersionObjectReference, s *conversionSlabs) {
+	if in.APIVersion != nil {
+		s.strings.wanted++
+	}
+	if in.Kind != nil {
+		s.strings.wanted++
+	}
+	if in.Name != nil {
+		s.strings.wanted++
+	}
+}
+
+func convertCrossVersionObjectReferenceToHub3(in *CrossVersionObjectReference, out *v1beta1.IngressReference, s *conversionSlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+}
+
+func countCrossVersionObjectReferenceFromHub3(in *v1beta1.IngressReference, s *conversionSlabs) {
+	if in.APIVersion != nil {
+		s.strings.wanted++
+	}
+	if in.Kind != nil {
+		s.strings.wanted++
+	}
+	if in.Name != nil {
+		s.strings.wanted++
+	}
+}
+
+func convertCrossVersionObjectReferenceFromHub3(in *v1beta1.IngressReference, out *CrossVersionObjectReference, s *conversionSlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+}
+
+// blockCanaryServiceToHub holds the small structs that a v1beta1.CanaryService points to, in one allocation.
 type blockCanaryServiceToHub struct {
-	Name          string
-	Port          int32
-	PortName      string
-	TargetPort    intstr.IntOrString
-	PortDiscovery bool
-	Timeout       string
-	MeshName      string
+	TargetPort intstr.IntOrString
 }
 
-func convertCanaryServiceToHub(in *CanaryService, out *v1beta1.CanaryService, b *blockCanaryServiceToHub) {
+func countCanaryServiceToHub(in *CanaryService, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		s.int32s.wanted++
 	}
 	if in.PortName != nil {
-		b.PortName = *in.PortName
-		out.PortName = &b.PortName
+		s.strings.wanted++
+	}
+	if in.PortDiscovery != nil {
+		s.bools.wanted++
+	}
+	if in.Timeout != nil {
+		s.strings.wanted++
+	}
+	if in.MeshName != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Match {
+		countHTTPMatchRequestToHub(&in.Match[i], s)
+	}
+	if in.Rewrite != nil {
+		countHTTPRewriteToHub(in.Rewrite, s)
+	}
+	if in.Retries != nil {
+		countHTTPRetryToHub(in.Retries, s)
+	}
+	if in.CorsPolicy != nil {
+		countCorsPolicyToHub(in.CorsPolicy, s)
+	}
+	if in.TrafficPolicy != nil {
+		countTrafficPolicyToHub(in.TrafficPolicy, s)
+	}
+}
+
+func convertCanaryServiceToHub(in *CanaryService, out *v1beta1.CanaryService, b *blockCanaryServiceToHub, s *conversionSlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Port != nil {
+		out.Port = s.int32s.keep(*in.Port)
+	}
+	if in.PortName != nil {
+		out.PortName = s.keepString(*in.PortName)
 	}
 	if in.TargetPort != nil {
 		b.TargetPort = *in.TargetPort
 		out.TargetPort = &b.TargetPort
 	}
 	if in.PortDiscovery != nil {
-		b.PortDiscovery = *in.PortDiscovery
-		out.PortDiscovery = &b.PortDiscovery
+		out.PortDiscovery = s.bools.keep(*in.PortDiscovery)
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	if in.MeshName != nil {
-		b.MeshName = *in.MeshName
-		out.MeshName = &b.MeshName
+		out.MeshName = s.keepString(*in.MeshName)
 	}
 	out.Gateways = slices.Clone(in.Gateways)
 	out.Hosts = slices.Clone(in.Hosts)
 	out.Backends = slices.Clone(in.Backends)
 	if in.Match != nil {
 		out.Match = make([]v1beta1.HTTPMatchRequest, len(in.Match))
-		blocks := make([]blockHTTPMatchRequestToHub, len(in.Match))
 		for i := range in.Match {
-			convertHTTPMatchRequestToHub(&in.Match[i], &out.Match[i], &blocks[i])
+			convertHTTPMatchRequestToHub(&in.Match[i], &out.Match[i], s)
 		}
 	}
 	if in.Rewrite != nil {
-		p := new(struct {
-			value v1beta1.HTTPRewrite
-			block blockHTTPRewriteToHub
-		})
-		convertHTTPRewriteToHub(in.Rewrite, &p.value, &p.block)
-		out.Rewrite = &p.value
+		out.Rewrite = new(v1beta1.HTTPRewrite)
+		convertHTTPRewriteToHub(in.Rewrite, out.Rewrite, s)
 	}
 	if in.Retries != nil {
-		p := new(struct {
-			value v1beta1.HTTPRetry
-			block blockHTTPRetryToHub
-		})
-		convertHTTPRetryToHub(in.Retries, &p.value, &p.block)
-		out.Retries = &p.value
+		out.Retries = new(v1beta1.HTTPRetry)
+		convertHTTPRetryToHub(in.Retries, out.Retries, s)
 	}
 	if in.Headers != nil {
-		p := new(struct {
-			value v1beta1.Headers
-			block blockHeadersToHub
-		})
-		convertHeadersToHub(in.Headers, &p.value, &p.block)
-		out.Headers = &p.value
+		out.Headers = new(v1beta1.Headers)
+		convertHeadersToHub(in.Headers, out.Headers)
 	}
 	if in.CorsPolicy != nil {
-		p := new(struct {
-			value v1beta1.CorsPolicy
-			block blockCorsPolicyToHub
-		})
-		convertCorsPolicyToHub(in.CorsPolicy, &p.value, &p.block)
-		out.CorsPolicy = &p.value
+		out.CorsPolicy = new(v1beta1.CorsPolicy)
+		convertCorsPolicyToHub(in.CorsPolicy, out.CorsPolicy, s)
 	}
 	if in.TrafficPolicy != nil {
 		out.TrafficPolicy = new(v1beta1.TrafficPolicy)
-		convertTrafficPolicyToHub(in.TrafficPolicy, out.TrafficPolicy)
+		convertTrafficPolicyToHub(in.TrafficPolicy, out.TrafficPolicy, s)
 	}
 }
 
-// blockCanaryServiceFromHub holds what the pointers of a CanaryService point to, in one allocation.
+// blockCanaryServiceFromHub holds the small structs that a CanaryService points to, in one allocation.
 type blockCanaryServiceFromHub struct {
-	Name          string
-	Port          int32
-	PortName      string
-	TargetPort    intstr.IntOrString
-	PortDiscovery bool
-	Timeout       string
-	MeshName      string
-	Rewrite       HTTPRewrite
-	inRewrite     blockHTTPRewriteFromHub
+	TargetPort intstr.IntOrString
+	Rewrite    HTTPRewrite
 }
 
-func convertCanaryServiceFromHub(in *v1beta1.CanaryService, out *CanaryService, b *blockCanaryServiceFromHub) {
+func countCanaryServiceFromHub(in *v1beta1.CanaryService, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		s.int32s.wanted++
 	}
 	if in.PortName != nil {
-		b.PortName = *in.PortName
-		out.PortName = &b.PortName
+		s.strings.wanted++
+	}
+	if in.PortDiscovery != nil {
+		s.bools.wanted++
+	}
+	if in.Timeout != nil {
+		s.strings.wanted++
+	}
+	if in.MeshName != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Match {
+		countHTTPMatchRequestFromHub(&in.Match[i], s)
+	}
+	if in.Rewrite != nil {
+		countHTTPRewriteFromHub(in.Rewrite, s)
+	}
+	if in.Retries != nil {
+		countHTTPRetryFromHub(in.Retries, s)
+	}
+	if in.CorsPolicy != nil {
+		countCorsPolicyFromHub(in.CorsPolicy, s)
+	}
+	if in.TrafficPolicy != nil {
+		countTrafficPolicyFromHub(in.TrafficPolicy, s)
+	}
+}
+
+func convertCanaryServiceFromHub(in *v1beta1.CanaryService, out *CanaryService, b *blockCanaryServiceFromHub, s *conversionSlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Port != nil {
+		out.Port = s.int32s.keep(*in.Port)
+	}
+	if in.PortName != nil {
+		out.PortName = s.keepString(*in.PortName)
 	}
 	if in.TargetPort != nil {
 		b.TargetPort = *in.TargetPort
 		out.TargetPort = &b.TargetPort
 	}
 	if in.PortDiscovery != nil {
-		b.PortDiscovery = *in.PortDiscovery
-		out.PortDiscovery = &b.PortDiscovery
+		out.PortDiscovery = s.bools.keep(*in.PortDiscovery)
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	if in.MeshName != nil {
-		b.MeshName = *in.MeshName
-		out.MeshName = &b.MeshName
+		out.MeshName = s.keepString(*in.MeshName)
 	}
 	out.Gateways = slices.Clone(in.Gateways)
 	out.Hosts = slices.Clone(in.Hosts)
 	out.Backends = slices.Clone(in.Backends)
 	if in.Match != nil {
 		out.Match = make([]HTTPMatchRequest, len(in.Match))
-		blocks := make([]blockHTTPMatchRequestFromHub, len(in.Match))
 		for i := range in.Match {
-			convertHTTPMatchRequestFromHub(&in.Match[i], &out.Match[i], &blocks[i])
+			convertHTTPMatchRequestFromHub(&in.Match[i], &out.Match[i], s)
 		}
 	}
 	if in.Rewrite != nil {
-		convertHTTPRewriteFromHub(in.Rewrite, &b.Rewrite, &b.inRewrite)
+		convertHTTPRewriteFromHub(in.Rewrite, &b.Rewrite, s)
 		out.Rewrite = &b.Rewrite
 	}
 	if in.Retries != nil {
-		p := new(struct {
-			value HTTPRetry
-			block blockHTTPRetryFromHub
-		})
-		convertHTTPRetryFromHub(in.Retries, &p.value, &p.block)
-		out.Retries = &p.value
+		out.Retries = new(HTTPRetry)
+		convertHTTPRetryFromHub(in.Retries, out.Retries, s)
 	}
 	if in.Headers != nil {
-		p := new(struct {
-			value Headers
-			block blockHeadersFromHub
-		})
-		convertHeadersFromHub(in.Headers, &p.value, &p.block)
-		out.Headers = &p.value
+		out.Headers = new(Headers)
+		convertHeadersFromHub(in.Headers, out.Headers)
 	}
 	if in.CorsPolicy != nil {
-		p := new(struct {
-			value CorsPolicy
-			block blockCorsPolicyFromHub
-		})
-		convertCorsPolicyFromHub(in.CorsPolicy, &p.value, &p.block)
-		out.CorsPolicy = &p.value
+		out.CorsPolicy = new(CorsPolicy)
+		convertCorsPolicyFromHub(in.CorsPolicy, out.CorsPolicy, s)
 	}
 	if in.TrafficPolicy != nil {
 		out.TrafficPolicy = new(TrafficPolicy)
-		convertTrafficPolicyFromHub(in.TrafficPolicy, out.TrafficPolicy)
+		convertTrafficPolicyFromHub(in.TrafficPolicy, out.TrafficPolicy, s)
 	}
 }
 
-// blockHTTPMatchRequestToHub holds what the pointers of a v1beta1.HTTPMatchRequest point to, in one allocation.
-type blockHTTPMatchRequestToHub struct {
-	Port uint32
-}
-
-func convertHTTPMatchRequestToHub(in *HTTPMatchRequest, out *v1beta1.HTTPMatchRequest, b *blockHTTPMatchRequestToHub) {
+func countHTTPMatchRequestToHub(in *HTTPMatchRequest, s *conversionSlabs) {
 	if in.URI != nil {
-		p := new(struct {
-			value v1beta1.StringMatch
-			block blockStringMatchToHub
-		})
-		convertStringMatchToHub(in.URI, &p.value, &p.block)
-		out.URI = &p.value
+		countStringMatchToHub(in.URI, s)
 	}
 	if in.Scheme != nil {
-		p := new(struct {
-			value v1beta1.StringMatch
-			block blockStringMatchToHub
-		})
-		convertStringMatchToHub(in.Scheme, &p.value, &p.block)
-		out.Scheme = &p.value
+		countStringMatchToHub(in.Scheme, s)
 	}
 	if in.Method != nil {
-		p := new(struct {
-			value v1beta1.StringMatch
-			block blockStringMatchToHub
-		})
-		convertStringMatchToHub(in.Method, &p.value, &p.block)
-		out.Method = &p.value
+		countStringMatchToHub(in.Method, s)
 	}
 	if in.Authority != nil {
-		p := new(struct {
-			value v1beta1.StringMatch
-			block blockStringMatchToHub
-		})
-		convertStringMatchToHub(in.Authority, &p.value, &p.block)
-		out.Authority = &p.value
+		countStringMatchToHub(in.Authority, s)
+	}
+	for _, val := range in.Headers {
+		countStringMatchToHub(&val, s)
+	}
+	if in.Port != nil {
+		s.uint32s.wanted++
+	}
+}
+
+func convertHTTPMatchRequestToHub(in *HTTPMatchRequest, out *v1beta1.HTTPMatchRequest, s *conversionSlabs) {
+	if in.URI != nil {
+		out.URI = new(v1beta1.StringMatch)
+		convertStringMatchToHub(in.URI, out.URI, s)
+	}
+	if in.Scheme != nil {
+		out.Scheme = new(v1beta1.StringMatch)
+		convertStringMatchToHub(in.Scheme, out.Scheme, s)
+	}
+	if in.Method != nil {
+		out.Method = new(v1beta1.StringMatch)
+		convertStringMatchToHub(in.Method, out.Method, s)
+	}
+	if in.Authority != nil {
+		out.Authority = new(v1beta1.StringMatch)
+		convertStringMatchToHub(in.Authority, out.Authority, s)
 	}
 	if in.Headers != nil {
 		out.Headers = make(map[string]v1beta1.StringMatch, len(in.Headers))
 		for key, val := range in.Headers {
 			var item v1beta1.StringMatch
-			convertStringMatchToHub(&val, &item, new(blockStringMatchToHub))
+			convertStringMatchToHub(&val, &item, s)
 			out.Headers[key] = item
 		}
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		out.Port = s.uint32s.keep(*in.Port)
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
 	out.Gateways = slices.Clone(in.Gateways)
 }
 
-// blockHTTPMatchRequestFromHub holds what the pointers of a HTTPMatchRequest point to, in one allocation.
-type blockHTTPMatchRequestFromHub struct {
-	Port uint32
-}
-
-func convertHTTPMatchRequestFromHub(in *v1beta1.HTTPMatchRequest, out *HTTPMatchRequest, b *blockHTTPMatchRequestFromHub) {
+func countHTTPMatchRequestFromHub(in *v1beta1.HTTPMatchRequest, s *conversionSlabs) {
 	if in.URI != nil {
-		p := new(struct {
-			value StringMatch
-			block blockStringMatchFromHub
-		})
-		convertStringMatchFromHub(in.URI, &p.value, &p.block)
-		out.URI = &p.value
+		countStringMatchFromHub(in.URI, s)
 	}
 	if in.Scheme != nil {
-		p := new(struct {
-			value StringMatch
-			block blockStringMatchFromHub
-		})
-		convertStringMatchFromHub(in.Scheme, &p.value, &p.block)
-		out.Scheme = &p.value
+		countStringMatchFromHub(in.Scheme, s)
 	}
 	if in.Method != nil {
-		p := new(struct {
-			value StringMatch
-			block blockStringMatchFromHub
-		})
-		convertStringMatchFromHub(in.Method, &p.value, &p.block)
-		out.Method = &p.value
+		countStringMatchFromHub(in.Method, s)
 	}
 	if in.Authority != nil {
-		p := new(struct {
-			value StringMatch
-			block blockStringMatchFromHub
-		})
-		convertStringMatchFromHub(in.Authority, &p.value, &p.block)
-		out.Authority = &p.value
+		countStringMatchFromHub(in.Authority, s)
+	}
+	for _, val := range in.Headers {
+		countStringMatchFromHub(&val, s)
+	}
+	if in.Port != nil {
+		s.uint32s.wanted++
+	}
+}
+
+func convertHTTPMatchRequestFromHub(in *v1beta1.HTTPMatchRequest, out *HTTPMatchRequest, s *conversionSlabs) {
+	if in.URI != nil {
+		out.URI = new(StringMatch)
+		convertStringMatchFromHub(in.URI, out.URI, s)
+	}
+	if in.Scheme != nil {
+		out.Scheme = new(StringMatch)
+		convertStringMatchFromHub(in.Scheme, out.Scheme, s)
+	}
+	if in.Method != nil {
+		out.Method = new(StringMatch)
+		convertStringMatchFromHub(in.Method, out.Method, s)
+	}
+	if in.Authority != nil {
+		out.Authority = new(StringMatch)
+		convertStringMatchFromHub(in.Authority, out.Authority, s)
 	}
 	if in.Headers != nil {
 		out.Headers = make(map[string]StringMatch, len(in.Headers))
 		for key, val := range in.Headers {
 			var item StringMatch
-			convertStringMatchFromHub(&val, &item, new(blockStringMatchFromHub))
+			convertStringMatchFromHub(&val, &item, s)
 			out.Headers[key] = item
 		}
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		out.Port = s.uint32s.keep(*in.Port)
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
 	out.Gateways = slices.Clone(in.Gateways)
 }
 
-// blockStringMatchToHub holds what the pointers of a v1beta1.StringMatch point to, in one allocation.
-type blockStringMatchToHub struct {
-	Exact  string
-	Prefix string
-	Regex  string
-}
-
-func convertStringMatchToHub(in *StringMatch, out *v1beta1.StringMatch, b *blockStringMatchToHub) {
+func countStringMatchToHub(in *StringMatch, s *conversionSlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
 	}
 }
 
-// blockStringMatchFromHub holds what the pointers of a StringMatch point to, in one allocation.
-type blockStringMatchFromHub struct {
-	Exact  string
-	Prefix string
-	Regex  string
-}
-
-func convertStringMatchFromHub(in *v1beta1.StringMatch, out *StringMatch, b *blockStringMatchFromHub) {
+func convertStringMatchToHub(in *StringMatch, out *v1beta1.StringMatch, s *conversionSlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		out.Exact = s.keepString(*in.Exact)
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		out.Prefix = s.keepString(*in.Prefix)
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
-// blockHTTPRewriteToHub holds what the pointers of a v1beta1.HTTPRewrite point to, in one allocation.
-type blockHTTPRewriteToHub struct {
-	URI       string
-	Authority string
+func countStringMatchFromHub(in *v1beta1.StringMatch, s *conversionSlabs) {
+	if in.Exact != nil {
+		s.strings.wanted++
+	}
+	if in.Prefix != nil {
+		s.strings.wanted++
+	}
+	if in.Regex != nil {
+		s.strings.wanted++
+	}
 }
 
-func convertHTTPRewriteToHub(in *HTTPRewrite, out *v1beta1.HTTPRewrite, b *blockHTTPRewriteToHub) {
+func convertStringMatchFromHub(in *v1beta1.StringMatch, out *StringMatch, s *conversionSlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
+	}
+}
+
+func countHTTPRewriteToHub(in *HTTPRewrite, s *conversionSlabs) {
 	if in.URI != nil {
-		b.URI = *in.URI
-		out.URI = &b.URI
+		s.strings.wanted++
 	}
 	if in.Authority != nil {
-		b.Authority = *in.Authority
-		out.Authority = &b.Authority
+		s.strings.wanted++
 	}
 }
 
-// blockHTTPRewriteFromHub holds what the pointers of a HTTPRewrite point to, in one allocation.
-type blockHTTPRewriteFromHub struct {
-	URI       string
-	Authority string
-}
-
-func convertHTTPRewriteFromHub(in *v1beta1.HTTPRewrite, out *HTTPRewrite, b *blockHTTPRewriteFromHub) {
+func convertHTTPRewriteToHub(in *HTTPRewrite, out *v1beta1.HTTPRewrite, s *conversionSlabs) {
 	if in.URI != nil {
-		b.URI = *in.URI
-		out.URI = &b.URI
+		out.URI = s.keepString(*in.URI)
 	}
 	if in.Authority != nil {
-		b.Authority = *in.Authority
-		out.Authority = &b.Authority
+		out.Authority = s.keepString(*in.Authority)
 	}
 }
 
-// blockHTTPRetryToHub holds what the pointers of a v1beta1.HTTPRetry point to, in one allocation.
-type blockHTTPRetryToHub struct {
-	Attempts      int
-	PerTryTimeout string
-	RetryOn       string
+func countHTTPRewriteFromHub(in *v1beta1.HTTPRewrite, s *conversionSlabs) {
+	if in.URI != nil {
+		s.strings.wanted++
+	}
+	if in.Authority != nil {
+		s.strings.wanted++
+	}
 }
 
-func convertHTTPRetryToHub(in *HTTPRetry, out *v1beta1.HTTPRetry, b *blockHTTPRetryToHub) {
+func convertHTTPRewriteFromHub(in *v1beta1.HTTPRewrite, out *HTTPRewrite, s *conversionSlabs) {
+	if in.URI != nil {
+		out.URI = s.keepString(*in.URI)
+	}
+	if in.Authority != nil {
+		out.Authority = s.keepString(*in.Authority)
+	}
+}
+
+func countHTTPRetryToHub(in *HTTPRetry, s *conversionSlabs) {
 	if in.Attempts != nil {
-		b.Attempts = *in.Attempts
-		out.Attempts = &b.Attempts
+		s.ints.wanted++
 	}
 	if in.PerTryTimeout != nil {
-		b.PerTryTimeout = *in.PerTryTimeout
-		out.PerTryTimeout = &b.PerTryTimeout
+		s.strings.wanted++
 	}
 	if in.RetryOn != nil {
-		b.RetryOn = *in.RetryOn
-		out.RetryOn = &b.RetryOn
+		s.strings.wanted++
 	}
 }
 
-// blockHTTPRetryFromHub holds what the pointers of a HTTPRetry point to, in one allocation.
-type blockHTTPRetryFromHub struct {
-	Attempts      int
-	PerTryTimeout string
-	RetryOn       string
-}
-
-func convertHTTPRetryFromHub(in *v1beta1.HTTPRetry, out *HTTPRetry, b *blockHTTPRetryFromHub) {
+func convertHTTPRetryToHub(in *HTTPRetry, out *v1beta1.HTTPRetry, s *conversionSlabs) {
 	if in.Attempts != nil {
-		b.Attempts = *in.Attempts
-		out.Attempts = &b.Attempts
+		out.Attempts = s.ints.keep(*in.Attempts)
 	}
 	if in.PerTryTimeout != nil {
-		b.PerTryTimeout = *in.PerTryTimeout
-		out.PerTryTimeout = &b.PerTryTimeout
+		out.PerTryTimeout = s.keepString(*in.PerTryTimeout)
 	}
 	if in.RetryOn != nil {
-		b.RetryOn = *in.RetryOn
-		out.RetryOn = &b.RetryOn
+		out.RetryOn = s.keepString(*in.RetryOn)
 	}
 }
 
-// blockHeadersToHub holds what the pointers of a v1beta1.Headers point to, in one allocation.
-type blockHeadersToHub struct {
-	Request  v1beta1.HeaderOperations
-	Response v1beta1.HeaderOperations
+func countHTTPRetryFromHub(in *v1beta1.HTTPRetry, s *conversionSlabs) {
+	if in.Attempts != nil {
+		s.ints.wanted++
+	}
+	if in.PerTryTimeout != nil {
+		s.strings.wanted++
+	}
+	if in.RetryOn != nil {
+		s.strings.wanted++
+	}
 }
 
-func convertHeadersToHub(in *Headers, out *v1beta1.Headers, b *blockHeadersToHub) {
+func convertHTTPRetryFromHub(in *v1beta1.HTTPRetry, out *HTTPRetry, s *conversionSlabs) {
+	if in.Attempts != nil {
+		out.Attempts = s.ints.keep(*in.Attempts)
+	}
+	if in.PerTryTimeout != nil {
+		out.PerTryTimeout = s.keepString(*in.PerTryTimeout)
+	}
+	if in.RetryOn != nil {
+		out.RetryOn = s.keepString(*in.RetryOn)
+	}
+}
+
+func convertHeadersToHub(in *Headers, out *v1beta1.Headers) {
 	if in.Request != nil {
-		convertHeaderOperationsToHub(in.Request, &b.Request)
-		out.Request = &b.Request
+		out.Request = new(v1beta1.HeaderOperations)
+		convertHeaderOperationsToHub(in.Request, out.Request)
 	}
 	if in.Response != nil {
-		convertHeaderOperationsToHub(in.Response, &b.Response)
-		out.Response = &b.Response
+		out.Response = new(v1beta1.HeaderOperations)
+		convertHeaderOperationsToHub(in.Response, out.Response)
 	}
 }
 
-// blockHeadersFromHub holds what the pointers of a Headers point to, in one allocation.
-type blockHeadersFromHub struct {
-	Request  HeaderOperations
-	Response HeaderOperations
-}
-
-func convertHeadersFromHub(in *v1beta1.Headers, out *Headers, b *blockHeadersFromHub) {
+func convertHeadersFromHub(in *v1beta1.Headers, out *Headers) {
 	if in.Request != nil {
-		convertHeaderOperationsFromHub(in.Request, &b.Request)
-		out.Request = &b.Request
+		out.Request = new(HeaderOperations)
+		convertHeaderOperationsFromHub(in.Request, out.Request)
 	}
 	if in.Response != nil {
-		convertHeaderOperationsFromHub(in.Response, &b.Response)
-		out.Response = &b.Response
+		out.Response = new(HeaderOperations)
+		convertHeaderOperationsFromHub(in.Response, out.Response)
 	}
 }
 
@@ -843,509 +888,551 @@ func convertHeaderOperationsFromHub(in *v1beta1.HeaderOperations, out *HeaderOpe
 	out.Remove = slices.Clone(in.Remove)
 }
 
-// blockCorsPolicyToHub holds what the pointers of a v1beta1.CorsPolicy point to, in one allocation.
-type blockCorsPolicyToHub struct {
-	MaxAge           string
-	AllowCredentials bool
+func countCorsPolicyToHub(in *CorsPolicy, s *conversionSlabs) {
+	if in.MaxAge != nil {
+		s.strings.wanted++
+	}
+	if in.AllowCredentials != nil {
+		s.bools.wanted++
+	}
 }
 
-func convertCorsPolicyToHub(in *CorsPolicy, out *v1beta1.CorsPolicy, b *blockCorsPolicyToHub) {
+func convertCorsPolicyToHub(in *CorsPolicy, out *v1beta1.CorsPolicy, s *conversionSlabs) {
 	out.AllowOrigin = slices.Clone(in.AllowOrigin)
 	out.AllowMethods = slices.Clone(in.AllowMethods)
 	out.AllowHeaders = slices.Clone(in.AllowHeaders)
 	out.ExposeHeaders = slices.Clone(in.ExposeHeaders)
 	if in.MaxAge != nil {
-		b.MaxAge = *in.MaxAge
-		out.MaxAge = &b.MaxAge
+		out.MaxAge = s.keepString(*in.MaxAge)
 	}
 	if in.AllowCredentials != nil {
-		b.AllowCredentials = *in.AllowCredentials
-		out.AllowCredentials = &b.AllowCredentials
+		out.AllowCredentials = s.bools.keep(*in.AllowCredentials)
 	}
 }
 
-// blockCorsPolicyFromHub holds what the pointers of a CorsPolicy point to, in one allocation.
-type blockCorsPolicyFromHub struct {
-	MaxAge           string
-	AllowCredentials bool
+func countCorsPolicyFromHub(in *v1beta1.CorsPolicy, s *conversionSlabs) {
+	if in.MaxAge != nil {
+		s.strings.wanted++
+	}
+	if in.AllowCredentials != nil {
+		s.bools.wanted++
+	}
 }
 
-func convertCorsPolicyFromHub(in *v1beta1.CorsPolicy, out *CorsPolicy, b *blockCorsPolicyFromHub) {
+func convertCorsPolicyFromHub(in *v1beta1.CorsPolicy, out *CorsPolicy, s *conversionSlabs) {
 	out.AllowOrigin = slices.Clone(in.AllowOrigin)
 	out.AllowMethods = slices.Clone(in.AllowMethods)
 	out.AllowHeaders = slices.Clone(in.AllowHeaders)
 	out.ExposeHeaders = slices.Clone(in.ExposeHeaders)
 	if in.MaxAge != nil {
-		b.MaxAge = *in.MaxAge
-		out.MaxAge = &b.MaxAge
+		out.MaxAge = s.keepString(*in.MaxAge)
 	}
 	if in.AllowCredentials != nil {
-		b.AllowCredentials = *in.AllowCredentials
-		out.AllowCredentials = &b.AllowCredentials
+		out.AllowCredentials = s.bools.keep(*in.AllowCredentials)
 	}
 }
 
-func convertTrafficPolicyToHub(in *TrafficPolicy, out *v1beta1.TrafficPolicy) {
+func countTrafficPolicyToHub(in *TrafficPolicy, s *conversionSlabs) {
 	if in.LoadBalancer != nil {
-		p := new(struct {
-			value v1beta1.LoadBalancerSettings
-			block blockLoadBalancerSettingsToHub
-		})
-		convertLoadBalancerSettingsToHub(in.LoadBalancer, &p.value, &p.block)
-		out.LoadBalancer = &p.value
+		countLoadBalancerSettingsToHub(in.LoadBalancer, s)
+	}
+	if in.ConnectionPool != nil {
+		countConnectionPoolSettingsToHub(in.ConnectionPool, s)
+	}
+	if in.OutlierDetection != nil {
+		countOutlierDetectionToHub(in.OutlierDetection, s)
+	}
+	if in.TLS != nil {
+		countTLSSettingsToHub(in.TLS, s)
+	}
+}
+
+func convertTrafficPolicyToHub(in *TrafficPolicy, out *v1beta1.TrafficPolicy, s *conversionSlabs) {
+	if in.LoadBalancer != nil {
+		out.LoadBalancer = new(v1beta1.LoadBalancerSettings)
+		convertLoadBalancerSettingsToHub(in.LoadBalancer, out.LoadBalancer, s)
 	}
 	if in.ConnectionPool != nil {
 		out.ConnectionPool = new(v1beta1.ConnectionPoolSettings)
-		convertConnectionPoolSettingsToHub(in.ConnectionPool, out.ConnectionPool)
+		convertConnectionPoolSettingsToHub(in.ConnectionPool, out.ConnectionPool, s)
 	}
 	if in.OutlierDetection != nil {
-		p := new(struct {
-			value v1beta1.OutlierDetection
-			block blockOutlierDetectionToHub
-		})
-		convertOutlierDetectionToHub(in.OutlierDetection, &p.value, &p.block)
-		out.OutlierDetection = &p.value
+		out.OutlierDetection = new(v1beta1.OutlierDetection)
+		convertOutlierDetectionToHub(in.OutlierDetection, out.OutlierDetection, s)
 	}
 	if in.TLS != nil {
-		p := new(struct {
-			value v1beta1.TLSSettings
-			block blockTLSSettingsToHub
-		})
-		convertTLSSettingsToHub(in.TLS, &p.value, &p.block)
-		out.TLS = &p.value
+		out.TLS = new(v1beta1.TLSSettings)
+		convertTLSSettingsToHub(in.TLS, out.TLS, s)
 	}
 }
 
-func convertTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, out *TrafficPolicy) {
+func countTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, s *conversionSlabs) {
 	if in.LoadBalancer != nil {
-		p := new(struct {
-			value LoadBalancerSettings
-			block blockLoadBalancerSettingsFromHub
-		})
-		convertLoadBalancerSettingsFromHub(in.LoadBalancer, &p.value, &p.block)
-		out.LoadBalancer = &p.value
+		countLoadBalancerSettingsFromHub(in.LoadBalancer, s)
 	}
 	if in.ConnectionPool != nil {
-		p := new(struct {
-			value ConnectionPoolSettings
-			block blockConnectionPoolSettingsFromHub
-		})
-		convertConnectionPoolSettingsFromHub(in.ConnectionPool, &p.value, &p.block)
-		out.ConnectionPool = &p.value
+		countConnectionPoolSettingsFromHub(in.ConnectionPool, s)
 	}
 	if in.OutlierDetection != nil {
-		p := new(struct {
-			value OutlierDetection
-			block blockOutlierDetectionFromHub
-		})
-		convertOutlierDetectionFromHub(in.OutlierDetection, &p.value, &p.block)
-		out.OutlierDetection = &p.value
+		countOutlierDetectionFromHub(in.OutlierDetection, s)
 	}
 	if in.TLS != nil {
-		p := new(struct {
-			value TLSSettings
-			block blockTLSSettingsFromHub
-		})
-		convertTLSSettingsFromHub(in.TLS, &p.value, &p.block)
-		out.TLS = &p.value
+		countTLSSettingsFromHub(in.TLS, s)
 	}
 }
 
-// blockLoadBalancerSettingsToHub holds what the pointers of a v1beta1.LoadBalancerSettings point to, in one allocation.
-type blockLoadBalancerSettingsToHub struct {
-	Simple string
+func convertTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, out *TrafficPolicy, s *conversionSlabs) {
+	if in.LoadBalancer != nil {
+		out.LoadBalancer = new(LoadBalancerSettings)
+		convertLoadBalancerSettingsFromHub(in.LoadBalancer, out.LoadBalancer, s)
+	}
+	if in.ConnectionPool != nil {
+		out.ConnectionPool = new(ConnectionPoolSettings)
+		convertConnectionPoolSettingsFromHub(in.ConnectionPool, out.ConnectionPool, s)
+	}
+	if in.OutlierDetection != nil {
+		out.OutlierDetection = new(OutlierDetection)
+		convertOutlierDetectionFromHub(in.OutlierDetection, out.OutlierDetection, s)
+	}
+	if in.TLS != nil {
+		out.TLS = new(TLSSettings)
+		convertTLSSettingsFromHub(in.TLS, out.TLS, s)
+	}
 }
 
-func convertLoadBalancerSettingsToHub(in *LoadBalancerSettings, out *v1beta1.LoadBalancerSettings, b *blockLoadBalancerSettingsToHub) {
+func countLoadBalancerSettingsToHub(in *LoadBalancerSettings, s *conversionSlabs) {
 	if in.Simple != nil {
-		b.Simple = *in.Simple
-		out.Simple = &b.Simple
+		s.strings.wanted++
 	}
 	if in.ConsistentHash != nil {
-		p := new(struct {
-			value v1beta1.ConsistentHashLB
-			block blockConsistentHashLBToHub
-		})
-		convertConsistentHashLBToHub(in.ConsistentHash, &p.value, &p.block)
-		out.ConsistentHash = &p.value
+		countConsistentHashLBToHub(in.ConsistentHash, s)
 	}
 }
 
-// blockLoadBalancerSettingsFromHub holds what the pointers of a LoadBalancerSettings point to, in one allocation.
-type blockLoadBalancerSettingsFromHub struct {
-	Simple string
-}
-
-func convertLoadBalancerSettingsFromHub(in *v1beta1.LoadBalancerSettings, out *LoadBalancerSettings, b *blockLoadBalancerSettingsFromHub) {
+func convertLoadBalancerSettingsToHub(in *LoadBalancerSettings, out *v1beta1.LoadBalancerSettings, s *conversionSlabs) {
 	if in.Simple != nil {
-		b.Simple = *in.Simple
-		out.Simple = &b.Simple
+		out.Simple = s.keepString(*in.Simple)
 	}
 	if in.ConsistentHash != nil {
-		p := new(struct {
-			value ConsistentHashLB
-			block blockConsistentHashLBFromHub
-		})
-		convertConsistentHashLBFromHub(in.ConsistentHash, &p.value, &p.block)
-		out.ConsistentHash = &p.value
+		out.ConsistentHash = new(v1beta1.ConsistentHashLB)
+		convertConsistentHashLBToHub(in.ConsistentHash, out.ConsistentHash, s)
 	}
 }
 
-// blockConsistentHashLBToHub holds what the pointers of a v1beta1.ConsistentHashLB point to, in one allocation.
-type blockConsistentHashLBToHub struct {
-	HTTPHeaderName  string
-	UseSourceIP     bool
-	MinimumRingSize uint64
+func countLoadBalancerSettingsFromHub(in *v1beta1.LoadBalancerSettings, s *conversionSlabs) {
+	if in.Simple != nil {
+		s.strings.wanted++
+	}
+	if in.ConsistentHash != nil {
+		countConsistentHashLBFromHub(in.ConsistentHash, s)
+	}
 }
 
-func convertConsistentHashLBToHub(in *ConsistentHashLB, out *v1beta1.ConsistentHashLB, b *blockConsistentHashLBToHub) {
+func convertLoadBalancerSettingsFromHub(in *v1beta1.LoadBalancerSettings, out *LoadBalancerSettings, s *conversionSlabs) {
+	if in.Simple != nil {
+		out.Simple = s.keepString(*in.Simple)
+	}
+	if in.ConsistentHash != nil {
+		out.ConsistentHash = new(ConsistentHashLB)
+		convertConsistentHashLBFromHub(in.ConsistentHash, out.ConsistentHash, s)
+	}
+}
+
+func countConsistentHashLBToHub(in *ConsistentHashLB, s *conversionSlabs) {
 	if in.HTTPHeaderName != nil {
-		b.HTTPHeaderName = *in.HTTPHeaderName
-		out.HTTPHeaderName = &b.HTTPHeaderName
+		s.strings.wanted++
 	}
 	if in.HTTPCookie != nil {
-		p := new(struct {
-			value v1beta1.HTTPCookie
-			block blockHTTPCookieToHub
-		})
-		convertHTTPCookieToHub(in.HTTPCookie, &p.value, &p.block)
-		out.HTTPCookie = &p.value
+		countHTTPCookieToHub(in.HTTPCookie, s)
 	}
 	if in.UseSourceIP != nil {
-		b.UseSourceIP = *in.UseSourceIP
-		out.UseSourceIP = &b.UseSourceIP
+		s.bools.wanted++
 	}
 	if in.MinimumRingSize != nil {
-		b.MinimumRingSize = *in.MinimumRingSize
-		out.MinimumRingSize = &b.MinimumRingSize
+		s.uint64s.wanted++
 	}
 }
 
-// blockConsistentHashLBFromHub holds what the pointers of a ConsistentHashLB point to, in one allocation.
-type blockConsistentHashLBFromHub struct {
-	HTTPHeaderName  string
-	UseSourceIP     bool
-	MinimumRingSize uint64
-}
-
-func convertConsistentHashLBFromHub(in *v1beta1.ConsistentHashLB, out *ConsistentHashLB, b *blockConsistentHashLBFromHub) {
+func convertConsistentHashLBToHub(in *ConsistentHashLB, out *v1beta1.ConsistentHashLB, s *conversionSlabs) {
 	if in.HTTPHeaderName != nil {
-		b.HTTPHeaderName = *in.HTTPHeaderName
-		out.HTTPHeaderName = &b.HTTPHeaderName
+		out.HTTPHeaderName = s.keepString(*in.HTTPHeaderName)
 	}
 	if in.HTTPCookie != nil {
-		p := new(struct {
-			value HTTPCookie
-			block blockHTTPCookieFromHub
-		})
-		convertHTTPCookieFromHub(in.HTTPCookie, &p.value, &p.block)
-		out.HTTPCookie = &p.value
+		out.HTTPCookie = new(v1beta1.HTTPCookie)
+		convertHTTPCookieToHub(in.HTTPCookie, out.HTTPCookie, s)
 	}
 	if in.UseSourceIP != nil {
-		b.UseSourceIP = *in.UseSourceIP
-		out.UseSourceIP = &b.UseSourceIP
+		out.UseSourceIP = s.bools.keep(*in.UseSourceIP)
 	}
 	if in.MinimumRingSize != nil {
-		b.MinimumRingSize = *in.MinimumRingSize
-		out.MinimumRingSize = &b.MinimumRingSize
+		out.MinimumRingSize = s.uint64s.keep(*in.MinimumRingSize)
 	}
 }
 
-// blockHTTPCookieToHub holds what the pointers of a v1beta1.HTTPCookie point to, in one allocation.
-type blockHTTPCookieToHub struct {
-	Name string
-	Path string
-	TTL  string
+func countConsistentHashLBFromHub(in *v1beta1.ConsistentHashLB, s *conversionSlabs) {
+	if in.HTTPHeaderName != nil {
+		s.strings.wanted++
+	}
+	if in.HTTPCookie != nil {
+		countHTTPCookieFromHub(in.HTTPCookie, s)
+	}
+	if in.UseSourceIP != nil {
+		s.bools.wanted++
+	}
+	if in.MinimumRingSize != nil {
+		s.uint64s.wanted++
+	}
 }
 
-func convertHTTPCookieToHub(in *HTTPCookie, out *v1beta1.HTTPCookie, b *blockHTTPCookieToHub) {
+func convertConsistentHashLBFromHub(in *v1beta1.ConsistentHashLB, out *ConsistentHashLB, s *conversionSlabs) {
+	if in.HTTPHeaderName != nil {
+		out.HTTPHeaderName = s.keepString(*in.HTTPHeaderName)
+	}
+	if in.HTTPCookie != nil {
+		out.HTTPCookie = new(HTTPCookie)
+		convertHTTPCookieFromHub(in.HTTPCookie, out.HTTPCookie, s)
+	}
+	if in.UseSourceIP != nil {
+		out.UseSourceIP = s.bools.keep(*in.UseSourceIP)
+	}
+	if in.MinimumRingSize != nil {
+		out.MinimumRingSize = s.uint64s.keep(*in.MinimumRingSize)
+	}
+}
+
+func countHTTPCookieToHub(in *HTTPCookie, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Path != nil {
-		b.Path = *in.Path
-		out.Path = &b.Path
+		s.strings.wanted++
 	}
 	if in.TTL != nil {
-		b.TTL = *in.TTL
-		out.TTL = &b.TTL
+		s.strings.wanted++
 	}
 }
 
-// blockHTTPCookieFromHub holds what the pointers of a HTTPCookie point to, in one allocation.
-type blockHTTPCookieFromHub struct {
-	Name string
-	Path string
-	TTL  string
-}
-
-func convertHTTPCookieFromHub(in *v1beta1.HTTPCookie, out *HTTPCookie, b *blockHTTPCookieFromHub) {
+func convertHTTPCookieToHub(in *HTTPCookie, out *v1beta1.HTTPCookie, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		out.Name = s.keepString(*in.Name)
 	}
 	if in.Path != nil {
-		b.Path = *in.Path
-		out.Path = &b.Path
+		out.Path = s.keepString(*in.Path)
 	}
 	if in.TTL != nil {
-		b.TTL = *in.TTL
-		out.TTL = &b.TTL
+		out.TTL = s.keepString(*in.TTL)
 	}
 }
 
-func convertConnectionPoolSettingsToHub(in *ConnectionPoolSettings, out *v1beta1.ConnectionPoolSettings) {
+func countHTTPCookieFromHub(in *v1beta1.HTTPCookie, s *conversionSlabs) {
+	if in.Name != nil {
+		s.strings.wanted++
+	}
+	if in.Path != nil {
+		s.strings.wanted++
+	}
+	if in.TTL != nil {
+		s.strings.wanted++
+	}
+}
+
+func convertHTTPCookieFromHub(in *v1beta1.HTTPCookie, out *HTTPCookie, s *conversionSlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Path != nil {
+		out.Path = s.keepString(*in.Path)
+	}
+	if in.TTL != nil {
+		out.TTL = s.keepString(*in.TTL)
+	}
+}
+
+func countConnectionPoolSettingsToHub(in *ConnectionPoolSettings, s *conversionSlabs) {
 	if in.HTTP != nil {
-		p := new(struct {
-			value v1beta1.HTTPSettings
-			block blockHTTPSettingsToHub
-		})
-		convertHTTPSettingsToHub(in.HTTP, &p.value, &p.block)
-		out.HTTP = &p.value
+		countHTTPSettingsToHub(in.HTTP, s)
 	}
 }
 
-// blockConnectionPoolSettingsFromHub holds what the pointers of a ConnectionPoolSettings point to, in one allocation.
-type blockConnectionPoolSettingsFromHub struct {
-	HTTP   HTTPSettings
-	inHTTP blockHTTPSettingsFromHub
-}
-
-func convertConnectionPoolSettingsFromHub(in *v1beta1.ConnectionPoolSettings, out *ConnectionPoolSettings, b *blockConnectionPoolSettingsFromHub) {
+func convertConnectionPoolSettingsToHub(in *ConnectionPoolSettings, out *v1beta1.ConnectionPoolSettings, s *conversionSlabs) {
 	if in.HTTP != nil {
-		convertHTTPSettingsFromHub(in.HTTP, &b.HTTP, &b.inHTTP)
-		out.HTTP = &b.HTTP
+		out.HTTP = new(v1beta1.HTTPSettings)
+		convertHTTPSettingsToHub(in.HTTP, out.HTTP, s)
 	}
 }
 
-// blockHTTPSettingsToHub holds what the pointers of a v1beta1.HTTPSettings point to, in one allocation.
-type blockHTTPSettingsToHub struct {
-	HTTP1MaxPendingRequests  int32
-	HTTP2MaxRequests         int32
-	MaxRequestsPerConnection int32
-	MaxRetries               int32
+func countConnectionPoolSettingsFromHub(in *v1beta1.ConnectionPoolSettings, s *conversionSlabs) {
+	if in.HTTP != nil {
+		countHTTPSettingsFromHub(in.HTTP, s)
+	}
 }
 
-func convertHTTPSettingsToHub(in *HTTPSettings, out *v1beta1.HTTPSettings, b *blockHTTPSettingsToHub) {
+func convertConnectionPoolSettingsFromHub(in *v1beta1.ConnectionPoolSettings, out *ConnectionPoolSettings, s *conversionSlabs) {
+	if in.HTTP != nil {
+		out.HTTP = new(HTTPSettings)
+		convertHTTPSettingsFromHub(in.HTTP, out.HTTP, s)
+	}
+}
+
+func countHTTPSettingsToHub(in *HTTPSettings, s *conversionSlabs) {
 	if in.HTTP1MaxPendingRequests != nil {
-		b.HTTP1MaxPendingRequests = *in.HTTP1MaxPendingRequests
-		out.HTTP1MaxPendingRequests = &b.HTTP1MaxPendingRequests
+		s.int32s.wanted++
 	}
 	if in.HTTP2MaxRequests != nil {
-		b.HTTP2MaxRequests = *in.HTTP2MaxRequests
-		out.HTTP2MaxRequests = &b.HTTP2MaxRequests
+		s.int32s.wanted++
 	}
 	if in.MaxRequestsPerConnection != nil {
-		b.MaxRequestsPerConnection = *in.MaxRequestsPerConnection
-		out.MaxRequestsPerConnection = &b.MaxRequestsPerConnection
+		s.int32s.wanted++
 	}
 	if in.MaxRetries != nil {
-		b.MaxRetries = *in.MaxRetries
-		out.MaxRetries = &b.MaxRetries
+		s.int32s.wanted++
 	}
 }
 
-// blockHTTPSettingsFromHub holds what the pointers of a HTTPSettings point to, in one allocation.
-type blockHTTPSettingsFromHub struct {
-	HTTP1MaxPendingRequests  int32
-	HTTP2MaxRequests         int32
-	MaxRequestsPerConnection int32
-	MaxRetries               int32
-}
-
-func convertHTTPSettingsFromHub(in *v1beta1.HTTPSettings, out *HTTPSettings, b *blockHTTPSettingsFromHub) {
+func convertHTTPSettingsToHub(in *HTTPSettings, out *v1beta1.HTTPSettings, s *conversionSlabs) {
 	if in.HTTP1MaxPendingRequests != nil {
-		b.HTTP1MaxPendingRequests = *in.HTTP1MaxPendingRequests
-		out.HTTP1MaxPendingRequests = &b.HTTP1MaxPendingRequests
+		out.HTTP1MaxPendingRequests = s.int32s.keep(*in.HTTP1MaxPendingRequests)
 	}
 	if in.HTTP2MaxRequests != nil {
-		b.HTTP2MaxRequests = *in.HTTP2MaxRequests
-		out.HTTP2MaxRequests = &b.HTTP2MaxRequests
+		out.HTTP2MaxRequests = s.int32s.keep(*in.HTTP2MaxRequests)
 	}
 	if in.MaxRequestsPerConnection != nil {
-		b.MaxRequestsPerConnection = *in.MaxRequestsPerConnection
-		out.MaxRequestsPerConnection = &b.MaxRequestsPerConnection
+		out.MaxRequestsPerConnection = s.int32s.keep(*in.MaxRequestsPerConnection)
 	}
 	if in.MaxRetries != nil {
-		b.MaxRetries = *in.MaxRetries
-		out.MaxRetries = &b.MaxRetries
+		out.MaxRetries = s.int32s.keep(*in.MaxRetries)
 	}
 }
 
-// blockOutlierDetectionToHub holds what the pointers of a v1beta1.OutlierDetection point to, in one allocation.
-type blockOutlierDetectionToHub struct {
-	ConsecutiveErrors  int32
-	MaxEjectionPercent int32
-	Interval           string
-	BaseEjectionTime   string
+func countHTTPSettingsFromHub(in *v1beta1.HTTPSettings, s *conversionSlabs) {
+	if in.HTTP1MaxPendingRequests != nil {
+		s.int32s.wanted++
+	}
+	if in.HTTP2MaxRequests != nil {
+		s.int32s.wanted++
+	}
+	if in.MaxRequestsPerConnection != nil {
+		s.int32s.wanted++
+	}
+	if in.MaxRetries != nil {
+		s.int32s.wanted++
+	}
 }
 
-func convertOutlierDetectionToHub(in *OutlierDetection, out *v1beta1.OutlierDetection, b *blockOutlierDetectionToHub) {
+func convertHTTPSettingsFromHub(in *v1beta1.HTTPSettings, out *HTTPSettings, s *conversionSlabs) {
+	if in.HTTP1MaxPendingRequests != nil {
+		out.HTTP1MaxPendingRequests = s.int32s.keep(*in.HTTP1MaxPendingRequests)
+	}
+	if in.HTTP2MaxRequests != nil {
+		out.HTTP2MaxRequests = s.int32s.keep(*in.HTTP2MaxRequests)
+	}
+	if in.MaxRequestsPerConnection != nil {
+		out.MaxRequestsPerConnection = s.int32s.keep(*in.MaxRequestsPerConnection)
+	}
+	if in.MaxRetries != nil {
+		out.MaxRetries = s.int32s.keep(*in.MaxRetries)
+	}
+}
+
+func countOutlierDetectionToHub(in *OutlierDetection, s *conversionSlabs) {
 	if in.ConsecutiveErrors != nil {
-		b.ConsecutiveErrors = *in.ConsecutiveErrors
-		out.ConsecutiveErrors = &b.ConsecutiveErrors
+		s.int32s.wanted++
 	}
 	if in.MaxEjectionPercent != nil {
-		b.MaxEjectionPercent = *in.MaxEjectionPercent
-		out.MaxEjectionPercent = &b.MaxEjectionPercent
+		s.int32s.wanted++
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.BaseEjectionTime != nil {
-		b.BaseEjectionTime = *in.BaseEjectionTime
-		out.BaseEjectionTime = &b.BaseEjectionTime
+		s.strings.wanted++
 	}
 }
 
-// blockOutlierDetectionFromHub holds what the pointers of a OutlierDetection point to, in one allocation.
-type blockOutlierDetectionFromHub struct {
-	ConsecutiveErrors  int32
-	MaxEjectionPercent int32
-	Interval           string
-	BaseEjectionTime   string
-}
-
-func convertOutlierDetectionFromHub(in *v1beta1.OutlierDetection, out *OutlierDetection, b *blockOutlierDetectionFromHub) {
+func convertOutlierDetectionToHub(in *OutlierDetection, out *v1beta1.OutlierDetection, s *conversionSlabs) {
 	if in.ConsecutiveErrors != nil {
-		b.ConsecutiveErrors = *in.ConsecutiveErrors
-		out.ConsecutiveErrors = &b.ConsecutiveErrors
+		out.ConsecutiveErrors = s.int32s.keep(*in.ConsecutiveErrors)
 	}
 	if in.MaxEjectionPercent != nil {
-		b.MaxEjectionPercent = *in.MaxEjectionPercent
-		out.MaxEjectionPercent = &b.MaxEjectionPercent
+		out.MaxEjectionPercent = s.int32s.keep(*in.MaxEjectionPercent)
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		out.Interval = s.keepString(*in.Interval)
 	}
 	if in.BaseEjectionTime != nil {
-		b.BaseEjectionTime = *in.BaseEjectionTime
-		out.BaseEjectionTime = &b.BaseEjectionTime
+		out.BaseEjectionTime = s.keepString(*in.BaseEjectionTime)
 	}
 }
 
-// blockTLSSettingsToHub holds what the pointers of a v1beta1.TLSSettings point to, in one allocation.
-type blockTLSSettingsToHub struct {
-	Mode              string
-	ClientCertificate string
-	PrivateKey        string
-	CACertificates    string
-	SNI               string
+func countOutlierDetectionFromHub(in *v1beta1.OutlierDetection, s *conversionSlabs) {
+	if in.ConsecutiveErrors != nil {
+		s.int32s.wanted++
+	}
+	if in.MaxEjectionPercent != nil {
+		s.int32s.wanted++
+	}
+	if in.Interval != nil {
+		s.strings.wanted++
+	}
+	if in.BaseEjectionTime != nil {
+		s.strings.wanted++
+	}
 }
 
-func convertTLSSettingsToHub(in *TLSSettings, out *v1beta1.TLSSettings, b *blockTLSSettingsToHub) {
+func convertOutlierDetectionFromHub(in *v1beta1.OutlierDetection, out *OutlierDetection, s *conversionSlabs) {
+	if in.ConsecutiveErrors != nil {
+		out.ConsecutiveErrors = s.int32s.keep(*in.ConsecutiveErrors)
+	}
+	if in.MaxEjectionPercent != nil {
+		out.MaxEjectionPercent = s.int32s.keep(*in.MaxEjectionPercent)
+	}
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.BaseEjectionTime != nil {
+		out.BaseEjectionTime = s.keepString(*in.BaseEjectionTime)
+	}
+}
+
+func countTLSSettingsToHub(in *TLSSettings, s *conversionSlabs) {
 	if in.Mode != nil {
-		b.Mode = *in.Mode
-		out.Mode = &b.Mode
+		s.strings.wanted++
 	}
 	if in.ClientCertificate != nil {
-		b.ClientCertificate = *in.ClientCertificate
-		out.ClientCertificate = &b.ClientCertificate
+		s.strings.wanted++
 	}
 	if in.PrivateKey != nil {
-		b.PrivateKey = *in.PrivateKey
-		out.PrivateKey = &b.PrivateKey
+		s.strings.wanted++
 	}
 	if in.CACertificates != nil {
-		b.CACertificates = *in.CACertificates
-		out.CACertificates = &b.CACertificates
+		s.strings.wanted++
 	}
 	if in.SNI != nil {
-		b.SNI = *in.SNI
-		out.SNI = &b.SNI
+		s.strings.wanted++
+	}
+}
+
+func convertTLSSettingsToHub(in *TLSSettings, out *v1beta1.TLSSettings, s *conversionSlabs) {
+	if in.Mode != nil {
+		out.Mode = s.keepString(*in.Mode)
+	}
+	if in.ClientCertificate != nil {
+		out.ClientCertificate = s.keepString(*in.ClientCertificate)
+	}
+	if in.PrivateKey != nil {
+		out.PrivateKey = s.keepString(*in.PrivateKey)
+	}
+	if in.CACertificates != nil {
+		out.CACertificates = s.keepString(*in.CACertificates)
+	}
+	if in.SNI != nil {
+		out.SNI = s.keepString(*in.SNI)
 	}
 	out.SubjectAltNames = slices.Clone(in.SubjectAltNames)
 }
 
-// blockTLSSettingsFromHub holds what the pointers of a TLSSettings point to, in one allocation.
-type blockTLSSettingsFromHub struct {
-	Mode              string
-	ClientCertificate string
-	PrivateKey        string
-	CACertificates    string
-	SNI               string
-}
-
-func convertTLSSettingsFromHub(in *v1beta1.TLSSettings, out *TLSSettings, b *blockTLSSettingsFromHub) {
+func countTLSSettingsFromHub(in *v1beta1.TLSSettings, s *conversionSlabs) {
 	if in.Mode != nil {
-		b.Mode = *in.Mode
-		out.Mode = &b.Mode
+		s.strings.wanted++
 	}
 	if in.ClientCertificate != nil {
-		b.ClientCertificate = *in.ClientCertificate
-		out.ClientCertificate = &b.ClientCertificate
+		s.strings.wanted++
 	}
 	if in.PrivateKey != nil {
-		b.PrivateKey = *in.PrivateKey
-		out.PrivateKey = &b.PrivateKey
+		s.strings.wanted++
 	}
 	if in.CACertificates != nil {
-		b.CACertificates = *in.CACertificates
-		out.CACertificates = &b.CACertificates
+		s.strings.wanted++
 	}
 	if in.SNI != nil {
-		b.SNI = *in.SNI
-		out.SNI = &b.SNI
+		s.strings.wanted++
+	}
+}
+
+func convertTLSSettingsFromHub(in *v1beta1.TLSSettings, out *TLSSettings, s *conversionSlabs) {
+	if in.Mode != nil {
+		out.Mode = s.keepString(*in.Mode)
+	}
+	if in.ClientCertificate != nil {
+		out.ClientCertificate = s.keepString(*in.ClientCertificate)
+	}
+	if in.PrivateKey != nil {
+		out.PrivateKey = s.keepString(*in.PrivateKey)
+	}
+	if in.CACertificates != nil {
+		out.CACertificates = s.keepString(*in.CACertificates)
+	}
+	if in.SNI != nil {
+		out.SNI = s.keepString(*in.SNI)
 	}
 	out.SubjectAltNames = slices.Clone(in.SubjectAltNames)
 }
 
-// blockCanaryAnalysisToHub holds what the pointers of a v1beta1.CanaryAnalysis point to, in one allocation.
-type blockCanaryAnalysisToHub struct {
-	Interval   string
-	Threshold  int
-	MaxWeight  int
-	StepWeight int
-	Iterations int
-	Mirror     bool
-}
-
-func convertCanaryAnalysisToHub(in *CanaryAnalysis, out *v1beta1.CanaryAnalysis, b *blockCanaryAnalysisToHub) error {
+func countCanaryAnalysisToHub(in *CanaryAnalysis, s *conversionSlabs) {
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.ints.wanted++
 	}
 	if in.MaxWeight != nil {
-		b.MaxWeight = *in.MaxWeight
-		out.MaxWeight = &b.MaxWeight
+		s.ints.wanted++
 	}
 	if in.StepWeight != nil {
-		b.StepWeight = *in.StepWeight
-		out.StepWeight = &b.StepWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
 	}
 	if in.Mirror != nil {
-		b.Mirror = *in.Mirror
-		out.Mirror = &b.Mirror
+		s.bools.wanted++
+	}
+	for i := range in.Match {
+		countAnalysisMatchToHub(&in.Match[i], s)
+	}
+	for i := range in.Metrics {
+		countCanaryMetricToHub(&in.Metrics[i], s)
+	}
+	for i := range in.Webhooks {
+		countCanaryWebhookToHub(&in.Webhooks[i], s)
+	}
+}
+
+func convertCanaryAnalysisToHub(in *CanaryAnalysis, out *v1beta1.CanaryAnalysis, s *conversionSlabs) error {
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.ints.keep(*in.Threshold)
+	}
+	if in.MaxWeight != nil {
+		out.MaxWeight = s.ints.keep(*in.MaxWeight)
+	}
+	if in.StepWeight != nil {
+		out.StepWeight = s.ints.keep(*in.StepWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
+	}
+	if in.Mirror != nil {
+		out.Mirror = s.bools.keep(*in.Mirror)
 	}
 	if in.Match != nil {
 		out.Match = make([]v1beta1.AnalysisMatch, len(in.Match))
 		for i := range in.Match {
-			convertAnalysisMatchToHub(&in.Match[i], &out.Match[i])
+			convertAnalysisMatchToHub(&in.Match[i], &out.Match[i], s)
 		}
 	}
 	if in.Metrics != nil {
 		out.Metrics = make([]v1beta1.CanaryMetric, len(in.Metrics))
-		blocks := make([]blockCanaryMetricToHub, len(in.Metrics))
 		for i := range in.Metrics {
-			convertCanaryMetricToHub(&in.Metrics[i], &out.Metrics[i], &blocks[i])
+			convertCanaryMetricToHub(&in.Metrics[i], &out.Metrics[i], s)
 		}
 	}
 	if in.Webhooks != nil {
 		out.Webhooks = make([]v1beta1.CanaryWebhook, len(in.Webhooks))
-		blocks := make([]blockCanaryWebhookToHub, len(in.Webhooks))
 		for i := range in.Webhooks {
-			convertCanaryWebhookToHub(&in.Webhooks[i], &out.Webhooks[i], &blocks[i])
+			convertCanaryWebhookToHub(&in.Webhooks[i], &out.Webhooks[i], s)
 		}
 	}
 	if err := strategyToHub(in, out); err != nil {
@@ -1354,288 +1441,342 @@ func convertCanaryAnalysisToHub(in *CanaryAnalysis, out *v1beta1.CanaryAnalysis,
 	return nil
 }
 
-// blockCanaryAnalysisFromHub holds what the pointers of a CanaryAnalysis point to, in one allocation.
-type blockCanaryAnalysisFromHub struct {
-	Interval   string
-	Threshold  int
-	MaxWeight  int
-	StepWeight int
-	Iterations int
-	Mirror     bool
-}
-
-func convertCanaryAnalysisFromHub(in *v1beta1.CanaryAnalysis, out *CanaryAnalysis, b *blockCanaryAnalysisFromHub) error {
+func countCanaryAnalysisFromHub(in *v1beta1.CanaryAnalysis, s *conversionSlabs) {
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.ints.wanted++
 	}
 	if in.MaxWeight != nil {
-		b.MaxWeight = *in.MaxWeight
-		out.MaxWeight = &b.MaxWeight
+		s.ints.wanted++
 	}
 	if in.StepWeight != nil {
-		b.StepWeight = *in.StepWeight
-		out.StepWeight = &b.StepWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
 	}
 	if in.Mirror != nil {
-		b.Mirror = *in.Mirror
-		out.Mirror = &b.Mirror
+		s.bools.wanted++
+	}
+	for i := range in.Match {
+		countAnalysisMatchFromHub(&in.Match[i], s)
+	}
+	for i := range in.Metrics {
+		countCanaryMetricFromHub(&in.Metrics[i], s)
+	}
+	for i := range in.Webhooks {
+		countCanaryWebhookFromHub(&in.Webhooks[i], s)
+	}
+}
+
+func convertCanaryAnalysisFromHub(in *v1beta1.CanaryAnalysis, out *CanaryAnalysis, s *conversionSlabs) error {
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.ints.keep(*in.Threshold)
+	}
+	if in.MaxWeight != nil {
+		out.MaxWeight = s.ints.keep(*in.MaxWeight)
+	}
+	if in.StepWeight != nil {
+		out.StepWeight = s.ints.keep(*in.StepWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
+	}
+	if in.Mirror != nil {
+		out.Mirror = s.bools.keep(*in.Mirror)
 	}
 	if in.Match != nil {
 		out.Match = make([]AnalysisMatch, len(in.Match))
 		for i := range in.Match {
-			convertAnalysisMatchFromHub(&in.Match[i], &out.Match[i])
+			convertAnalysisMatchFromHub(&in.Match[i], &out.Match[i], s)
 		}
 	}
 	if in.Metrics != nil {
 		out.Metrics = make([]CanaryMetric, len(in.Metrics))
-		blocks := make([]blockCanaryMetricFromHub, len(in.Metrics))
 		for i := range in.Metrics {
-			convertCanaryMetricFromHub(&in.Metrics[i], &out.Metrics[i], &blocks[i])
+			convertCanaryMetricFromHub(&in.Metrics[i], &out.Metrics[i], s)
 		}
 	}
 	if in.Webhooks != nil {
 		out.Webhooks = make([]CanaryWebhook, len(in.Webhooks))
-		blocks := make([]blockCanaryWebhookFromHub, len(in.Webhooks))
 		for i := range in.Webhooks {
-			convertCanaryWebhookFromHub(&in.Webhooks[i], &out.Webhooks[i], &blocks[i])
+			convertCanaryWebhookFromHub(&in.Webhooks[i], &out.Webhooks[i], s)
 		}
 	}
 	return nil
 }
 
-func convertAnalysisMatchToHub(in *AnalysisMatch, out *v1beta1.AnalysisMatch) {
+func countAnalysisMatchToHub(in *AnalysisMatch, s *conversionSlabs) {
+	for _, val := range in.Headers {
+		countHeaderMatchToHub(&val, s)
+	}
+}
+
+func convertAnalysisMatchToHub(in *AnalysisMatch, out *v1beta1.AnalysisMatch, s *conversionSlabs) {
 	if in.Headers != nil {
 		out.Headers = make(map[string]v1beta1.HeaderMatch, len(in.Headers))
 		for key, val := range in.Headers {
 			var item v1beta1.HeaderMatch
-			convertHeaderMatchToHub(&val, &item, new(blockHeaderMatchToHub))
+			convertHeaderMatchToHub(&val, &item, s)
 			out.Headers[key] = item
 		}
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
 }
 
-func convertAnalysisMatchFromHub(in *v1beta1.AnalysisMatch, out *AnalysisMatch) {
+func countAnalysisMatchFromHub(in *v1beta1.AnalysisMatch, s *conversionSlabs) {
+	for _, val := range in.Headers {
+		countHeaderMatchFromHub(&val, s)
+	}
+}
+
+func convertAnalysisMatchFromHub(in *v1beta1.AnalysisMatch, out *AnalysisMatch, s *conversionSlabs) {
 	if in.Headers != nil {
 		out.Headers = make(map[string]HeaderMatch, len(in.Headers))
 		for key, val := range in.Headers {
 			var item HeaderMatch
-			convertHeaderMatchFromHub(&val, &item, new(blockHeaderMatchFromHub))
+			convertHeaderMatchFromHub(&val, &item, s)
 			out.Headers[key] = item
 		}
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
 }
 
-// blockHeaderMatchToHub holds what the pointers of a v1beta1.HeaderMatch point to, in one allocation.
-type blockHeaderMatchToHub struct {
-	Exact  string
-	Prefix string
-	Suffix string
-	Regex  string
-}
-
-func convertHeaderMatchToHub(in *HeaderMatch, out *v1beta1.HeaderMatch, b *blockHeaderMatchToHub) {
+func countHeaderMatchToHub(in *HeaderMatch, s *conversionSlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Suffix != nil {
-		b.Suffix = *in.Suffix
-		out.Suffix = &b.Suffix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
 	}
 }
 
-// blockHeaderMatchFromHub holds what the pointers of a HeaderMatch point to, in one allocation.
-type blockHeaderMatchFromHub struct {
-	Exact  string
-	Prefix string
-	Suffix string
-	Regex  string
-}
-
-func convertHeaderMatchFromHub(in *v1beta1.HeaderMatch, out *HeaderMatch, b *blockHeaderMatchFromHub) {
+func convertHeaderMatchToHub(in *HeaderMatch, out *v1beta1.HeaderMatch, s *conversionSlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		out.Exact = s.keepString(*in.Exact)
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		out.Prefix = s.keepString(*in.Prefix)
 	}
 	if in.Suffix != nil {
-		b.Suffix = *in.Suffix
-		out.Suffix = &b.Suffix
+		out.Suffix = s.keepString(*in.Suffix)
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
-// blockCanaryMetricToHub holds what the pointers of a v1beta1.CanaryMetric point to, in one allocation.
-type blockCanaryMetricToHub struct {
-	Name      string
-	Interval  string
-	Threshold float64
-	Query     string
+func countHeaderMatchFromHub(in *v1beta1.HeaderMatch, s *conversionSlabs) {
+	if in.Exact != nil {
+		s.strings.wanted++
+	}
+	if in.Prefix != nil {
+		s.strings.wanted++
+	}
+	if in.Suffix != nil {
+		s.strings.wanted++
+	}
+	if in.Regex != nil {
+		s.strings.wanted++
+	}
 }
 
-func convertCanaryMetricToHub(in *CanaryMetric, out *v1beta1.CanaryMetric, b *blockCanaryMetricToHub) {
+func convertHeaderMatchFromHub(in *v1beta1.HeaderMatch, out *HeaderMatch, s *conversionSlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Suffix != nil {
+		out.Suffix = s.keepString(*in.Suffix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
+	}
+}
+
+func countCanaryMetricToHub(in *CanaryMetric, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.float64s.wanted++
 	}
 	if in.Query != nil {
-		b.Query = *in.Query
-		out.Query = &b.Query
+		s.strings.wanted++
 	}
 }
 
-// blockCanaryMetricFromHub holds what the pointers of a CanaryMetric point to, in one allocation.
-type blockCanaryMetricFromHub struct {
-	Name      string
-	Interval  string
-	Threshold float64
-	Query     string
-}
-
-func convertCanaryMetricFromHub(in *v1beta1.CanaryMetric, out *CanaryMetric, b *blockCanaryMetricFromHub) {
+func convertCanaryMetricToHub(in *CanaryMetric, out *v1beta1.CanaryMetric, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		out.Name = s.keepString(*in.Name)
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		out.Interval = s.keepString(*in.Interval)
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		out.Threshold = s.float64s.keep(*in.Threshold)
 	}
 	if in.Query != nil {
-		b.Query = *in.Query
-		out.Query = &b.Query
+		out.Query = s.keepString(*in.Query)
 	}
 }
 
-// blockCanaryWebhookToHub holds what the pointers of a v1beta1.CanaryWebhook point to, in one allocation.
-type blockCanaryWebhookToHub struct {
-	Name    string
-	Type    v1beta1.HookType
-	URL     string
-	Timeout string
+func countCanaryMetricFromHub(in *v1beta1.CanaryMetric, s *conversionSlabs) {
+	if in.Name != nil {
+		s.strings.wanted++
+	}
+	if in.Interval != nil {
+		s.strings.wanted++
+	}
+	if in.Threshold != nil {
+		s.float64s.wanted++
+	}
+	if in.Query != nil {
+		s.strings.wanted++
+	}
 }
 
-func convertCanaryWebhookToHub(in *CanaryWebhook, out *v1beta1.CanaryWebhook, b *blockCanaryWebhookToHub) {
+func convertCanaryMetricFromHub(in *v1beta1.CanaryMetric, out *CanaryMetric, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.float64s.keep(*in.Threshold)
+	}
+	if in.Query != nil {
+		out.Query = s.keepString(*in.Query)
+	}
+}
+
+func countCanaryWebhookToHub(in *CanaryWebhook, s *conversionSlabs) {
+	if in.Name != nil {
+		s.strings.wanted++
 	}
 	if in.Type != nil {
-		b.Type = v1beta1.HookType(*in.Type)
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.URL != nil {
-		b.URL = *in.URL
-		out.URL = &b.URL
+		s.strings.wanted++
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		s.strings.wanted++
+	}
+}
+
+func convertCanaryWebhookToHub(in *CanaryWebhook, out *v1beta1.CanaryWebhook, s *conversionSlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Type != nil {
+		out.Type = (*v1beta1.HookType)(s.keepString(*in.Type))
+	}
+	if in.URL != nil {
+		out.URL = s.keepString(*in.URL)
+	}
+	if in.Timeout != nil {
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	out.Metadata = maps.Clone(in.Metadata)
 }
 
-// blockCanaryWebhookFromHub holds what the pointers of a CanaryWebhook point to, in one allocation.
-type blockCanaryWebhookFromHub struct {
-	Name    string
-	Type    string
-	URL     string
-	Timeout string
-}
-
-func convertCanaryWebhookFromHub(in *v1beta1.CanaryWebhook, out *CanaryWebhook, b *blockCanaryWebhookFromHub) {
+func countCanaryWebhookFromHub(in *v1beta1.CanaryWebhook, s *conversionSlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Type != nil {
-		b.Type = string(*in.Type)
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.URL != nil {
-		b.URL = *in.URL
-		out.URL = &b.URL
+		s.strings.wanted++
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		s.strings.wanted++
+	}
+}
+
+func convertCanaryWebhookFromHub(in *v1beta1.CanaryWebhook, out *CanaryWebhook, s *conversionSlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Type != nil {
+		out.Type = s.keepString(string(*in.Type))
+	}
+	if in.URL != nil {
+		out.URL = s.keepString(*in.URL)
+	}
+	if in.Timeout != nil {
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	out.Metadata = maps.Clone(in.Metadata)
 }
 
-// blockCanaryStatusToHub holds what the pointers of a v1beta1.CanaryStatus point to, in one allocation.
+// blockCanaryStatusToHub holds the small structs that a v1beta1.CanaryStatus points to, in one allocation.
 type blockCanaryStatusToHub struct {
-	Phase              v1beta1.CanaryPhase
-	FailedChecks       int
-	CanaryWeight       int
-	Iterations         int
-	LastAppliedSpec    string
-	LastPromotedSpec   string
 	LastTransitionTime metav1.Time
 }
 
-func convertCanaryStatusToHub(in *CanaryStatus, out *v1beta1.CanaryStatus, b *blockCanaryStatusToHub) {
+func countCanaryStatusToHub(in *CanaryStatus, s *conversionSlabs) {
 	if in.Phase != nil {
-		b.Phase = v1beta1.CanaryPhase(*in.Phase)
-		out.Phase = &b.Phase
+		s.strings.wanted++
 	}
 	if in.FailedChecks != nil {
-		b.FailedChecks = *in.FailedChecks
-		out.FailedChecks = &b.FailedChecks
+		s.ints.wanted++
 	}
 	if in.CanaryWeight != nil {
-		b.CanaryWeight = *in.CanaryWeight
-		out.CanaryWeight = &b.CanaryWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
+	}
+	if in.LastAppliedSpec != nil {
+		s.strings.wanted++
+	}
+	if in.LastPromotedSpec != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Conditions {
+		countCanaryConditionToHub(&in.Conditions[i], s)
+	}
+}
+
+func convertCanaryStatusToHub(in *CanaryStatus, out *v1beta1.CanaryStatus, b *blockCanaryStatusToHub, s *conversionSlabs) {
+	if in.Phase != nil {
+		out.Phase = (*v1beta1.CanaryPhase)(s.keepString(*in.Phase))
+	}
+	if in.FailedChecks != nil {
+		out.FailedChecks = s.ints.keep(*in.FailedChecks)
+	}
+	if in.CanaryWeight != nil {
+		out.CanaryWeight = s.ints.keep(*in.CanaryWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
 	}
 	out.TrackedConfigs = maps.Clone(in.TrackedConfigs)
 	if in.LastAppliedSpec != nil {
-		b.LastAppliedSpec = *in.LastAppliedSpec
-		out.LastAppliedSpec = &b.LastAppliedSpec
+		out.LastAppliedSpec = s.keepString(*in.LastAppliedSpec)
 	}
 	if in.LastPromotedSpec != nil {
-		b.LastPromotedSpec = *in.LastPromotedSpec
-		out.LastPromotedSpec = &b.LastPromotedSpec
+		out.LastPromotedSpec = s.keepString(*in.LastPromotedSpec)
 	}
 	if in.LastTransitionTime != nil {
 		b.LastTransitionTime = *in.LastTransitionTime
@@ -1645,47 +1786,59 @@ func convertCanaryStatusToHub(in *CanaryStatus, out *v1beta1.CanaryStatus, b *bl
 		out.Conditions = make([]v1beta1.CanaryCondition, len(in.Conditions))
 		blocks := make([]blockCanaryConditionToHub, len(in.Conditions))
 		for i := range in.Conditions {
-			convertCanaryConditionToHub(&in.Conditions[i], &out.Conditions[i], &blocks[i])
+			convertCanaryConditionToHub(&in.Conditions[i], &out.Conditions[i], &blocks[i], s)
 		}
 	}
 }
 
-// blockCanaryStatusFromHub holds what the pointers of a CanaryStatus point to, in one allocation.
+// blockCanaryStatusFromHub holds the small structs that a CanaryStatus points to, in one allocation.
 type blockCanaryStatusFromHub struct {
-	Phase              string
-	FailedChecks       int
-	CanaryWeight       int
-	Iterations         int
-	LastAppliedSpec    string
-	LastPromotedSpec   string
 	LastTransitionTime metav1.Time
 }
 
-func convertCanaryStatusFromHub(in *v1beta1.CanaryStatus, out *CanaryStatus, b *blockCanaryStatusFromHub) {
+func countCanaryStatusFromHub(in *v1beta1.CanaryStatus, s *conversionSlabs) {
 	if in.Phase != nil {
-		b.Phase = string(*in.Phase)
-		out.Phase = &b.Phase
+		s.strings.wanted++
 	}
 	if in.FailedChecks != nil {
-		b.FailedChecks = *in.FailedChecks
-		out.FailedChecks = &b.FailedChecks
+		s.ints.wanted++
 	}
 	if in.CanaryWeight != nil {
-		b.CanaryWeight = *in.CanaryWeight
-		out.CanaryWeight = &b.CanaryWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
+	}
+	if in.LastAppliedSpec != nil {
+		s.strings.wanted++
+	}
+	if in.LastPromotedSpec != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Conditions {
+		countCanaryConditionFromHub(&in.Conditions[i], s)
+	}
+}
+
+func convertCanaryStatusFromHub(in *v1beta1.CanaryStatus, out *CanaryStatus, b *blockCanaryStatusFromHub, s *conversionSlabs) {
+	if in.Phase != nil {
+		out.Phase = s.keepString(string(*in.Phase))
+	}
+	if in.FailedChecks != nil {
+		out.FailedChecks = s.ints.keep(*in.FailedChecks)
+	}
+	if in.CanaryWeight != nil {
+		out.CanaryWeight = s.ints.keep(*in.CanaryWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
 	}
 	out.TrackedConfigs = maps.Clone(in.TrackedConfigs)
 	if in.LastAppliedSpec != nil {
-		b.LastAppliedSpec = *in.LastAppliedSpec
-		out.LastAppliedSpec = &b.LastAppliedSpec
+		out.LastAppliedSpec = s.keepString(*in.LastAppliedSpec)
 	}
 	if in.LastPromotedSpec != nil {
-		b.LastPromotedSpec = *in.LastPromotedSpec
-		out.LastPromotedSpec = &b.LastPromotedSpec
+		out.LastPromotedSpec = s.keepString(*in.LastPromotedSpec)
 	}
 	if in.LastTransitionTime != nil {
 		b.LastTransitionTime = *in.LastTransitionTime
@@ -1695,37 +1848,44 @@ func convertCanaryStatusFromHub(in *v1beta1.CanaryStatus, out *CanaryStatus, b *
 		out.Conditions = make([]CanaryCondition, len(in.Conditions))
 		blocks := make([]blockCanaryConditionFromHub, len(in.Conditions))
 		for i := range in.Conditions {
-			convertCanaryConditionFromHub(&in.Conditions[i], &out.Conditions[i], &blocks[i])
+			convertCanaryConditionFromHub(&in.Conditions[i], &out.Conditions[i], &blocks[i], s)
 		}
 	}
 }
 
-// blockCanaryConditionToHub holds what the pointers of a v1beta1.CanaryCondition point to, in one allocation.
+// blockCanaryConditionToHub holds the small structs that a v1beta1.CanaryCondition points to, in one allocation.
 type blockCanaryConditionToHub struct {
-	Type               string
-	Status             metav1.ConditionStatus
-	Reason             string
-	Message            string
 	LastUpdateTime     metav1.Time
 	LastTransitionTime metav1.Time
 }
 
-func convertCanaryConditionToHub(in *CanaryCondition, out *v1beta1.CanaryCondition, b *blockCanaryConditionToHub) {
+func countCanaryConditionToHub(in *CanaryCondition, s *conversionSlabs) {
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.Status != nil {
-		b.Status = *in.Status
-		out.Status = &b.Status
+		s.strings.wanted++
 	}
 	if in.Reason != nil {
-		b.Reason = *in.Reason
-		out.Reason = &b.Reason
+		s.strings.wanted++
 	}
 	if in.Message != nil {
-		b.Message = *in.Message
-		out.Message = &b.Message
+		s.strings.wanted++
+	}
+}
+
+func convertCanaryConditionToHub(in *CanaryCondition, out *v1beta1.CanaryCondition, b *blockCanaryConditionToHub, s *conversionSlabs) {
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.Status != nil {
+		out.Status = (*metav1.ConditionStatus)(s.keepString(string(*in.Status)))
+	}
+	if in.Reason != nil {
+		out.Reason = s.keepString(*in.Reason)
+	}
+	if in.Message != nil {
+		out.Message = s.keepString(*in.Message)
 	}
 	if in.LastUpdateTime != nil {
 		b.LastUpdateTime = *in.LastUpdateTime
@@ -1737,32 +1897,39 @@ func convertCanaryConditionToHub(in *CanaryCondition, out *v1beta1.CanaryConditi
 	}
 }
 
-// blockCanaryConditionFromHub holds what the pointers of a CanaryCondition point to, in one allocation.
+// blockCanaryConditionFromHub holds the small structs that a CanaryCondition points to, in one allocation.
 type blockCanaryConditionFromHub struct {
-	Type               string
-	Status             metav1.ConditionStatus
-	Reason             string
-	Message            string
 	LastUpdateTime     metav1.Time
 	LastTransitionTime metav1.Time
 }
 
-func convertCanaryConditionFromHub(in *v1beta1.CanaryCondition, out *CanaryCondition, b *blockCanaryConditionFromHub) {
+func countCanaryConditionFromHub(in *v1beta1.CanaryCondition, s *conversionSlabs) {
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.Status != nil {
-		b.Status = *in.Status
-		out.Status = &b.Status
+		s.strings.wanted++
 	}
 	if in.Reason != nil {
-		b.Reason = *in.Reason
-		out.Reason = &b.Reason
+		s.strings.wanted++
 	}
 	if in.Message != nil {
-		b.Message = *in.Message
-		out.Message = &b.Message
+		s.strings.wanted++
+	}
+}
+
+func convertCanaryConditionFromHub(in *v1beta1.CanaryCondition, out *CanaryCondition, b *blockCanaryConditionFromHub, s *conversionSlabs) {
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.Status != nil {
+		out.Status = (*metav1.ConditionStatus)(s.keepString(string(*in.Status)))
+	}
+	if in.Reason != nil {
+		out.Reason = s.keepString(*in.Reason)
+	}
+	if in.Message != nil {
+		out.Message = s.keepString(*in.Message)
 	}
 	if in.LastUpdateTime != nil {
 		b.LastUpdateTime = *in.LastUpdateTime
@@ -1772,4 +1939,314 @@ func convertCanaryConditionFromHub(in *v1beta1.CanaryCondition, out *CanaryCondi
 		b.LastTransitionTime = *in.LastTransitionTime
 		out.LastTransitionTime = &b.LastTransitionTime
 	}
+}
+
+func fitsCanaryToHub(in *Canary, out *v1beta1.Canary) bool {
+	if (in.Spec != (CanarySpec{})) != (out.Spec != (v1beta1.CanarySpec{})) {
+		return false
+	}
+	if !fitsCanarySpecToHub(&in.Spec, &out.Spec) {
+		return false
+	}
+	return true
+}
+
+func fitsCanaryFromHub(in *v1beta1.Canary, out *Canary) bool {
+	if (in.Spec != (v1beta1.CanarySpec{})) != (out.Spec != (CanarySpec{})) {
+		return false
+	}
+	if !fitsCanarySpecFromHub(&in.Spec, &out.Spec) {
+		return false
+	}
+	if !fitsCanaryStatusFromHub(&in.Status, &out.Status) {
+		return false
+	}
+	return true
+}
+
+func fitsCanarySpecToHub(in *CanarySpec, out *v1beta1.CanarySpec) bool {
+	if in.Service != nil && !fitsCanaryServiceToHub(in.Service, out.Service) {
+		return false
+	}
+	if in.CanaryAnalysis != nil && !fitsCanaryAnalysisToHub(in.CanaryAnalysis, out.Analysis) {
+		return false
+	}
+	return true
+}
+
+func fitsCanarySpecFromHub(in *v1beta1.CanarySpec, out *CanarySpec) bool {
+	if in.RouteRef != nil ||
+		in.UpstreamRef != nil ||
+		in.RevertOnDeletion != nil ||
+		in.Suspend != nil {
+		return false
+	}
+	if in.AutoscalerRef != nil && !fitsCrossVersionObjectReferenceFromHub2(in.AutoscalerRef, out.AutoscalerRef) {
+		return false
+	}
+	if in.Service != nil && !fitsCanaryServiceFromHub(in.Service, out.Service) {
+		return false
+	}
+	if in.Analysis != nil && !fitsCanaryAnalysisFromHub(in.Analysis, out.CanaryAnalysis) {
+		return false
+	}
+	return true
+}
+
+func fitsCanaryStatusFromHub(in *v1beta1.CanaryStatus, out *CanaryStatus) bool {
+	if in.SessionAffinityCookie != nil ||
+		in.PrimarySessionAffinityCookie != nil ||
+		in.PreviousSessionAffinityCookie != nil {
+		return false
+	}
+	return true
+}
+
+func fitsCanaryServiceToHub(in *CanaryService, out *v1beta1.CanaryService) bool {
+	for i := range in.Match {
+		if !fitsHTTPMatchRequestToHub(&in.Match[i], &out.Match[i]) {
+			return false
+		}
+	}
+	if in.TrafficPolicy != nil && !fitsTrafficPolicyToHub(in.TrafficPolicy, out.TrafficPolicy) {
+		return false
+	}
+	return true
+}
+
+func fitsCanaryAnalysisToHub(in *CanaryAnalysis, out *v1beta1.CanaryAnalysis) bool {
+	var v CanaryAnalysis
+	var s conversionSlabs
+	countCanaryAnalysisFromHub(out, &s)
+	s.allocate()
+	return convertCanaryAnalysisFromHub(out, &v, &s) == nil && in.DeepEqual(&v)
+}
+
+func fitsCrossVersionObjectReferenceFromHub2(in *v1beta1.AutoscalerReference, out *CrossVersionObjectReference) bool {
+	if in.PrimaryScalerQueries != nil ||
+		in.PrimaryScalerReplicas != nil {
+		return false
+	}
+	return true
+}
+
+func fitsCanaryServiceFromHub(in *v1beta1.CanaryService, out *CanaryService) bool {
+	if in.AppProtocol != nil ||
+		in.TrafficDistribution != nil ||
+		in.Headless != nil ||
+		in.BackendTimeout != nil ||
+		in.Delegation != nil ||
+		in.Mirror != nil ||
+		in.GatewayRefs != nil ||
+		in.Apex != nil ||
+		in.Primary != nil ||
+		in.Canary != nil ||
+		in.UnmanagedMetadata != nil {
+		return false
+	}
+	for i := range in.Match {
+		if !fitsHTTPMatchRequestFromHub(&in.Match[i], &out.Match[i]) {
+			return false
+		}
+	}
+	if in.Rewrite != nil && !fitsHTTPRewriteFromHub(in.Rewrite, out.Rewrite) {
+		return false
+	}
+	if in.CorsPolicy != nil && !fitsCorsPolicyFromHub(in.CorsPolicy, out.CorsPolicy) {
+		return false
+	}
+	if in.TrafficPolicy != nil && !fitsTrafficPolicyFromHub(in.TrafficPolicy, out.TrafficPolicy) {
+		return false
+	}
+	return true
+}
+
+func fitsCanaryAnalysisFromHub(in *v1beta1.CanaryAnalysis, out *CanaryAnalysis) bool {
+	if in.StepWeights != nil ||
+		in.StepWeightPromotion != nil ||
+		in.MirrorWeight != nil ||
+		in.PrimaryReadyThreshold != nil ||
+		in.CanaryReadyThreshold != nil ||
+		in.Alerts != nil ||
+		in.SessionAffinity != nil {
+		return false
+	}
+	var v v1beta1.CanaryAnalysis
+	var s conversionSlabs
+	countCanaryAnalysisToHub(out, &s)
+	s.allocate()
+	return convertCanaryAnalysisToHub(out, &v, &s) == nil && in.DeepEqual(&v)
+}
+
+func fitsHTTPMatchRequestToHub(in *HTTPMatchRequest, out *v1beta1.HTTPMatchRequest) bool {
+	if in.URI != nil && !fitsStringMatchToHub(in.URI, out.URI) {
+		return false
+	}
+	if in.Scheme != nil && !fitsStringMatchToHub(in.Scheme, out.Scheme) {
+		return false
+	}
+	if in.Method != nil && !fitsStringMatchToHub(in.Method, out.Method) {
+		return false
+	}
+	if in.Authority != nil && !fitsStringMatchToHub(in.Authority, out.Authority) {
+		return false
+	}
+	for key, val := range in.Headers {
+		item := out.Headers[key]
+		if !fitsStringMatchToHub(&val, &item) {
+			return false
+		}
+	}
+	return true
+}
+
+func fitsTrafficPolicyToHub(in *TrafficPolicy, out *v1beta1.TrafficPolicy) bool {
+	if in.PortLevelSettings != nil {
+		return false
+	}
+	if in.ConnectionPool != nil && !fitsConnectionPoolSettingsToHub(in.ConnectionPool, out.ConnectionPool) {
+		return false
+	}
+	return true
+}
+
+func fitsHTTPMatchRequestFromHub(in *v1beta1.HTTPMatchRequest, out *HTTPMatchRequest) bool {
+	if in.Name != nil ||
+		in.WithoutHeaders != nil ||
+		in.QueryParams != nil ||
+		in.IgnoreURICase != nil ||
+		in.SourceNamespace != nil {
+		return false
+	}
+	return true
+}
+
+func fitsHTTPRewriteFromHub(in *v1beta1.HTTPRewrite, out *HTTPRewrite) bool {
+	if in.Type != nil {
+		return false
+	}
+	return true
+}
+
+func fitsCorsPolicyFromHub(in *v1beta1.CorsPolicy, out *CorsPolicy) bool {
+	if in.AllowOrigins != nil {
+		return false
+	}
+	return true
+}
+
+func fitsTrafficPolicyFromHub(in *v1beta1.TrafficPolicy, out *TrafficPolicy) bool {
+	if in.LoadBalancer != nil && !fitsLoadBalancerSettingsFromHub(in.LoadBalancer, out.LoadBalancer) {
+		return false
+	}
+	if in.ConnectionPool != nil && !fitsConnectionPoolSettingsFromHub(in.ConnectionPool, out.ConnectionPool) {
+		return false
+	}
+	if in.OutlierDetection != nil && !fitsOutlierDetectionFromHub(in.OutlierDetection, out.OutlierDetection) {
+		return false
+	}
+	return true
+}
+
+func fitsStringMatchToHub(in *StringMatch, out *v1beta1.StringMatch) bool {
+	if in.Suffix != nil {
+		return false
+	}
+	return true
+}
+
+func fitsConnectionPoolSettingsToHub(in *ConnectionPoolSettings, out *v1beta1.ConnectionPoolSettings) bool {
+	if in.TCP != nil {
+		return false
+	}
+	return true
+}
+
+func fitsLoadBalancerSettingsFromHub(in *v1beta1.LoadBalancerSettings, out *LoadBalancerSettings) bool {
+	if in.LocalityLbSetting != nil ||
+		in.WarmupDurationSecs != nil {
+		return false
+	}
+	if in.ConsistentHash != nil && !fitsConsistentHashLBFromHub(in.ConsistentHash, out.ConsistentHash) {
+		return false
+	}
+	return true
+}
+
+func fitsConnectionPoolSettingsFromHub(in *v1beta1.ConnectionPoolSettings, out *ConnectionPoolSettings) bool {
+	if in.HTTP != nil && !fitsHTTPSettingsFromHub(in.HTTP, out.HTTP) {
+		return false
+	}
+	return true
+}
+
+func fitsOutlierDetectionFromHub(in *v1beta1.OutlierDetection, out *OutlierDetection) bool {
+	if in.Consecutive5xxErrors != nil ||
+		in.ConsecutiveGatewayErrors != nil ||
+		in.ConsecutiveLocalOriginFailures != nil ||
+		in.MinHealthPercent != nil ||
+		in.SplitExternalLocalOriginErrors != nil {
+		return false
+	}
+	return true
+}
+
+func fitsConsistentHashLBFromHub(in *v1beta1.ConsistentHashLB, out *ConsistentHashLB) bool {
+	if in.HTTPQueryParameterName != nil {
+		return false
+	}
+	return true
+}
+
+func fitsHTTPSettingsFromHub(in *v1beta1.HTTPSettings, out *HTTPSettings) bool {
+	if in.H2UpgradePolicy != nil ||
+		in.IdleTimeout != nil {
+		return false
+	}
+	return true
+}
+
+// conversionSlabs holds the scalars that the pointers of one object point to.
+type conversionSlabs struct {
+	bools    slab[bool]
+	ints     slab[int]
+	int32s   slab[int32]
+	uint32s  slab[uint32]
+	uint64s  slab[uint64]
+	float64s slab[float64]
+	strings  slab[string]
+}
+
+func (s *conversionSlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.ints.wanted > 0 {
+		s.ints.values = make([]int, 0, s.ints.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
+	}
+	if s.uint32s.wanted > 0 {
+		s.uint32s.values = make([]uint32, 0, s.uint32s.wanted)
+	}
+	if s.uint64s.wanted > 0 {
+		s.uint64s.values = make([]uint64, 0, s.uint64s.wanted)
+	}
+	if s.float64s.wanted > 0 {
+		s.float64s.values = make([]float64, 0, s.float64s.wanted)
+	}
+	if s.strings.wanted > 0 {
+		s.strings.values = make([]string, 0, s.strings.wanted)
+	}
+}
+
+// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+func (s *conversionSlabs) keepString(v string) *string {
+	if len(v) > 256 {
+		p := new(string)
+		*p = v
+		return p
+	}
+	return s.strings.keep(v)
 }

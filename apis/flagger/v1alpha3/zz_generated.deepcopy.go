@@ -15,11 +15,14 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AnalysisMatch) DeepCopyInto(out *AnalysisMatch) {
-	var b *copyBlockAnalysisMatch
-	if in.Port != nil {
-		b = new(copyBlockAnalysisMatch)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = AnalysisMatch{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -27,21 +30,33 @@ func (in *AnalysisMatch) DeepCopy() *AnalysisMatch {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value AnalysisMatch
-		block copyBlockAnalysisMatch
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(AnalysisMatch)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockAnalysisMatch holds what the pointers of a AnalysisMatch point to, in one allocation.
-type copyBlockAnalysisMatch struct {
-	Port uint32
+func (in *AnalysisMatch) deepCopyCount(s *copySlabs) {
+	if in.URI != nil {
+		in.URI.deepCopyCount(s)
+	}
+	if in.Scheme != nil {
+		in.Scheme.deepCopyCount(s)
+	}
+	if in.Method != nil {
+		in.Method.deepCopyCount(s)
+	}
+	if in.Authority != nil {
+		in.Authority.deepCopyCount(s)
+	}
+	if in.Port != nil {
+		s.uint32s.wanted++
+	}
 }
 
-func (in *AnalysisMatch) deepCopyWith(out *AnalysisMatch, b *copyBlockAnalysisMatch) {
-	*out = *in
+func (in *AnalysisMatch) deepCopyWith(out *AnalysisMatch, s *copySlabs) {
 	if in.Headers != nil {
 		out.Headers = make(map[string]HeaderMatch, len(in.Headers))
 		for key, val := range in.Headers {
@@ -51,23 +66,38 @@ func (in *AnalysisMatch) deepCopyWith(out *AnalysisMatch, b *copyBlockAnalysisMa
 		}
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
-	out.URI = in.URI.DeepCopy()
-	out.Scheme = in.Scheme.DeepCopy()
-	out.Method = in.Method.DeepCopy()
-	out.Authority = in.Authority.DeepCopy()
+	if in.URI != nil {
+		out.URI = new(HeaderMatch)
+		in.URI.deepCopyWith(out.URI, s)
+	}
+	if in.Scheme != nil {
+		out.Scheme = new(HeaderMatch)
+		in.Scheme.deepCopyWith(out.Scheme, s)
+	}
+	if in.Method != nil {
+		out.Method = new(HeaderMatch)
+		in.Method.deepCopyWith(out.Method, s)
+	}
+	if in.Authority != nil {
+		out.Authority = new(HeaderMatch)
+		in.Authority.deepCopyWith(out.Authority, s)
+	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		out.Port = s.uint32s.keep(*in.Port)
 	}
 	out.Gateways = slices.Clone(in.Gateways)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Canary) DeepCopyInto(out *Canary) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.DeepCopyInto(&out.Spec)
-	in.Status.DeepCopyInto(&out.Status)
+	if in == out {
+		return
+	}
+	*out = Canary{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanary), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -75,9 +105,32 @@ func (in *Canary) DeepCopy() *Canary {
 	if in == nil {
 		return nil
 	}
-	out := new(Canary)
-	in.DeepCopyInto(out)
-	return out
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	p := new(struct {
+		value Canary
+		block copyBlockCanary
+	})
+	in.deepCopyWith(&p.value, &p.block, &s)
+	return &p.value
+}
+
+// copyBlockCanary holds the small structs that a Canary points to, in one allocation.
+type copyBlockCanary struct {
+	inStatus copyBlockCanaryStatus
+}
+
+func (in *Canary) deepCopyCount(s *copySlabs) {
+	in.Spec.deepCopyCount(s)
+	in.Status.deepCopyCount(s)
+}
+
+func (in *Canary) deepCopyWith(out *Canary, b *copyBlockCanary, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.deepCopyWith(&out.Spec, s)
+	in.Status.deepCopyWith(&out.Status, &b.inStatus, s)
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -90,16 +143,14 @@ func (in *Canary) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryAnalysis) DeepCopyInto(out *CanaryAnalysis) {
-	var b *copyBlockCanaryAnalysis
-	if in.Interval != nil ||
-		in.Threshold != nil ||
-		in.MaxWeight != nil ||
-		in.StepWeight != nil ||
-		in.Iterations != nil ||
-		in.Mirror != nil {
-		b = new(copyBlockCanaryAnalysis)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryAnalysis{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -107,85 +158,93 @@ func (in *CanaryAnalysis) DeepCopy() *CanaryAnalysis {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanaryAnalysis
-		block copyBlockCanaryAnalysis
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanaryAnalysis)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanaryAnalysis holds what the pointers of a CanaryAnalysis point to, in one allocation.
-type copyBlockCanaryAnalysis struct {
-	Interval   string
-	Threshold  int
-	MaxWeight  int
-	StepWeight int
-	Iterations int
-	Mirror     bool
-}
-
-func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, b *copyBlockCanaryAnalysis) {
-	*out = *in
+func (in *CanaryAnalysis) deepCopyCount(s *copySlabs) {
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.ints.wanted++
 	}
 	if in.MaxWeight != nil {
-		b.MaxWeight = *in.MaxWeight
-		out.MaxWeight = &b.MaxWeight
+		s.ints.wanted++
 	}
 	if in.StepWeight != nil {
-		b.StepWeight = *in.StepWeight
-		out.StepWeight = &b.StepWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
 	}
 	if in.Mirror != nil {
-		b.Mirror = *in.Mirror
-		out.Mirror = &b.Mirror
+		s.bools.wanted++
+	}
+	for i := range in.Match {
+		in.Match[i].deepCopyCount(s)
+	}
+	for i := range in.Metrics {
+		in.Metrics[i].deepCopyCount(s)
+	}
+	for i := range in.Webhooks {
+		in.Webhooks[i].deepCopyCount(s)
+	}
+}
+
+func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, s *copySlabs) {
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.ints.keep(*in.Threshold)
+	}
+	if in.MaxWeight != nil {
+		out.MaxWeight = s.ints.keep(*in.MaxWeight)
+	}
+	if in.StepWeight != nil {
+		out.StepWeight = s.ints.keep(*in.StepWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
+	}
+	if in.Mirror != nil {
+		out.Mirror = s.bools.keep(*in.Mirror)
 	}
 	if in.Match != nil {
 		out.Match = make([]AnalysisMatch, len(in.Match))
-		blocks := make([]copyBlockAnalysisMatch, len(in.Match))
 		for i := range in.Match {
-			in.Match[i].deepCopyWith(&out.Match[i], &blocks[i])
+			in.Match[i].deepCopyWith(&out.Match[i], s)
 		}
 	}
 	if in.Metrics != nil {
 		out.Metrics = make([]CanaryMetric, len(in.Metrics))
-		blocks := make([]copyBlockCanaryMetric, len(in.Metrics))
 		for i := range in.Metrics {
-			in.Metrics[i].deepCopyWith(&out.Metrics[i], &blocks[i])
+			in.Metrics[i].deepCopyWith(&out.Metrics[i], s)
 		}
 	}
 	if in.Webhooks != nil {
 		out.Webhooks = make([]CanaryWebhook, len(in.Webhooks))
-		blocks := make([]copyBlockCanaryWebhook, len(in.Webhooks))
 		for i := range in.Webhooks {
-			in.Webhooks[i].deepCopyWith(&out.Webhooks[i], &blocks[i])
+			in.Webhooks[i].deepCopyWith(&out.Webhooks[i], s)
 		}
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryCondition) DeepCopyInto(out *CanaryCondition) {
-	var b *copyBlockCanaryCondition
-	if in.Type != nil ||
-		in.Status != nil ||
-		in.Reason != nil ||
-		in.Message != nil ||
-		in.LastUpdateTime != nil ||
-		in.LastTransitionTime != nil {
-		b = new(copyBlockCanaryCondition)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryCondition{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryCondition), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -193,41 +252,50 @@ func (in *CanaryCondition) DeepCopy() *CanaryCondition {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryCondition
 		block copyBlockCanaryCondition
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryCondition holds what the pointers of a CanaryCondition point to, in one allocation.
+// copyBlockCanaryCondition holds the small structs that a CanaryCondition points to, in one allocation.
 type copyBlockCanaryCondition struct {
-	Type               string
-	Status             metav1.ConditionStatus
-	Reason             string
-	Message            string
 	LastUpdateTime     metav1.Time
 	LastTransitionTime metav1.Time
 }
 
-func (in *CanaryCondition) deepCopyWith(out *CanaryCondition, b *copyBlockCanaryCondition) {
-	*out = *in
+func (in *CanaryCondition) deepCopyCount(s *copySlabs) {
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.Status != nil {
-		b.Status = *in.Status
-		out.Status = &b.Status
+		s.strings.wanted++
 	}
 	if in.Reason != nil {
-		b.Reason = *in.Reason
-		out.Reason = &b.Reason
+		s.strings.wanted++
 	}
 	if in.Message != nil {
-		b.Message = *in.Message
-		out.Message = &b.Message
+		s.strings.wanted++
+	}
+}
+
+func (in *CanaryCondition) deepCopyWith(out *CanaryCondition, b *copyBlockCanaryCondition, s *copySlabs) {
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.Status != nil {
+		out.Status = (*metav1.ConditionStatus)(s.keepString(string(*in.Status)))
+	}
+	if in.Reason != nil {
+		out.Reason = s.keepString(*in.Reason)
+	}
+	if in.Message != nil {
+		out.Message = s.keepString(*in.Message)
 	}
 	if in.LastUpdateTime != nil {
 		b.LastUpdateTime = *in.LastUpdateTime
@@ -271,14 +339,14 @@ func (in *CanaryList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryMetric) DeepCopyInto(out *CanaryMetric) {
-	var b *copyBlockCanaryMetric
-	if in.Name != nil ||
-		in.Interval != nil ||
-		in.Threshold != nil ||
-		in.Query != nil {
-		b = new(copyBlockCanaryMetric)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryMetric{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -286,56 +354,54 @@ func (in *CanaryMetric) DeepCopy() *CanaryMetric {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanaryMetric
-		block copyBlockCanaryMetric
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanaryMetric)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanaryMetric holds what the pointers of a CanaryMetric point to, in one allocation.
-type copyBlockCanaryMetric struct {
-	Name      string
-	Interval  string
-	Threshold float64
-	Query     string
-}
-
-func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, b *copyBlockCanaryMetric) {
-	*out = *in
+func (in *CanaryMetric) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.float64s.wanted++
 	}
 	if in.Query != nil {
-		b.Query = *in.Query
-		out.Query = &b.Query
+		s.strings.wanted++
+	}
+}
+
+func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.float64s.keep(*in.Threshold)
+	}
+	if in.Query != nil {
+		out.Query = s.keepString(*in.Query)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryService) DeepCopyInto(out *CanaryService) {
-	var b *copyBlockCanaryService
-	if in.Name != nil ||
-		in.Port != nil ||
-		in.PortName != nil ||
-		in.TargetPort != nil ||
-		in.PortDiscovery != nil ||
-		in.Timeout != nil ||
-		in.MeshName != nil ||
-		in.Rewrite != nil {
-		b = new(copyBlockCanaryService)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryService{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryService), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -343,87 +409,120 @@ func (in *CanaryService) DeepCopy() *CanaryService {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryService
 		block copyBlockCanaryService
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryService holds what the pointers of a CanaryService point to, in one allocation.
+// copyBlockCanaryService holds the small structs that a CanaryService points to, in one allocation.
 type copyBlockCanaryService struct {
-	Name          string
-	Port          int32
-	PortName      string
-	TargetPort    intstr.IntOrString
-	PortDiscovery bool
-	Timeout       string
-	MeshName      string
-	Rewrite       HTTPRewrite
-	inRewrite     copyBlockHTTPRewrite
+	TargetPort intstr.IntOrString
+	Rewrite    HTTPRewrite
 }
 
-func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryService) {
-	*out = *in
+func (in *CanaryService) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		s.int32s.wanted++
 	}
 	if in.PortName != nil {
-		b.PortName = *in.PortName
-		out.PortName = &b.PortName
+		s.strings.wanted++
+	}
+	if in.PortDiscovery != nil {
+		s.bools.wanted++
+	}
+	if in.Timeout != nil {
+		s.strings.wanted++
+	}
+	if in.MeshName != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Match {
+		in.Match[i].deepCopyCount(s)
+	}
+	if in.Rewrite != nil {
+		in.Rewrite.deepCopyCount(s)
+	}
+	if in.Retries != nil {
+		in.Retries.deepCopyCount(s)
+	}
+	if in.CorsPolicy != nil {
+		in.CorsPolicy.deepCopyCount(s)
+	}
+	if in.TrafficPolicy != nil {
+		in.TrafficPolicy.deepCopyCount(s)
+	}
+}
+
+func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryService, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Port != nil {
+		out.Port = s.int32s.keep(*in.Port)
+	}
+	if in.PortName != nil {
+		out.PortName = s.keepString(*in.PortName)
 	}
 	if in.TargetPort != nil {
 		b.TargetPort = *in.TargetPort
 		out.TargetPort = &b.TargetPort
 	}
 	if in.PortDiscovery != nil {
-		b.PortDiscovery = *in.PortDiscovery
-		out.PortDiscovery = &b.PortDiscovery
+		out.PortDiscovery = s.bools.keep(*in.PortDiscovery)
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	if in.MeshName != nil {
-		b.MeshName = *in.MeshName
-		out.MeshName = &b.MeshName
+		out.MeshName = s.keepString(*in.MeshName)
 	}
 	out.Gateways = slices.Clone(in.Gateways)
 	out.Hosts = slices.Clone(in.Hosts)
 	out.Backends = slices.Clone(in.Backends)
 	if in.Match != nil {
 		out.Match = make([]HTTPMatchRequest, len(in.Match))
-		blocks := make([]copyBlockHTTPMatchRequest, len(in.Match))
 		for i := range in.Match {
-			in.Match[i].deepCopyWith(&out.Match[i], &blocks[i])
+			in.Match[i].deepCopyWith(&out.Match[i], s)
 		}
 	}
 	if in.Rewrite != nil {
-		in.Rewrite.deepCopyWith(&b.Rewrite, &b.inRewrite)
+		in.Rewrite.deepCopyWith(&b.Rewrite, s)
 		out.Rewrite = &b.Rewrite
 	}
-	out.Retries = in.Retries.DeepCopy()
+	if in.Retries != nil {
+		out.Retries = new(HTTPRetry)
+		in.Retries.deepCopyWith(out.Retries, s)
+	}
 	out.Headers = in.Headers.DeepCopy()
-	out.CorsPolicy = in.CorsPolicy.DeepCopy()
-	out.TrafficPolicy = in.TrafficPolicy.DeepCopy()
+	if in.CorsPolicy != nil {
+		out.CorsPolicy = new(CorsPolicy)
+		in.CorsPolicy.deepCopyWith(out.CorsPolicy, s)
+	}
+	if in.TrafficPolicy != nil {
+		out.TrafficPolicy = new(TrafficPolicy)
+		in.TrafficPolicy.deepCopyWith(out.TrafficPolicy, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanarySpec) DeepCopyInto(out *CanarySpec) {
-	var b *copyBlockCanarySpec
-	if in.Provider != nil ||
-		in.MetricsServer != nil ||
-		in.ProgressDeadlineSeconds != nil ||
-		in.SkipAnalysis != nil {
-		b = new(copyBlockCanarySpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanarySpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -431,60 +530,93 @@ func (in *CanarySpec) DeepCopy() *CanarySpec {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanarySpec
-		block copyBlockCanarySpec
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanarySpec)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanarySpec holds what the pointers of a CanarySpec point to, in one allocation.
-type copyBlockCanarySpec struct {
-	Provider                string
-	MetricsServer           string
-	ProgressDeadlineSeconds int32
-	SkipAnalysis            bool
-}
-
-func (in *CanarySpec) deepCopyWith(out *CanarySpec, b *copyBlockCanarySpec) {
-	*out = *in
+func (in *CanarySpec) deepCopyCount(s *copySlabs) {
 	if in.Provider != nil {
-		b.Provider = *in.Provider
-		out.Provider = &b.Provider
+		s.strings.wanted++
 	}
 	if in.MetricsServer != nil {
-		b.MetricsServer = *in.MetricsServer
-		out.MetricsServer = &b.MetricsServer
+		s.strings.wanted++
 	}
 	if in.ProgressDeadlineSeconds != nil {
-		b.ProgressDeadlineSeconds = *in.ProgressDeadlineSeconds
-		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
+		s.int32s.wanted++
 	}
-	out.TargetRef = in.TargetRef.DeepCopy()
-	out.AutoscalerRef = in.AutoscalerRef.DeepCopy()
-	out.IngressRef = in.IngressRef.DeepCopy()
-	out.Service = in.Service.DeepCopy()
+	if in.TargetRef != nil {
+		in.TargetRef.deepCopyCount(s)
+	}
+	if in.AutoscalerRef != nil {
+		in.AutoscalerRef.deepCopyCount(s)
+	}
+	if in.IngressRef != nil {
+		in.IngressRef.deepCopyCount(s)
+	}
+	if in.Service != nil {
+		in.Service.deepCopyCount(s)
+	}
 	if in.SkipAnalysis != nil {
-		b.SkipAnalysis = *in.SkipAnalysis
-		out.SkipAnalysis = &b.SkipAnalysis
+		s.bools.wanted++
 	}
-	out.CanaryAnalysis = in.CanaryAnalysis.DeepCopy()
+	if in.CanaryAnalysis != nil {
+		in.CanaryAnalysis.deepCopyCount(s)
+	}
+}
+
+func (in *CanarySpec) deepCopyWith(out *CanarySpec, s *copySlabs) {
+	if in.Provider != nil {
+		out.Provider = s.keepString(*in.Provider)
+	}
+	if in.MetricsServer != nil {
+		out.MetricsServer = s.keepString(*in.MetricsServer)
+	}
+	if in.ProgressDeadlineSeconds != nil {
+		out.ProgressDeadlineSeconds = s.int32s.keep(*in.ProgressDeadlineSeconds)
+	}
+	if in.TargetRef != nil {
+		out.TargetRef = new(CrossVersionObjectReference)
+		in.TargetRef.deepCopyWith(out.TargetRef, s)
+	}
+	if in.AutoscalerRef != nil {
+		out.AutoscalerRef = new(CrossVersionObjectReference)
+		in.AutoscalerRef.deepCopyWith(out.AutoscalerRef, s)
+	}
+	if in.IngressRef != nil {
+		out.IngressRef = new(CrossVersionObjectReference)
+		in.IngressRef.deepCopyWith(out.IngressRef, s)
+	}
+	if in.Service != nil {
+		p := new(struct {
+			value CanaryService
+			block copyBlockCanaryService
+		})
+		in.Service.deepCopyWith(&p.value, &p.block, s)
+		out.Service = &p.value
+	}
+	if in.SkipAnalysis != nil {
+		out.SkipAnalysis = s.bools.keep(*in.SkipAnalysis)
+	}
+	if in.CanaryAnalysis != nil {
+		out.CanaryAnalysis = new(CanaryAnalysis)
+		in.CanaryAnalysis.deepCopyWith(out.CanaryAnalysis, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
-	var b *copyBlockCanaryStatus
-	if in.Phase != nil ||
-		in.FailedChecks != nil ||
-		in.CanaryWeight != nil ||
-		in.Iterations != nil ||
-		in.LastAppliedSpec != nil ||
-		in.LastPromotedSpec != nil ||
-		in.LastTransitionTime != nil {
-		b = new(copyBlockCanaryStatus)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryStatus{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryStatus), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -492,51 +624,65 @@ func (in *CanaryStatus) DeepCopy() *CanaryStatus {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryStatus
 		block copyBlockCanaryStatus
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryStatus holds what the pointers of a CanaryStatus point to, in one allocation.
+// copyBlockCanaryStatus holds the small structs that a CanaryStatus points to, in one allocation.
 type copyBlockCanaryStatus struct {
-	Phase              string
-	FailedChecks       int
-	CanaryWeight       int
-	Iterations         int
-	LastAppliedSpec    string
-	LastPromotedSpec   string
 	LastTransitionTime metav1.Time
 }
 
-func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus) {
-	*out = *in
+func (in *CanaryStatus) deepCopyCount(s *copySlabs) {
 	if in.Phase != nil {
-		b.Phase = *in.Phase
-		out.Phase = &b.Phase
+		s.strings.wanted++
 	}
 	if in.FailedChecks != nil {
-		b.FailedChecks = *in.FailedChecks
-		out.FailedChecks = &b.FailedChecks
+		s.ints.wanted++
 	}
 	if in.CanaryWeight != nil {
-		b.CanaryWeight = *in.CanaryWeight
-		out.CanaryWeight = &b.CanaryWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
+	}
+	if in.LastAppliedSpec != nil {
+		s.strings.wanted++
+	}
+	if in.LastPromotedSpec != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Conditions {
+		in.Conditions[i].deepCopyCount(s)
+	}
+}
+
+func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus, s *copySlabs) {
+	if in.Phase != nil {
+		out.Phase = s.keepString(*in.Phase)
+	}
+	if in.FailedChecks != nil {
+		out.FailedChecks = s.ints.keep(*in.FailedChecks)
+	}
+	if in.CanaryWeight != nil {
+		out.CanaryWeight = s.ints.keep(*in.CanaryWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
 	}
 	out.TrackedConfigs = maps.Clone(in.TrackedConfigs)
 	if in.LastAppliedSpec != nil {
-		b.LastAppliedSpec = *in.LastAppliedSpec
-		out.LastAppliedSpec = &b.LastAppliedSpec
+		out.LastAppliedSpec = s.keepString(*in.LastAppliedSpec)
 	}
 	if in.LastPromotedSpec != nil {
-		b.LastPromotedSpec = *in.LastPromotedSpec
-		out.LastPromotedSpec = &b.LastPromotedSpec
+		out.LastPromotedSpec = s.keepString(*in.LastPromotedSpec)
 	}
 	if in.LastTransitionTime != nil {
 		b.LastTransitionTime = *in.LastTransitionTime
@@ -546,21 +692,21 @@ func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus
 		out.Conditions = make([]CanaryCondition, len(in.Conditions))
 		blocks := make([]copyBlockCanaryCondition, len(in.Conditions))
 		for i := range in.Conditions {
-			in.Conditions[i].deepCopyWith(&out.Conditions[i], &blocks[i])
+			in.Conditions[i].deepCopyWith(&out.Conditions[i], &blocks[i], s)
 		}
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryWebhook) DeepCopyInto(out *CanaryWebhook) {
-	var b *copyBlockCanaryWebhook
-	if in.Name != nil ||
-		in.Type != nil ||
-		in.URL != nil ||
-		in.Timeout != nil {
-		b = new(copyBlockCanaryWebhook)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryWebhook{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -568,51 +714,55 @@ func (in *CanaryWebhook) DeepCopy() *CanaryWebhook {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanaryWebhook
-		block copyBlockCanaryWebhook
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanaryWebhook)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanaryWebhook holds what the pointers of a CanaryWebhook point to, in one allocation.
-type copyBlockCanaryWebhook struct {
-	Name    string
-	Type    string
-	URL     string
-	Timeout string
-}
-
-func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, b *copyBlockCanaryWebhook) {
-	*out = *in
+func (in *CanaryWebhook) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.URL != nil {
-		b.URL = *in.URL
-		out.URL = &b.URL
+		s.strings.wanted++
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		s.strings.wanted++
+	}
+}
+
+func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.URL != nil {
+		out.URL = s.keepString(*in.URL)
+	}
+	if in.Timeout != nil {
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	out.Metadata = maps.Clone(in.Metadata)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConnectionPoolSettings) DeepCopyInto(out *ConnectionPoolSettings) {
-	var b *copyBlockConnectionPoolSettings
-	if in.TCP != nil ||
-		in.HTTP != nil {
-		b = new(copyBlockConnectionPoolSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ConnectionPoolSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockConnectionPoolSettings), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -620,43 +770,52 @@ func (in *ConnectionPoolSettings) DeepCopy() *ConnectionPoolSettings {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value ConnectionPoolSettings
 		block copyBlockConnectionPoolSettings
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockConnectionPoolSettings holds what the pointers of a ConnectionPoolSettings point to, in one allocation.
+// copyBlockConnectionPoolSettings holds the small structs that a ConnectionPoolSettings points to, in one allocation.
 type copyBlockConnectionPoolSettings struct {
-	TCP    TCPSettings
-	inTCP  copyBlockTCPSettings
-	HTTP   HTTPSettings
-	inHTTP copyBlockHTTPSettings
+	TCP TCPSettings
 }
 
-func (in *ConnectionPoolSettings) deepCopyWith(out *ConnectionPoolSettings, b *copyBlockConnectionPoolSettings) {
-	*out = *in
+func (in *ConnectionPoolSettings) deepCopyCount(s *copySlabs) {
 	if in.TCP != nil {
-		in.TCP.deepCopyWith(&b.TCP, &b.inTCP)
+		in.TCP.deepCopyCount(s)
+	}
+	if in.HTTP != nil {
+		in.HTTP.deepCopyCount(s)
+	}
+}
+
+func (in *ConnectionPoolSettings) deepCopyWith(out *ConnectionPoolSettings, b *copyBlockConnectionPoolSettings, s *copySlabs) {
+	if in.TCP != nil {
+		in.TCP.deepCopyWith(&b.TCP, s)
 		out.TCP = &b.TCP
 	}
 	if in.HTTP != nil {
-		in.HTTP.deepCopyWith(&b.HTTP, &b.inHTTP)
-		out.HTTP = &b.HTTP
+		out.HTTP = new(HTTPSettings)
+		in.HTTP.deepCopyWith(out.HTTP, s)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConsistentHashLB) DeepCopyInto(out *ConsistentHashLB) {
-	var b *copyBlockConsistentHashLB
-	if in.HTTPHeaderName != nil ||
-		in.UseSourceIP != nil ||
-		in.MinimumRingSize != nil {
-		b = new(copyBlockConsistentHashLB)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ConsistentHashLB{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -664,46 +823,55 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ConsistentHashLB
-		block copyBlockConsistentHashLB
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ConsistentHashLB)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockConsistentHashLB holds what the pointers of a ConsistentHashLB point to, in one allocation.
-type copyBlockConsistentHashLB struct {
-	HTTPHeaderName  string
-	UseSourceIP     bool
-	MinimumRingSize uint64
-}
-
-func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, b *copyBlockConsistentHashLB) {
-	*out = *in
+func (in *ConsistentHashLB) deepCopyCount(s *copySlabs) {
 	if in.HTTPHeaderName != nil {
-		b.HTTPHeaderName = *in.HTTPHeaderName
-		out.HTTPHeaderName = &b.HTTPHeaderName
+		s.strings.wanted++
 	}
-	out.HTTPCookie = in.HTTPCookie.DeepCopy()
+	if in.HTTPCookie != nil {
+		in.HTTPCookie.deepCopyCount(s)
+	}
 	if in.UseSourceIP != nil {
-		b.UseSourceIP = *in.UseSourceIP
-		out.UseSourceIP = &b.UseSourceIP
+		s.bools.wanted++
 	}
 	if in.MinimumRingSize != nil {
-		b.MinimumRingSize = *in.MinimumRingSize
-		out.MinimumRingSize = &b.MinimumRingSize
+		s.uint64s.wanted++
+	}
+}
+
+func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, s *copySlabs) {
+	if in.HTTPHeaderName != nil {
+		out.HTTPHeaderName = s.keepString(*in.HTTPHeaderName)
+	}
+	if in.HTTPCookie != nil {
+		out.HTTPCookie = new(HTTPCookie)
+		in.HTTPCookie.deepCopyWith(out.HTTPCookie, s)
+	}
+	if in.UseSourceIP != nil {
+		out.UseSourceIP = s.bools.keep(*in.UseSourceIP)
+	}
+	if in.MinimumRingSize != nil {
+		out.MinimumRingSize = s.uint64s.keep(*in.MinimumRingSize)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CorsPolicy) DeepCopyInto(out *CorsPolicy) {
-	var b *copyBlockCorsPolicy
-	if in.MaxAge != nil ||
-		in.AllowCredentials != nil {
-		b = new(copyBlockCorsPolicy)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CorsPolicy{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -711,45 +879,46 @@ func (in *CorsPolicy) DeepCopy() *CorsPolicy {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CorsPolicy
-		block copyBlockCorsPolicy
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CorsPolicy)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCorsPolicy holds what the pointers of a CorsPolicy point to, in one allocation.
-type copyBlockCorsPolicy struct {
-	MaxAge           string
-	AllowCredentials bool
+func (in *CorsPolicy) deepCopyCount(s *copySlabs) {
+	if in.MaxAge != nil {
+		s.strings.wanted++
+	}
+	if in.AllowCredentials != nil {
+		s.bools.wanted++
+	}
 }
 
-func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, b *copyBlockCorsPolicy) {
-	*out = *in
+func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, s *copySlabs) {
 	out.AllowOrigin = slices.Clone(in.AllowOrigin)
 	out.AllowMethods = slices.Clone(in.AllowMethods)
 	out.AllowHeaders = slices.Clone(in.AllowHeaders)
 	out.ExposeHeaders = slices.Clone(in.ExposeHeaders)
 	if in.MaxAge != nil {
-		b.MaxAge = *in.MaxAge
-		out.MaxAge = &b.MaxAge
+		out.MaxAge = s.keepString(*in.MaxAge)
 	}
 	if in.AllowCredentials != nil {
-		b.AllowCredentials = *in.AllowCredentials
-		out.AllowCredentials = &b.AllowCredentials
+		out.AllowCredentials = s.bools.keep(*in.AllowCredentials)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectReference) {
-	var b *copyBlockCrossVersionObjectReference
-	if in.APIVersion != nil ||
-		in.Kind != nil ||
-		in.Name != nil {
-		b = new(copyBlockCrossVersionObjectReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CrossVersionObjectReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -757,46 +926,48 @@ func (in *CrossVersionObjectReference) DeepCopy() *CrossVersionObjectReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CrossVersionObjectReference
-		block copyBlockCrossVersionObjectReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CrossVersionObjectReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCrossVersionObjectReference holds what the pointers of a CrossVersionObjectReference point to, in one allocation.
-type copyBlockCrossVersionObjectReference struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func (in *CrossVersionObjectReference) deepCopyWith(out *CrossVersionObjectReference, b *copyBlockCrossVersionObjectReference) {
-	*out = *in
+func (in *CrossVersionObjectReference) deepCopyCount(s *copySlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+}
+
+func (in *CrossVersionObjectReference) deepCopyWith(out *CrossVersionObjectReference, s *copySlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPCookie) DeepCopyInto(out *HTTPCookie) {
-	var b *copyBlockHTTPCookie
-	if in.Name != nil ||
-		in.Path != nil ||
-		in.TTL != nil {
-		b = new(copyBlockHTTPCookie)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPCookie{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -804,44 +975,48 @@ func (in *HTTPCookie) DeepCopy() *HTTPCookie {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPCookie
-		block copyBlockHTTPCookie
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPCookie)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPCookie holds what the pointers of a HTTPCookie point to, in one allocation.
-type copyBlockHTTPCookie struct {
-	Name string
-	Path string
-	TTL  string
-}
-
-func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, b *copyBlockHTTPCookie) {
-	*out = *in
+func (in *HTTPCookie) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Path != nil {
-		b.Path = *in.Path
-		out.Path = &b.Path
+		s.strings.wanted++
 	}
 	if in.TTL != nil {
-		b.TTL = *in.TTL
-		out.TTL = &b.TTL
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Path != nil {
+		out.Path = s.keepString(*in.Path)
+	}
+	if in.TTL != nil {
+		out.TTL = s.keepString(*in.TTL)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPMatchRequest) DeepCopyInto(out *HTTPMatchRequest) {
-	var b *copyBlockHTTPMatchRequest
-	if in.Port != nil {
-		b = new(copyBlockHTTPMatchRequest)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPMatchRequest{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -849,25 +1024,49 @@ func (in *HTTPMatchRequest) DeepCopy() *HTTPMatchRequest {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPMatchRequest
-		block copyBlockHTTPMatchRequest
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPMatchRequest)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPMatchRequest holds what the pointers of a HTTPMatchRequest point to, in one allocation.
-type copyBlockHTTPMatchRequest struct {
-	Port uint32
+func (in *HTTPMatchRequest) deepCopyCount(s *copySlabs) {
+	if in.URI != nil {
+		in.URI.deepCopyCount(s)
+	}
+	if in.Scheme != nil {
+		in.Scheme.deepCopyCount(s)
+	}
+	if in.Method != nil {
+		in.Method.deepCopyCount(s)
+	}
+	if in.Authority != nil {
+		in.Authority.deepCopyCount(s)
+	}
+	if in.Port != nil {
+		s.uint32s.wanted++
+	}
 }
 
-func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTPMatchRequest) {
-	*out = *in
-	out.URI = in.URI.DeepCopy()
-	out.Scheme = in.Scheme.DeepCopy()
-	out.Method = in.Method.DeepCopy()
-	out.Authority = in.Authority.DeepCopy()
+func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, s *copySlabs) {
+	if in.URI != nil {
+		out.URI = new(StringMatch)
+		in.URI.deepCopyWith(out.URI, s)
+	}
+	if in.Scheme != nil {
+		out.Scheme = new(StringMatch)
+		in.Scheme.deepCopyWith(out.Scheme, s)
+	}
+	if in.Method != nil {
+		out.Method = new(StringMatch)
+		in.Method.deepCopyWith(out.Method, s)
+	}
+	if in.Authority != nil {
+		out.Authority = new(StringMatch)
+		in.Authority.deepCopyWith(out.Authority, s)
+	}
 	if in.Headers != nil {
 		out.Headers = make(map[string]StringMatch, len(in.Headers))
 		for key, val := range in.Headers {
@@ -877,8 +1076,7 @@ func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTP
 		}
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		out.Port = s.uint32s.keep(*in.Port)
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
 	out.Gateways = slices.Clone(in.Gateways)
@@ -886,13 +1084,14 @@ func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTP
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRetry) DeepCopyInto(out *HTTPRetry) {
-	var b *copyBlockHTTPRetry
-	if in.Attempts != nil ||
-		in.PerTryTimeout != nil ||
-		in.RetryOn != nil {
-		b = new(copyBlockHTTPRetry)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPRetry{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -900,45 +1099,48 @@ func (in *HTTPRetry) DeepCopy() *HTTPRetry {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPRetry
-		block copyBlockHTTPRetry
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPRetry)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPRetry holds what the pointers of a HTTPRetry point to, in one allocation.
-type copyBlockHTTPRetry struct {
-	Attempts      int
-	PerTryTimeout string
-	RetryOn       string
-}
-
-func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, b *copyBlockHTTPRetry) {
-	*out = *in
+func (in *HTTPRetry) deepCopyCount(s *copySlabs) {
 	if in.Attempts != nil {
-		b.Attempts = *in.Attempts
-		out.Attempts = &b.Attempts
+		s.ints.wanted++
 	}
 	if in.PerTryTimeout != nil {
-		b.PerTryTimeout = *in.PerTryTimeout
-		out.PerTryTimeout = &b.PerTryTimeout
+		s.strings.wanted++
 	}
 	if in.RetryOn != nil {
-		b.RetryOn = *in.RetryOn
-		out.RetryOn = &b.RetryOn
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, s *copySlabs) {
+	if in.Attempts != nil {
+		out.Attempts = s.ints.keep(*in.Attempts)
+	}
+	if in.PerTryTimeout != nil {
+		out.PerTryTimeout = s.keepString(*in.PerTryTimeout)
+	}
+	if in.RetryOn != nil {
+		out.RetryOn = s.keepString(*in.RetryOn)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRewrite) DeepCopyInto(out *HTTPRewrite) {
-	var b *copyBlockHTTPRewrite
-	if in.URI != nil ||
-		in.Authority != nil {
-		b = new(copyBlockHTTPRewrite)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPRewrite{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -946,42 +1148,42 @@ func (in *HTTPRewrite) DeepCopy() *HTTPRewrite {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPRewrite
-		block copyBlockHTTPRewrite
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPRewrite)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPRewrite holds what the pointers of a HTTPRewrite point to, in one allocation.
-type copyBlockHTTPRewrite struct {
-	URI       string
-	Authority string
-}
-
-func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, b *copyBlockHTTPRewrite) {
-	*out = *in
+func (in *HTTPRewrite) deepCopyCount(s *copySlabs) {
 	if in.URI != nil {
-		b.URI = *in.URI
-		out.URI = &b.URI
+		s.strings.wanted++
 	}
 	if in.Authority != nil {
-		b.Authority = *in.Authority
-		out.Authority = &b.Authority
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, s *copySlabs) {
+	if in.URI != nil {
+		out.URI = s.keepString(*in.URI)
+	}
+	if in.Authority != nil {
+		out.Authority = s.keepString(*in.Authority)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPSettings) DeepCopyInto(out *HTTPSettings) {
-	var b *copyBlockHTTPSettings
-	if in.HTTP1MaxPendingRequests != nil ||
-		in.HTTP2MaxRequests != nil ||
-		in.MaxRequestsPerConnection != nil ||
-		in.MaxRetries != nil {
-		b = new(copyBlockHTTPSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -989,52 +1191,54 @@ func (in *HTTPSettings) DeepCopy() *HTTPSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPSettings
-		block copyBlockHTTPSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPSettings holds what the pointers of a HTTPSettings point to, in one allocation.
-type copyBlockHTTPSettings struct {
-	HTTP1MaxPendingRequests  int32
-	HTTP2MaxRequests         int32
-	MaxRequestsPerConnection int32
-	MaxRetries               int32
-}
-
-func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, b *copyBlockHTTPSettings) {
-	*out = *in
+func (in *HTTPSettings) deepCopyCount(s *copySlabs) {
 	if in.HTTP1MaxPendingRequests != nil {
-		b.HTTP1MaxPendingRequests = *in.HTTP1MaxPendingRequests
-		out.HTTP1MaxPendingRequests = &b.HTTP1MaxPendingRequests
+		s.int32s.wanted++
 	}
 	if in.HTTP2MaxRequests != nil {
-		b.HTTP2MaxRequests = *in.HTTP2MaxRequests
-		out.HTTP2MaxRequests = &b.HTTP2MaxRequests
+		s.int32s.wanted++
 	}
 	if in.MaxRequestsPerConnection != nil {
-		b.MaxRequestsPerConnection = *in.MaxRequestsPerConnection
-		out.MaxRequestsPerConnection = &b.MaxRequestsPerConnection
+		s.int32s.wanted++
 	}
 	if in.MaxRetries != nil {
-		b.MaxRetries = *in.MaxRetries
-		out.MaxRetries = &b.MaxRetries
+		s.int32s.wanted++
+	}
+}
+
+func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, s *copySlabs) {
+	if in.HTTP1MaxPendingRequests != nil {
+		out.HTTP1MaxPendingRequests = s.int32s.keep(*in.HTTP1MaxPendingRequests)
+	}
+	if in.HTTP2MaxRequests != nil {
+		out.HTTP2MaxRequests = s.int32s.keep(*in.HTTP2MaxRequests)
+	}
+	if in.MaxRequestsPerConnection != nil {
+		out.MaxRequestsPerConnection = s.int32s.keep(*in.MaxRequestsPerConnection)
+	}
+	if in.MaxRetries != nil {
+		out.MaxRetries = s.int32s.keep(*in.MaxRetries)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HeaderMatch) DeepCopyInto(out *HeaderMatch) {
-	var b *copyBlockHeaderMatch
-	if in.Exact != nil ||
-		in.Prefix != nil ||
-		in.Suffix != nil ||
-		in.Regex != nil {
-		b = new(copyBlockHeaderMatch)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HeaderMatch{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1042,39 +1246,41 @@ func (in *HeaderMatch) DeepCopy() *HeaderMatch {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HeaderMatch
-		block copyBlockHeaderMatch
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HeaderMatch)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHeaderMatch holds what the pointers of a HeaderMatch point to, in one allocation.
-type copyBlockHeaderMatch struct {
-	Exact  string
-	Prefix string
-	Suffix string
-	Regex  string
-}
-
-func (in *HeaderMatch) deepCopyWith(out *HeaderMatch, b *copyBlockHeaderMatch) {
-	*out = *in
+func (in *HeaderMatch) deepCopyCount(s *copySlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Suffix != nil {
-		b.Suffix = *in.Suffix
-		out.Suffix = &b.Suffix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
+	}
+}
+
+func (in *HeaderMatch) deepCopyWith(out *HeaderMatch, s *copySlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Suffix != nil {
+		out.Suffix = s.keepString(*in.Suffix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
@@ -1098,12 +1304,9 @@ func (in *HeaderOperations) DeepCopy() *HeaderOperations {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Headers) DeepCopyInto(out *Headers) {
-	var b *copyBlockHeaders
-	if in.Request != nil ||
-		in.Response != nil {
-		b = new(copyBlockHeaders)
-	}
-	in.deepCopyWith(out, b)
+	*out = *in
+	out.Request = in.Request.DeepCopy()
+	out.Response = in.Response.DeepCopy()
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1111,39 +1314,21 @@ func (in *Headers) DeepCopy() *Headers {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Headers
-		block copyBlockHeaders
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockHeaders holds what the pointers of a Headers point to, in one allocation.
-type copyBlockHeaders struct {
-	Request  HeaderOperations
-	Response HeaderOperations
-}
-
-func (in *Headers) deepCopyWith(out *Headers, b *copyBlockHeaders) {
-	*out = *in
-	if in.Request != nil {
-		in.Request.DeepCopyInto(&b.Request)
-		out.Request = &b.Request
-	}
-	if in.Response != nil {
-		in.Response.DeepCopyInto(&b.Response)
-		out.Response = &b.Response
-	}
+	out := new(Headers)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LoadBalancerSettings) DeepCopyInto(out *LoadBalancerSettings) {
-	var b *copyBlockLoadBalancerSettings
-	if in.Simple != nil {
-		b = new(copyBlockLoadBalancerSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = LoadBalancerSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1151,38 +1336,43 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value LoadBalancerSettings
-		block copyBlockLoadBalancerSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(LoadBalancerSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockLoadBalancerSettings holds what the pointers of a LoadBalancerSettings point to, in one allocation.
-type copyBlockLoadBalancerSettings struct {
-	Simple string
-}
-
-func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, b *copyBlockLoadBalancerSettings) {
-	*out = *in
+func (in *LoadBalancerSettings) deepCopyCount(s *copySlabs) {
 	if in.Simple != nil {
-		b.Simple = *in.Simple
-		out.Simple = &b.Simple
+		s.strings.wanted++
 	}
-	out.ConsistentHash = in.ConsistentHash.DeepCopy()
+	if in.ConsistentHash != nil {
+		in.ConsistentHash.deepCopyCount(s)
+	}
+}
+
+func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, s *copySlabs) {
+	if in.Simple != nil {
+		out.Simple = s.keepString(*in.Simple)
+	}
+	if in.ConsistentHash != nil {
+		out.ConsistentHash = new(ConsistentHashLB)
+		in.ConsistentHash.deepCopyWith(out.ConsistentHash, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *OutlierDetection) DeepCopyInto(out *OutlierDetection) {
-	var b *copyBlockOutlierDetection
-	if in.ConsecutiveErrors != nil ||
-		in.MaxEjectionPercent != nil ||
-		in.Interval != nil ||
-		in.BaseEjectionTime != nil {
-		b = new(copyBlockOutlierDetection)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = OutlierDetection{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1190,50 +1380,54 @@ func (in *OutlierDetection) DeepCopy() *OutlierDetection {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value OutlierDetection
-		block copyBlockOutlierDetection
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(OutlierDetection)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockOutlierDetection holds what the pointers of a OutlierDetection point to, in one allocation.
-type copyBlockOutlierDetection struct {
-	ConsecutiveErrors  int32
-	MaxEjectionPercent int32
-	Interval           string
-	BaseEjectionTime   string
-}
-
-func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, b *copyBlockOutlierDetection) {
-	*out = *in
+func (in *OutlierDetection) deepCopyCount(s *copySlabs) {
 	if in.ConsecutiveErrors != nil {
-		b.ConsecutiveErrors = *in.ConsecutiveErrors
-		out.ConsecutiveErrors = &b.ConsecutiveErrors
+		s.int32s.wanted++
 	}
 	if in.MaxEjectionPercent != nil {
-		b.MaxEjectionPercent = *in.MaxEjectionPercent
-		out.MaxEjectionPercent = &b.MaxEjectionPercent
+		s.int32s.wanted++
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.BaseEjectionTime != nil {
-		b.BaseEjectionTime = *in.BaseEjectionTime
-		out.BaseEjectionTime = &b.BaseEjectionTime
+		s.strings.wanted++
+	}
+}
+
+func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, s *copySlabs) {
+	if in.ConsecutiveErrors != nil {
+		out.ConsecutiveErrors = s.int32s.keep(*in.ConsecutiveErrors)
+	}
+	if in.MaxEjectionPercent != nil {
+		out.MaxEjectionPercent = s.int32s.keep(*in.MaxEjectionPercent)
+	}
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.BaseEjectionTime != nil {
+		out.BaseEjectionTime = s.keepString(*in.BaseEjectionTime)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PortSelector) DeepCopyInto(out *PortSelector) {
-	var b *copyBlockPortSelector
-	if in.Number != nil ||
-		in.Name != nil {
-		b = new(copyBlockPortSelector)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = PortSelector{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1241,39 +1435,42 @@ func (in *PortSelector) DeepCopy() *PortSelector {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value PortSelector
-		block copyBlockPortSelector
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(PortSelector)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockPortSelector holds what the pointers of a PortSelector point to, in one allocation.
-type copyBlockPortSelector struct {
-	Number uint32
-	Name   string
-}
-
-func (in *PortSelector) deepCopyWith(out *PortSelector, b *copyBlockPortSelector) {
-	*out = *in
+func (in *PortSelector) deepCopyCount(s *copySlabs) {
 	if in.Number != nil {
-		b.Number = *in.Number
-		out.Number = &b.Number
+		s.uint32s.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+}
+
+func (in *PortSelector) deepCopyWith(out *PortSelector, s *copySlabs) {
+	if in.Number != nil {
+		out.Number = s.uint32s.keep(*in.Number)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PortTrafficPolicy) DeepCopyInto(out *PortTrafficPolicy) {
-	var b *copyBlockPortTrafficPolicy
-	if in.Port != nil {
-		b = new(copyBlockPortTrafficPolicy)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = PortTrafficPolicy{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockPortTrafficPolicy), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1281,42 +1478,77 @@ func (in *PortTrafficPolicy) DeepCopy() *PortTrafficPolicy {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value PortTrafficPolicy
 		block copyBlockPortTrafficPolicy
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockPortTrafficPolicy holds what the pointers of a PortTrafficPolicy point to, in one allocation.
+// copyBlockPortTrafficPolicy holds the small structs that a PortTrafficPolicy points to, in one allocation.
 type copyBlockPortTrafficPolicy struct {
-	Port   PortSelector
-	inPort copyBlockPortSelector
+	Port PortSelector
 }
 
-func (in *PortTrafficPolicy) deepCopyWith(out *PortTrafficPolicy, b *copyBlockPortTrafficPolicy) {
-	*out = *in
+func (in *PortTrafficPolicy) deepCopyCount(s *copySlabs) {
 	if in.Port != nil {
-		in.Port.deepCopyWith(&b.Port, &b.inPort)
+		in.Port.deepCopyCount(s)
+	}
+	if in.LoadBalancer != nil {
+		in.LoadBalancer.deepCopyCount(s)
+	}
+	if in.ConnectionPool != nil {
+		in.ConnectionPool.deepCopyCount(s)
+	}
+	if in.OutlierDetection != nil {
+		in.OutlierDetection.deepCopyCount(s)
+	}
+	if in.TLS != nil {
+		in.TLS.deepCopyCount(s)
+	}
+}
+
+func (in *PortTrafficPolicy) deepCopyWith(out *PortTrafficPolicy, b *copyBlockPortTrafficPolicy, s *copySlabs) {
+	if in.Port != nil {
+		in.Port.deepCopyWith(&b.Port, s)
 		out.Port = &b.Port
 	}
-	out.LoadBalancer = in.LoadBalancer.DeepCopy()
-	out.ConnectionPool = in.ConnectionPool.DeepCopy()
-	out.OutlierDetection = in.OutlierDetection.DeepCopy()
-	out.TLS = in.TLS.DeepCopy()
+	if in.LoadBalancer != nil {
+		out.LoadBalancer = new(LoadBalancerSettings)
+		in.LoadBalancer.deepCopyWith(out.LoadBalancer, s)
+	}
+	if in.ConnectionPool != nil {
+		p := new(struct {
+			value ConnectionPoolSettings
+			block copyBlockConnectionPoolSettings
+		})
+		in.ConnectionPool.deepCopyWith(&p.value, &p.block, s)
+		out.ConnectionPool = &p.value
+	}
+	if in.OutlierDetection != nil {
+		out.OutlierDetection = new(OutlierDetection)
+		in.OutlierDetection.deepCopyWith(out.OutlierDetection, s)
+	}
+	if in.TLS != nil {
+		out.TLS = new(TLSSettings)
+		in.TLS.deepCopyWith(out.TLS, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *StringMatch) DeepCopyInto(out *StringMatch) {
-	var b *copyBlockStringMatch
-	if in.Exact != nil ||
-		in.Prefix != nil ||
-		in.Suffix != nil ||
-		in.Regex != nil {
-		b = new(copyBlockStringMatch)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = StringMatch{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1324,50 +1556,54 @@ func (in *StringMatch) DeepCopy() *StringMatch {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value StringMatch
-		block copyBlockStringMatch
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(StringMatch)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockStringMatch holds what the pointers of a StringMatch point to, in one allocation.
-type copyBlockStringMatch struct {
-	Exact  string
-	Prefix string
-	Suffix string
-	Regex  string
-}
-
-func (in *StringMatch) deepCopyWith(out *StringMatch, b *copyBlockStringMatch) {
-	*out = *in
+func (in *StringMatch) deepCopyCount(s *copySlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Suffix != nil {
-		b.Suffix = *in.Suffix
-		out.Suffix = &b.Suffix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
+	}
+}
+
+func (in *StringMatch) deepCopyWith(out *StringMatch, s *copySlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Suffix != nil {
+		out.Suffix = s.keepString(*in.Suffix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TCPSettings) DeepCopyInto(out *TCPSettings) {
-	var b *copyBlockTCPSettings
-	if in.MaxConnections != nil ||
-		in.ConnectTimeout != nil {
-		b = new(copyBlockTCPSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = TCPSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1375,43 +1611,42 @@ func (in *TCPSettings) DeepCopy() *TCPSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value TCPSettings
-		block copyBlockTCPSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(TCPSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockTCPSettings holds what the pointers of a TCPSettings point to, in one allocation.
-type copyBlockTCPSettings struct {
-	MaxConnections int32
-	ConnectTimeout string
-}
-
-func (in *TCPSettings) deepCopyWith(out *TCPSettings, b *copyBlockTCPSettings) {
-	*out = *in
+func (in *TCPSettings) deepCopyCount(s *copySlabs) {
 	if in.MaxConnections != nil {
-		b.MaxConnections = *in.MaxConnections
-		out.MaxConnections = &b.MaxConnections
+		s.int32s.wanted++
 	}
 	if in.ConnectTimeout != nil {
-		b.ConnectTimeout = *in.ConnectTimeout
-		out.ConnectTimeout = &b.ConnectTimeout
+		s.strings.wanted++
+	}
+}
+
+func (in *TCPSettings) deepCopyWith(out *TCPSettings, s *copySlabs) {
+	if in.MaxConnections != nil {
+		out.MaxConnections = s.int32s.keep(*in.MaxConnections)
+	}
+	if in.ConnectTimeout != nil {
+		out.ConnectTimeout = s.keepString(*in.ConnectTimeout)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TLSSettings) DeepCopyInto(out *TLSSettings) {
-	var b *copyBlockTLSSettings
-	if in.Mode != nil ||
-		in.ClientCertificate != nil ||
-		in.PrivateKey != nil ||
-		in.CACertificates != nil ||
-		in.SNI != nil {
-		b = new(copyBlockTLSSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = TLSSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1419,62 +1654,61 @@ func (in *TLSSettings) DeepCopy() *TLSSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value TLSSettings
-		block copyBlockTLSSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(TLSSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockTLSSettings holds what the pointers of a TLSSettings point to, in one allocation.
-type copyBlockTLSSettings struct {
-	Mode              string
-	ClientCertificate string
-	PrivateKey        string
-	CACertificates    string
-	SNI               string
-}
-
-func (in *TLSSettings) deepCopyWith(out *TLSSettings, b *copyBlockTLSSettings) {
-	*out = *in
+func (in *TLSSettings) deepCopyCount(s *copySlabs) {
 	if in.Mode != nil {
-		b.Mode = *in.Mode
-		out.Mode = &b.Mode
+		s.strings.wanted++
 	}
 	if in.ClientCertificate != nil {
-		b.ClientCertificate = *in.ClientCertificate
-		out.ClientCertificate = &b.ClientCertificate
+		s.strings.wanted++
 	}
 	if in.PrivateKey != nil {
-		b.PrivateKey = *in.PrivateKey
-		out.PrivateKey = &b.PrivateKey
+		s.strings.wanted++
 	}
 	if in.CACertificates != nil {
-		b.CACertificates = *in.CACertificates
-		out.CACertificates = &b.CACertificates
+		s.strings.wanted++
 	}
 	if in.SNI != nil {
-		b.SNI = *in.SNI
-		out.SNI = &b.SNI
+		s.strings.wanted++
+	}
+}
+
+func (in *TLSSettings) deepCopyWith(out *TLSSettings, s *copySlabs) {
+	if in.Mode != nil {
+		out.Mode = s.keepString(*in.Mode)
+	}
+	if in.ClientCertificate != nil {
+		out.ClientCertificate = s.keepString(*in.ClientCertificate)
+	}
+	if in.PrivateKey != nil {
+		out.PrivateKey = s.keepString(*in.PrivateKey)
+	}
+	if in.CACertificates != nil {
+		out.CACertificates = s.keepString(*in.CACertificates)
+	}
+	if in.SNI != nil {
+		out.SNI = s.keepString(*in.SNI)
 	}
 	out.SubjectAltNames = slices.Clone(in.SubjectAltNames)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TrafficPolicy) DeepCopyInto(out *TrafficPolicy) {
-	*out = *in
-	out.LoadBalancer = in.LoadBalancer.DeepCopy()
-	out.ConnectionPool = in.ConnectionPool.DeepCopy()
-	out.OutlierDetection = in.OutlierDetection.DeepCopy()
-	out.TLS = in.TLS.DeepCopy()
-	if in.PortLevelSettings != nil {
-		out.PortLevelSettings = make([]PortTrafficPolicy, len(in.PortLevelSettings))
-		blocks := make([]copyBlockPortTrafficPolicy, len(in.PortLevelSettings))
-		for i := range in.PortLevelSettings {
-			in.PortLevelSettings[i].deepCopyWith(&out.PortLevelSettings[i], &blocks[i])
-		}
+	if in == out {
+		return
 	}
+	*out = TrafficPolicy{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1482,7 +1716,114 @@ func (in *TrafficPolicy) DeepCopy() *TrafficPolicy {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(TrafficPolicy)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *TrafficPolicy) deepCopyCount(s *copySlabs) {
+	if in.LoadBalancer != nil {
+		in.LoadBalancer.deepCopyCount(s)
+	}
+	if in.ConnectionPool != nil {
+		in.ConnectionPool.deepCopyCount(s)
+	}
+	if in.OutlierDetection != nil {
+		in.OutlierDetection.deepCopyCount(s)
+	}
+	if in.TLS != nil {
+		in.TLS.deepCopyCount(s)
+	}
+	for i := range in.PortLevelSettings {
+		in.PortLevelSettings[i].deepCopyCount(s)
+	}
+}
+
+func (in *TrafficPolicy) deepCopyWith(out *TrafficPolicy, s *copySlabs) {
+	if in.LoadBalancer != nil {
+		out.LoadBalancer = new(LoadBalancerSettings)
+		in.LoadBalancer.deepCopyWith(out.LoadBalancer, s)
+	}
+	if in.ConnectionPool != nil {
+		p := new(struct {
+			value ConnectionPoolSettings
+			block copyBlockConnectionPoolSettings
+		})
+		in.ConnectionPool.deepCopyWith(&p.value, &p.block, s)
+		out.ConnectionPool = &p.value
+	}
+	if in.OutlierDetection != nil {
+		out.OutlierDetection = new(OutlierDetection)
+		in.OutlierDetection.deepCopyWith(out.OutlierDetection, s)
+	}
+	if in.TLS != nil {
+		out.TLS = new(TLSSettings)
+		in.TLS.deepCopyWith(out.TLS, s)
+	}
+	if in.PortLevelSettings != nil {
+		out.PortLevelSettings = make([]PortTrafficPolicy, len(in.PortLevelSettings))
+		blocks := make([]copyBlockPortTrafficPolicy, len(in.PortLevelSettings))
+		for i := range in.PortLevelSettings {
+			in.PortLevelSettings[i].deepCopyWith(&out.PortLevelSettings[i], &blocks[i], s)
+		}
+	}
+}
+
+// A slab holds the values of many pointers in one allocation.
+type slab[T any] struct {
+	wanted int
+	values []T
+}
+
+func (s *slab[T]) keep(v T) *T {
+	s.values = append(s.values, v)
+	return &s.values[len(s.values)-1]
+}
+
+// copySlabs holds the scalars that the pointers of one object point to.
+type copySlabs struct {
+	bools    slab[bool]
+	ints     slab[int]
+	int32s   slab[int32]
+	uint32s  slab[uint32]
+	uint64s  slab[uint64]
+	float64s slab[float64]
+	strings  slab[string]
+}
+
+func (s *copySlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.ints.wanted > 0 {
+		s.ints.values = make([]int, 0, s.ints.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
+	}
+	if s.uint32s.wanted > 0 {
+		s.uint32s.values = make([]uint32, 0, s.uint32s.wanted)
+	}
+	if s.uint64s.wanted > 0 {
+		s.uint64s.values = make([]uint64, 0, s.uint64s.wanted)
+	}
+	if s.float64s.wanted > 0 {
+		s.float64s.values = make([]float64, 0, s.float64s.wanted)
+	}
+	if s.strings.wanted > 0 {
+		s.strings.values = make([]string, 0, s.strings.wanted)
+	}
+}
+
+// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+func (s *copySlabs) keepString(v string) *string {
+	if len(v) > 256 {
+		p := new(string)
+		*p = v
+		return p
+	}
+	return s.strings.keep(v)
 }

@@ -15,9 +15,14 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AlertProvider) DeepCopyInto(out *AlertProvider) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.DeepCopyInto(&out.Spec)
+	if in == out {
+		return
+	}
+	*out = AlertProvider{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockAlertProvider), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -25,9 +30,30 @@ func (in *AlertProvider) DeepCopy() *AlertProvider {
 	if in == nil {
 		return nil
 	}
-	out := new(AlertProvider)
-	in.DeepCopyInto(out)
-	return out
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	p := new(struct {
+		value AlertProvider
+		block copyBlockAlertProvider
+	})
+	in.deepCopyWith(&p.value, &p.block, &s)
+	return &p.value
+}
+
+// copyBlockAlertProvider holds the small structs that a AlertProvider points to, in one allocation.
+type copyBlockAlertProvider struct {
+	inSpec copyBlockAlertProviderSpec
+}
+
+func (in *AlertProvider) deepCopyCount(s *copySlabs) {
+	in.Spec.deepCopyCount(s)
+}
+
+func (in *AlertProvider) deepCopyWith(out *AlertProvider, b *copyBlockAlertProvider, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.deepCopyWith(&out.Spec, &b.inSpec, s)
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -70,16 +96,14 @@ func (in *AlertProviderList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AlertProviderSpec) DeepCopyInto(out *AlertProviderSpec) {
-	var b *copyBlockAlertProviderSpec
-	if in.Type != nil ||
-		in.Channel != nil ||
-		in.Username != nil ||
-		in.Address != nil ||
-		in.Proxy != nil ||
-		in.SecretRef != nil {
-		b = new(copyBlockAlertProviderSpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = AlertProviderSpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockAlertProviderSpec), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -87,49 +111,61 @@ func (in *AlertProviderSpec) DeepCopy() *AlertProviderSpec {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value AlertProviderSpec
 		block copyBlockAlertProviderSpec
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockAlertProviderSpec holds what the pointers of a AlertProviderSpec point to, in one allocation.
+// copyBlockAlertProviderSpec holds the small structs that a AlertProviderSpec points to, in one allocation.
 type copyBlockAlertProviderSpec struct {
-	Type        string
-	Channel     string
-	Username    string
-	Address     string
-	Proxy       string
-	SecretRef   SecretReference
-	inSecretRef copyBlockSecretReference
+	SecretRef SecretReference
 }
 
-func (in *AlertProviderSpec) deepCopyWith(out *AlertProviderSpec, b *copyBlockAlertProviderSpec) {
-	*out = *in
+func (in *AlertProviderSpec) deepCopyCount(s *copySlabs) {
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.Channel != nil {
-		b.Channel = *in.Channel
-		out.Channel = &b.Channel
+		s.strings.wanted++
 	}
 	if in.Username != nil {
-		b.Username = *in.Username
-		out.Username = &b.Username
+		s.strings.wanted++
 	}
 	if in.Address != nil {
-		b.Address = *in.Address
-		out.Address = &b.Address
+		s.strings.wanted++
 	}
 	if in.Proxy != nil {
-		b.Proxy = *in.Proxy
-		out.Proxy = &b.Proxy
+		s.strings.wanted++
 	}
 	if in.SecretRef != nil {
-		in.SecretRef.deepCopyWith(&b.SecretRef, &b.inSecretRef)
+		in.SecretRef.deepCopyCount(s)
+	}
+}
+
+func (in *AlertProviderSpec) deepCopyWith(out *AlertProviderSpec, b *copyBlockAlertProviderSpec, s *copySlabs) {
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.Channel != nil {
+		out.Channel = s.keepString(*in.Channel)
+	}
+	if in.Username != nil {
+		out.Username = s.keepString(*in.Username)
+	}
+	if in.Address != nil {
+		out.Address = s.keepString(*in.Address)
+	}
+	if in.Proxy != nil {
+		out.Proxy = s.keepString(*in.Proxy)
+	}
+	if in.SecretRef != nil {
+		in.SecretRef.deepCopyWith(&b.SecretRef, s)
 		out.SecretRef = &b.SecretRef
 	}
 }
@@ -168,14 +204,14 @@ func (in *AnalysisMatch) DeepCopy() *AnalysisMatch {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *AutoscalerReference) DeepCopyInto(out *AutoscalerReference) {
-	var b *copyBlockAutoscalerReference
-	if in.APIVersion != nil ||
-		in.Kind != nil ||
-		in.Name != nil ||
-		in.PrimaryScalerReplicas != nil {
-		b = new(copyBlockAutoscalerReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = AutoscalerReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockAutoscalerReference), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -183,55 +219,64 @@ func (in *AutoscalerReference) DeepCopy() *AutoscalerReference {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value AutoscalerReference
 		block copyBlockAutoscalerReference
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockAutoscalerReference holds what the pointers of a AutoscalerReference point to, in one allocation.
+// copyBlockAutoscalerReference holds the small structs that a AutoscalerReference points to, in one allocation.
 type copyBlockAutoscalerReference struct {
-	APIVersion              string
-	Kind                    string
-	Name                    string
-	PrimaryScalerReplicas   ScalerReplicas
-	inPrimaryScalerReplicas copyBlockScalerReplicas
+	PrimaryScalerReplicas ScalerReplicas
 }
 
-func (in *AutoscalerReference) deepCopyWith(out *AutoscalerReference, b *copyBlockAutoscalerReference) {
-	*out = *in
+func (in *AutoscalerReference) deepCopyCount(s *copySlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+	if in.PrimaryScalerReplicas != nil {
+		in.PrimaryScalerReplicas.deepCopyCount(s)
+	}
+}
+
+func (in *AutoscalerReference) deepCopyWith(out *AutoscalerReference, b *copyBlockAutoscalerReference, s *copySlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 	out.PrimaryScalerQueries = maps.Clone(in.PrimaryScalerQueries)
 	if in.PrimaryScalerReplicas != nil {
-		in.PrimaryScalerReplicas.deepCopyWith(&b.PrimaryScalerReplicas, &b.inPrimaryScalerReplicas)
+		in.PrimaryScalerReplicas.deepCopyWith(&b.PrimaryScalerReplicas, s)
 		out.PrimaryScalerReplicas = &b.PrimaryScalerReplicas
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *BackendObjectReference) DeepCopyInto(out *BackendObjectReference) {
-	var b *copyBlockBackendObjectReference
-	if in.Group != nil ||
-		in.Kind != nil ||
-		in.Name != nil ||
-		in.Namespace != nil ||
-		in.Port != nil {
-		b = new(copyBlockBackendObjectReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = BackendObjectReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -239,53 +284,60 @@ func (in *BackendObjectReference) DeepCopy() *BackendObjectReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value BackendObjectReference
-		block copyBlockBackendObjectReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(BackendObjectReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockBackendObjectReference holds what the pointers of a BackendObjectReference point to, in one allocation.
-type copyBlockBackendObjectReference struct {
-	Group     string
-	Kind      string
-	Name      string
-	Namespace string
-	Port      int32
-}
-
-func (in *BackendObjectReference) deepCopyWith(out *BackendObjectReference, b *copyBlockBackendObjectReference) {
-	*out = *in
+func (in *BackendObjectReference) deepCopyCount(s *copySlabs) {
 	if in.Group != nil {
-		b.Group = *in.Group
-		out.Group = &b.Group
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Namespace != nil {
-		b.Namespace = *in.Namespace
-		out.Namespace = &b.Namespace
+		s.strings.wanted++
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		s.int32s.wanted++
+	}
+}
+
+func (in *BackendObjectReference) deepCopyWith(out *BackendObjectReference, s *copySlabs) {
+	if in.Group != nil {
+		out.Group = s.keepString(*in.Group)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Namespace != nil {
+		out.Namespace = s.keepString(*in.Namespace)
+	}
+	if in.Port != nil {
+		out.Port = s.int32s.keep(*in.Port)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Canary) DeepCopyInto(out *Canary) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.DeepCopyInto(&out.Spec)
-	in.Status.DeepCopyInto(&out.Status)
+	if in == out {
+		return
+	}
+	*out = Canary{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanary), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -293,9 +345,32 @@ func (in *Canary) DeepCopy() *Canary {
 	if in == nil {
 		return nil
 	}
-	out := new(Canary)
-	in.DeepCopyInto(out)
-	return out
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	p := new(struct {
+		value Canary
+		block copyBlockCanary
+	})
+	in.deepCopyWith(&p.value, &p.block, &s)
+	return &p.value
+}
+
+// copyBlockCanary holds the small structs that a Canary points to, in one allocation.
+type copyBlockCanary struct {
+	inStatus copyBlockCanaryStatus
+}
+
+func (in *Canary) deepCopyCount(s *copySlabs) {
+	in.Spec.deepCopyCount(s)
+	in.Status.deepCopyCount(s)
+}
+
+func (in *Canary) deepCopyWith(out *Canary, b *copyBlockCanary, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.deepCopyWith(&out.Spec, s)
+	in.Status.deepCopyWith(&out.Status, &b.inStatus, s)
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -308,13 +383,14 @@ func (in *Canary) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryAlert) DeepCopyInto(out *CanaryAlert) {
-	var b *copyBlockCanaryAlert
-	if in.Name != nil ||
-		in.Severity != nil ||
-		in.ProviderRef != nil {
-		b = new(copyBlockCanaryAlert)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryAlert{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryAlert), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -322,54 +398,57 @@ func (in *CanaryAlert) DeepCopy() *CanaryAlert {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryAlert
 		block copyBlockCanaryAlert
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryAlert holds what the pointers of a CanaryAlert point to, in one allocation.
+// copyBlockCanaryAlert holds the small structs that a CanaryAlert points to, in one allocation.
 type copyBlockCanaryAlert struct {
-	Name          string
-	Severity      AlertSeverity
-	ProviderRef   ObjectReference
-	inProviderRef copyBlockObjectReference
+	ProviderRef ObjectReference
 }
 
-func (in *CanaryAlert) deepCopyWith(out *CanaryAlert, b *copyBlockCanaryAlert) {
-	*out = *in
+func (in *CanaryAlert) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Severity != nil {
-		b.Severity = *in.Severity
-		out.Severity = &b.Severity
+		s.strings.wanted++
 	}
 	if in.ProviderRef != nil {
-		in.ProviderRef.deepCopyWith(&b.ProviderRef, &b.inProviderRef)
+		in.ProviderRef.deepCopyCount(s)
+	}
+}
+
+func (in *CanaryAlert) deepCopyWith(out *CanaryAlert, b *copyBlockCanaryAlert, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Severity != nil {
+		out.Severity = (*AlertSeverity)(s.keepString(string(*in.Severity)))
+	}
+	if in.ProviderRef != nil {
+		in.ProviderRef.deepCopyWith(&b.ProviderRef, s)
 		out.ProviderRef = &b.ProviderRef
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryAnalysis) DeepCopyInto(out *CanaryAnalysis) {
-	var b *copyBlockCanaryAnalysis
-	if in.Interval != nil ||
-		in.Iterations != nil ||
-		in.Threshold != nil ||
-		in.MaxWeight != nil ||
-		in.StepWeight != nil ||
-		in.StepWeightPromotion != nil ||
-		in.Mirror != nil ||
-		in.MirrorWeight != nil ||
-		in.PrimaryReadyThreshold != nil ||
-		in.CanaryReadyThreshold != nil {
-		b = new(copyBlockCanaryAnalysis)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryAnalysis{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -377,70 +456,90 @@ func (in *CanaryAnalysis) DeepCopy() *CanaryAnalysis {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanaryAnalysis
-		block copyBlockCanaryAnalysis
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanaryAnalysis)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanaryAnalysis holds what the pointers of a CanaryAnalysis point to, in one allocation.
-type copyBlockCanaryAnalysis struct {
-	Interval              string
-	Iterations            int
-	Threshold             int
-	MaxWeight             int
-	StepWeight            int
-	StepWeightPromotion   int
-	Mirror                bool
-	MirrorWeight          int
-	PrimaryReadyThreshold int
-	CanaryReadyThreshold  int
-}
-
-func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, b *copyBlockCanaryAnalysis) {
-	*out = *in
+func (in *CanaryAnalysis) deepCopyCount(s *copySlabs) {
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.ints.wanted++
 	}
 	if in.MaxWeight != nil {
-		b.MaxWeight = *in.MaxWeight
-		out.MaxWeight = &b.MaxWeight
+		s.ints.wanted++
 	}
 	if in.StepWeight != nil {
-		b.StepWeight = *in.StepWeight
-		out.StepWeight = &b.StepWeight
+		s.ints.wanted++
+	}
+	if in.StepWeightPromotion != nil {
+		s.ints.wanted++
+	}
+	if in.Mirror != nil {
+		s.bools.wanted++
+	}
+	if in.MirrorWeight != nil {
+		s.ints.wanted++
+	}
+	if in.PrimaryReadyThreshold != nil {
+		s.ints.wanted++
+	}
+	if in.CanaryReadyThreshold != nil {
+		s.ints.wanted++
+	}
+	for i := range in.Metrics {
+		in.Metrics[i].deepCopyCount(s)
+	}
+	for i := range in.Alerts {
+		in.Alerts[i].deepCopyCount(s)
+	}
+	for i := range in.Webhooks {
+		in.Webhooks[i].deepCopyCount(s)
+	}
+	if in.SessionAffinity != nil {
+		in.SessionAffinity.deepCopyCount(s)
+	}
+}
+
+func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, s *copySlabs) {
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.ints.keep(*in.Threshold)
+	}
+	if in.MaxWeight != nil {
+		out.MaxWeight = s.ints.keep(*in.MaxWeight)
+	}
+	if in.StepWeight != nil {
+		out.StepWeight = s.ints.keep(*in.StepWeight)
 	}
 	out.StepWeights = slices.Clone(in.StepWeights)
 	if in.StepWeightPromotion != nil {
-		b.StepWeightPromotion = *in.StepWeightPromotion
-		out.StepWeightPromotion = &b.StepWeightPromotion
+		out.StepWeightPromotion = s.ints.keep(*in.StepWeightPromotion)
 	}
 	if in.Mirror != nil {
-		b.Mirror = *in.Mirror
-		out.Mirror = &b.Mirror
+		out.Mirror = s.bools.keep(*in.Mirror)
 	}
 	if in.MirrorWeight != nil {
-		b.MirrorWeight = *in.MirrorWeight
-		out.MirrorWeight = &b.MirrorWeight
+		out.MirrorWeight = s.ints.keep(*in.MirrorWeight)
 	}
 	if in.PrimaryReadyThreshold != nil {
-		b.PrimaryReadyThreshold = *in.PrimaryReadyThreshold
-		out.PrimaryReadyThreshold = &b.PrimaryReadyThreshold
+		out.PrimaryReadyThreshold = s.ints.keep(*in.PrimaryReadyThreshold)
 	}
 	if in.CanaryReadyThreshold != nil {
-		b.CanaryReadyThreshold = *in.CanaryReadyThreshold
-		out.CanaryReadyThreshold = &b.CanaryReadyThreshold
+		out.CanaryReadyThreshold = s.ints.keep(*in.CanaryReadyThreshold)
 	}
 	if in.Match != nil {
 		out.Match = make([]AnalysisMatch, len(in.Match))
@@ -452,38 +551,38 @@ func (in *CanaryAnalysis) deepCopyWith(out *CanaryAnalysis, b *copyBlockCanaryAn
 		out.Metrics = make([]CanaryMetric, len(in.Metrics))
 		blocks := make([]copyBlockCanaryMetric, len(in.Metrics))
 		for i := range in.Metrics {
-			in.Metrics[i].deepCopyWith(&out.Metrics[i], &blocks[i])
+			in.Metrics[i].deepCopyWith(&out.Metrics[i], &blocks[i], s)
 		}
 	}
 	if in.Alerts != nil {
 		out.Alerts = make([]CanaryAlert, len(in.Alerts))
 		blocks := make([]copyBlockCanaryAlert, len(in.Alerts))
 		for i := range in.Alerts {
-			in.Alerts[i].deepCopyWith(&out.Alerts[i], &blocks[i])
+			in.Alerts[i].deepCopyWith(&out.Alerts[i], &blocks[i], s)
 		}
 	}
 	if in.Webhooks != nil {
 		out.Webhooks = make([]CanaryWebhook, len(in.Webhooks))
-		blocks := make([]copyBlockCanaryWebhook, len(in.Webhooks))
 		for i := range in.Webhooks {
-			in.Webhooks[i].deepCopyWith(&out.Webhooks[i], &blocks[i])
+			in.Webhooks[i].deepCopyWith(&out.Webhooks[i], s)
 		}
 	}
-	out.SessionAffinity = in.SessionAffinity.DeepCopy()
+	if in.SessionAffinity != nil {
+		out.SessionAffinity = new(SessionAffinity)
+		in.SessionAffinity.deepCopyWith(out.SessionAffinity, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryCondition) DeepCopyInto(out *CanaryCondition) {
-	var b *copyBlockCanaryCondition
-	if in.Type != nil ||
-		in.Status != nil ||
-		in.Reason != nil ||
-		in.Message != nil ||
-		in.LastUpdateTime != nil ||
-		in.LastTransitionTime != nil {
-		b = new(copyBlockCanaryCondition)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryCondition{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryCondition), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -491,41 +590,50 @@ func (in *CanaryCondition) DeepCopy() *CanaryCondition {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryCondition
 		block copyBlockCanaryCondition
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryCondition holds what the pointers of a CanaryCondition point to, in one allocation.
+// copyBlockCanaryCondition holds the small structs that a CanaryCondition points to, in one allocation.
 type copyBlockCanaryCondition struct {
-	Type               string
-	Status             metav1.ConditionStatus
-	Reason             string
-	Message            string
 	LastUpdateTime     metav1.Time
 	LastTransitionTime metav1.Time
 }
 
-func (in *CanaryCondition) deepCopyWith(out *CanaryCondition, b *copyBlockCanaryCondition) {
-	*out = *in
+func (in *CanaryCondition) deepCopyCount(s *copySlabs) {
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.Status != nil {
-		b.Status = *in.Status
-		out.Status = &b.Status
+		s.strings.wanted++
 	}
 	if in.Reason != nil {
-		b.Reason = *in.Reason
-		out.Reason = &b.Reason
+		s.strings.wanted++
 	}
 	if in.Message != nil {
-		b.Message = *in.Message
-		out.Message = &b.Message
+		s.strings.wanted++
+	}
+}
+
+func (in *CanaryCondition) deepCopyWith(out *CanaryCondition, b *copyBlockCanaryCondition, s *copySlabs) {
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.Status != nil {
+		out.Status = (*metav1.ConditionStatus)(s.keepString(string(*in.Status)))
+	}
+	if in.Reason != nil {
+		out.Reason = s.keepString(*in.Reason)
+	}
+	if in.Message != nil {
+		out.Message = s.keepString(*in.Message)
 	}
 	if in.LastUpdateTime != nil {
 		b.LastUpdateTime = *in.LastUpdateTime
@@ -569,16 +677,14 @@ func (in *CanaryList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryMetric) DeepCopyInto(out *CanaryMetric) {
-	var b *copyBlockCanaryMetric
-	if in.Name != nil ||
-		in.Interval != nil ||
-		in.Threshold != nil ||
-		in.ThresholdRange != nil ||
-		in.Query != nil ||
-		in.TemplateRef != nil {
-		b = new(copyBlockCanaryMetric)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryMetric{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryMetric), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -586,50 +692,63 @@ func (in *CanaryMetric) DeepCopy() *CanaryMetric {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryMetric
 		block copyBlockCanaryMetric
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryMetric holds what the pointers of a CanaryMetric point to, in one allocation.
+// copyBlockCanaryMetric holds the small structs that a CanaryMetric points to, in one allocation.
 type copyBlockCanaryMetric struct {
-	Name             string
-	Interval         string
-	Threshold        float64
-	ThresholdRange   ThresholdRange
-	inThresholdRange copyBlockThresholdRange
-	Query            string
-	TemplateRef      ObjectReference
-	inTemplateRef    copyBlockObjectReference
+	ThresholdRange ThresholdRange
+	TemplateRef    ObjectReference
 }
 
-func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, b *copyBlockCanaryMetric) {
-	*out = *in
+func (in *CanaryMetric) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.Threshold != nil {
-		b.Threshold = *in.Threshold
-		out.Threshold = &b.Threshold
+		s.float64s.wanted++
 	}
 	if in.ThresholdRange != nil {
-		in.ThresholdRange.deepCopyWith(&b.ThresholdRange, &b.inThresholdRange)
+		in.ThresholdRange.deepCopyCount(s)
+	}
+	if in.Query != nil {
+		s.strings.wanted++
+	}
+	if in.TemplateRef != nil {
+		in.TemplateRef.deepCopyCount(s)
+	}
+}
+
+func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, b *copyBlockCanaryMetric, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.Threshold != nil {
+		out.Threshold = s.float64s.keep(*in.Threshold)
+	}
+	if in.ThresholdRange != nil {
+		in.ThresholdRange.deepCopyWith(&b.ThresholdRange, s)
 		out.ThresholdRange = &b.ThresholdRange
 	}
 	if in.Query != nil {
-		b.Query = *in.Query
-		out.Query = &b.Query
+		out.Query = s.keepString(*in.Query)
 	}
 	if in.TemplateRef != nil {
-		in.TemplateRef.deepCopyWith(&b.TemplateRef, &b.inTemplateRef)
+		in.TemplateRef.deepCopyWith(&b.TemplateRef, s)
 		out.TemplateRef = &b.TemplateRef
 	}
 	out.TemplateVariables = maps.Clone(in.TemplateVariables)
@@ -637,26 +756,14 @@ func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, b *copyBlockCanaryMetric
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryService) DeepCopyInto(out *CanaryService) {
-	var b *copyBlockCanaryService
-	if in.Name != nil ||
-		in.Port != nil ||
-		in.PortName != nil ||
-		in.AppProtocol != nil ||
-		in.TrafficDistribution != nil ||
-		in.TargetPort != nil ||
-		in.PortDiscovery != nil ||
-		in.Headless != nil ||
-		in.Timeout != nil ||
-		in.BackendTimeout != nil ||
-		in.MeshName != nil ||
-		in.Delegation != nil ||
-		in.Apex != nil ||
-		in.Primary != nil ||
-		in.Canary != nil ||
-		in.UnmanagedMetadata != nil {
-		b = new(copyBlockCanaryService)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryService{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryService), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -664,112 +771,158 @@ func (in *CanaryService) DeepCopy() *CanaryService {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryService
 		block copyBlockCanaryService
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryService holds what the pointers of a CanaryService point to, in one allocation.
+// copyBlockCanaryService holds the small structs that a CanaryService points to, in one allocation.
 type copyBlockCanaryService struct {
-	Name                string
-	Port                int32
-	PortName            string
-	AppProtocol         string
-	TrafficDistribution string
-	TargetPort          intstr.IntOrString
-	PortDiscovery       bool
-	Headless            bool
-	Timeout             string
-	BackendTimeout      string
-	MeshName            string
-	Delegation          bool
-	Apex                CustomMetadata
-	Primary             CustomMetadata
-	Canary              CustomMetadata
-	UnmanagedMetadata   UnmanagedMetadata
+	TargetPort intstr.IntOrString
+	Apex       CustomMetadata
+	Primary    CustomMetadata
+	Canary     CustomMetadata
 }
 
-func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryService) {
-	*out = *in
+func (in *CanaryService) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		s.int32s.wanted++
 	}
 	if in.PortName != nil {
-		b.PortName = *in.PortName
-		out.PortName = &b.PortName
+		s.strings.wanted++
 	}
 	if in.AppProtocol != nil {
-		b.AppProtocol = *in.AppProtocol
-		out.AppProtocol = &b.AppProtocol
+		s.strings.wanted++
 	}
 	if in.TrafficDistribution != nil {
-		b.TrafficDistribution = *in.TrafficDistribution
-		out.TrafficDistribution = &b.TrafficDistribution
+		s.strings.wanted++
+	}
+	if in.PortDiscovery != nil {
+		s.bools.wanted++
+	}
+	if in.Headless != nil {
+		s.bools.wanted++
+	}
+	if in.Timeout != nil {
+		s.strings.wanted++
+	}
+	if in.BackendTimeout != nil {
+		s.strings.wanted++
+	}
+	if in.MeshName != nil {
+		s.strings.wanted++
+	}
+	if in.Delegation != nil {
+		s.bools.wanted++
+	}
+	for i := range in.Match {
+		in.Match[i].deepCopyCount(s)
+	}
+	if in.Retries != nil {
+		in.Retries.deepCopyCount(s)
+	}
+	if in.Rewrite != nil {
+		in.Rewrite.deepCopyCount(s)
+	}
+	for i := range in.Mirror {
+		in.Mirror[i].deepCopyCount(s)
+	}
+	for i := range in.GatewayRefs {
+		in.GatewayRefs[i].deepCopyCount(s)
+	}
+	if in.CorsPolicy != nil {
+		in.CorsPolicy.deepCopyCount(s)
+	}
+	if in.TrafficPolicy != nil {
+		in.TrafficPolicy.deepCopyCount(s)
+	}
+}
+
+func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryService, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Port != nil {
+		out.Port = s.int32s.keep(*in.Port)
+	}
+	if in.PortName != nil {
+		out.PortName = s.keepString(*in.PortName)
+	}
+	if in.AppProtocol != nil {
+		out.AppProtocol = s.keepString(*in.AppProtocol)
+	}
+	if in.TrafficDistribution != nil {
+		out.TrafficDistribution = s.keepString(*in.TrafficDistribution)
 	}
 	if in.TargetPort != nil {
 		b.TargetPort = *in.TargetPort
 		out.TargetPort = &b.TargetPort
 	}
 	if in.PortDiscovery != nil {
-		b.PortDiscovery = *in.PortDiscovery
-		out.PortDiscovery = &b.PortDiscovery
+		out.PortDiscovery = s.bools.keep(*in.PortDiscovery)
 	}
 	if in.Headless != nil {
-		b.Headless = *in.Headless
-		out.Headless = &b.Headless
+		out.Headless = s.bools.keep(*in.Headless)
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		out.Timeout = s.keepString(*in.Timeout)
 	}
 	if in.BackendTimeout != nil {
-		b.BackendTimeout = *in.BackendTimeout
-		out.BackendTimeout = &b.BackendTimeout
+		out.BackendTimeout = s.keepString(*in.BackendTimeout)
 	}
 	if in.MeshName != nil {
-		b.MeshName = *in.MeshName
-		out.MeshName = &b.MeshName
+		out.MeshName = s.keepString(*in.MeshName)
 	}
 	out.Backends = slices.Clone(in.Backends)
 	out.Hosts = slices.Clone(in.Hosts)
 	if in.Delegation != nil {
-		b.Delegation = *in.Delegation
-		out.Delegation = &b.Delegation
+		out.Delegation = s.bools.keep(*in.Delegation)
 	}
 	if in.Match != nil {
 		out.Match = make([]HTTPMatchRequest, len(in.Match))
-		blocks := make([]copyBlockHTTPMatchRequest, len(in.Match))
 		for i := range in.Match {
-			in.Match[i].deepCopyWith(&out.Match[i], &blocks[i])
+			in.Match[i].deepCopyWith(&out.Match[i], s)
 		}
 	}
-	out.Retries = in.Retries.DeepCopy()
-	out.Rewrite = in.Rewrite.DeepCopy()
+	if in.Retries != nil {
+		out.Retries = new(HTTPRetry)
+		in.Retries.deepCopyWith(out.Retries, s)
+	}
+	if in.Rewrite != nil {
+		out.Rewrite = new(HTTPRewrite)
+		in.Rewrite.deepCopyWith(out.Rewrite, s)
+	}
 	if in.Mirror != nil {
 		out.Mirror = make([]HTTPRequestMirror, len(in.Mirror))
 		for i := range in.Mirror {
-			in.Mirror[i].DeepCopyInto(&out.Mirror[i])
+			in.Mirror[i].deepCopyWith(&out.Mirror[i], s)
 		}
 	}
 	out.Headers = in.Headers.DeepCopy()
 	out.Gateways = slices.Clone(in.Gateways)
 	if in.GatewayRefs != nil {
 		out.GatewayRefs = make([]ParentReference, len(in.GatewayRefs))
-		blocks := make([]copyBlockParentReference, len(in.GatewayRefs))
 		for i := range in.GatewayRefs {
-			in.GatewayRefs[i].deepCopyWith(&out.GatewayRefs[i], &blocks[i])
+			in.GatewayRefs[i].deepCopyWith(&out.GatewayRefs[i], s)
 		}
 	}
-	out.CorsPolicy = in.CorsPolicy.DeepCopy()
-	out.TrafficPolicy = in.TrafficPolicy.DeepCopy()
+	if in.CorsPolicy != nil {
+		out.CorsPolicy = new(CorsPolicy)
+		in.CorsPolicy.deepCopyWith(out.CorsPolicy, s)
+	}
+	if in.TrafficPolicy != nil {
+		out.TrafficPolicy = new(TrafficPolicy)
+		in.TrafficPolicy.deepCopyWith(out.TrafficPolicy, s)
+	}
 	if in.Apex != nil {
 		in.Apex.DeepCopyInto(&b.Apex)
 		out.Apex = &b.Apex
@@ -782,24 +935,19 @@ func (in *CanaryService) deepCopyWith(out *CanaryService, b *copyBlockCanaryServ
 		in.Canary.DeepCopyInto(&b.Canary)
 		out.Canary = &b.Canary
 	}
-	if in.UnmanagedMetadata != nil {
-		in.UnmanagedMetadata.DeepCopyInto(&b.UnmanagedMetadata)
-		out.UnmanagedMetadata = &b.UnmanagedMetadata
-	}
+	out.UnmanagedMetadata = in.UnmanagedMetadata.DeepCopy()
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanarySpec) DeepCopyInto(out *CanarySpec) {
-	var b *copyBlockCanarySpec
-	if in.Provider != nil ||
-		in.MetricsServer != nil ||
-		in.ProgressDeadlineSeconds != nil ||
-		in.SkipAnalysis != nil ||
-		in.RevertOnDeletion != nil ||
-		in.Suspend != nil {
-		b = new(copyBlockCanarySpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanarySpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -807,75 +955,123 @@ func (in *CanarySpec) DeepCopy() *CanarySpec {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanarySpec
-		block copyBlockCanarySpec
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanarySpec)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanarySpec holds what the pointers of a CanarySpec point to, in one allocation.
-type copyBlockCanarySpec struct {
-	Provider                string
-	MetricsServer           string
-	ProgressDeadlineSeconds int32
-	SkipAnalysis            bool
-	RevertOnDeletion        bool
-	Suspend                 bool
-}
-
-func (in *CanarySpec) deepCopyWith(out *CanarySpec, b *copyBlockCanarySpec) {
-	*out = *in
+func (in *CanarySpec) deepCopyCount(s *copySlabs) {
 	if in.Provider != nil {
-		b.Provider = *in.Provider
-		out.Provider = &b.Provider
+		s.strings.wanted++
 	}
 	if in.MetricsServer != nil {
-		b.MetricsServer = *in.MetricsServer
-		out.MetricsServer = &b.MetricsServer
+		s.strings.wanted++
 	}
 	if in.ProgressDeadlineSeconds != nil {
-		b.ProgressDeadlineSeconds = *in.ProgressDeadlineSeconds
-		out.ProgressDeadlineSeconds = &b.ProgressDeadlineSeconds
+		s.int32s.wanted++
 	}
-	out.TargetRef = in.TargetRef.DeepCopy()
-	out.AutoscalerRef = in.AutoscalerRef.DeepCopy()
-	out.IngressRef = in.IngressRef.DeepCopy()
-	out.RouteRef = in.RouteRef.DeepCopy()
-	out.UpstreamRef = in.UpstreamRef.DeepCopy()
-	out.Service = in.Service.DeepCopy()
+	if in.TargetRef != nil {
+		in.TargetRef.deepCopyCount(s)
+	}
+	if in.AutoscalerRef != nil {
+		in.AutoscalerRef.deepCopyCount(s)
+	}
+	if in.IngressRef != nil {
+		in.IngressRef.deepCopyCount(s)
+	}
+	if in.RouteRef != nil {
+		in.RouteRef.deepCopyCount(s)
+	}
+	if in.UpstreamRef != nil {
+		in.UpstreamRef.deepCopyCount(s)
+	}
+	if in.Service != nil {
+		in.Service.deepCopyCount(s)
+	}
 	if in.SkipAnalysis != nil {
-		b.SkipAnalysis = *in.SkipAnalysis
-		out.SkipAnalysis = &b.SkipAnalysis
+		s.bools.wanted++
 	}
 	if in.RevertOnDeletion != nil {
-		b.RevertOnDeletion = *in.RevertOnDeletion
-		out.RevertOnDeletion = &b.RevertOnDeletion
+		s.bools.wanted++
 	}
 	if in.Suspend != nil {
-		b.Suspend = *in.Suspend
-		out.Suspend = &b.Suspend
+		s.bools.wanted++
 	}
-	out.Analysis = in.Analysis.DeepCopy()
+	if in.Analysis != nil {
+		in.Analysis.deepCopyCount(s)
+	}
+}
+
+func (in *CanarySpec) deepCopyWith(out *CanarySpec, s *copySlabs) {
+	if in.Provider != nil {
+		out.Provider = s.keepString(*in.Provider)
+	}
+	if in.MetricsServer != nil {
+		out.MetricsServer = s.keepString(*in.MetricsServer)
+	}
+	if in.ProgressDeadlineSeconds != nil {
+		out.ProgressDeadlineSeconds = s.int32s.keep(*in.ProgressDeadlineSeconds)
+	}
+	if in.TargetRef != nil {
+		out.TargetRef = new(TargetReference)
+		in.TargetRef.deepCopyWith(out.TargetRef, s)
+	}
+	if in.AutoscalerRef != nil {
+		p := new(struct {
+			value AutoscalerReference
+			block copyBlockAutoscalerReference
+		})
+		in.AutoscalerRef.deepCopyWith(&p.value, &p.block, s)
+		out.AutoscalerRef = &p.value
+	}
+	if in.IngressRef != nil {
+		out.IngressRef = new(IngressReference)
+		in.IngressRef.deepCopyWith(out.IngressRef, s)
+	}
+	if in.RouteRef != nil {
+		out.RouteRef = new(RouteReference)
+		in.RouteRef.deepCopyWith(out.RouteRef, s)
+	}
+	if in.UpstreamRef != nil {
+		out.UpstreamRef = new(UpstreamReference)
+		in.UpstreamRef.deepCopyWith(out.UpstreamRef, s)
+	}
+	if in.Service != nil {
+		p := new(struct {
+			value CanaryService
+			block copyBlockCanaryService
+		})
+		in.Service.deepCopyWith(&p.value, &p.block, s)
+		out.Service = &p.value
+	}
+	if in.SkipAnalysis != nil {
+		out.SkipAnalysis = s.bools.keep(*in.SkipAnalysis)
+	}
+	if in.RevertOnDeletion != nil {
+		out.RevertOnDeletion = s.bools.keep(*in.RevertOnDeletion)
+	}
+	if in.Suspend != nil {
+		out.Suspend = s.bools.keep(*in.Suspend)
+	}
+	if in.Analysis != nil {
+		out.Analysis = new(CanaryAnalysis)
+		in.Analysis.deepCopyWith(out.Analysis, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
-	var b *copyBlockCanaryStatus
-	if in.Phase != nil ||
-		in.FailedChecks != nil ||
-		in.CanaryWeight != nil ||
-		in.Iterations != nil ||
-		in.LastAppliedSpec != nil ||
-		in.LastPromotedSpec != nil ||
-		in.LastTransitionTime != nil ||
-		in.SessionAffinityCookie != nil ||
-		in.PrimarySessionAffinityCookie != nil ||
-		in.PreviousSessionAffinityCookie != nil {
-		b = new(copyBlockCanaryStatus)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryStatus{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockCanaryStatus), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -883,93 +1079,107 @@ func (in *CanaryStatus) DeepCopy() *CanaryStatus {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value CanaryStatus
 		block copyBlockCanaryStatus
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockCanaryStatus holds what the pointers of a CanaryStatus point to, in one allocation.
+// copyBlockCanaryStatus holds the small structs that a CanaryStatus points to, in one allocation.
 type copyBlockCanaryStatus struct {
-	Phase                         CanaryPhase
-	FailedChecks                  int
-	CanaryWeight                  int
-	Iterations                    int
-	LastAppliedSpec               string
-	LastPromotedSpec              string
-	LastTransitionTime            metav1.Time
-	SessionAffinityCookie         string
-	PrimarySessionAffinityCookie  string
-	PreviousSessionAffinityCookie string
+	LastTransitionTime metav1.Time
 }
 
-func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus) {
-	*out = *in
+func (in *CanaryStatus) deepCopyCount(s *copySlabs) {
 	if in.Phase != nil {
-		b.Phase = *in.Phase
-		out.Phase = &b.Phase
+		s.strings.wanted++
 	}
 	if in.FailedChecks != nil {
-		b.FailedChecks = *in.FailedChecks
-		out.FailedChecks = &b.FailedChecks
+		s.ints.wanted++
 	}
 	if in.CanaryWeight != nil {
-		b.CanaryWeight = *in.CanaryWeight
-		out.CanaryWeight = &b.CanaryWeight
+		s.ints.wanted++
 	}
 	if in.Iterations != nil {
-		b.Iterations = *in.Iterations
-		out.Iterations = &b.Iterations
+		s.ints.wanted++
+	}
+	if in.LastAppliedSpec != nil {
+		s.strings.wanted++
+	}
+	if in.LastPromotedSpec != nil {
+		s.strings.wanted++
+	}
+	if in.SessionAffinityCookie != nil {
+		s.strings.wanted++
+	}
+	if in.PrimarySessionAffinityCookie != nil {
+		s.strings.wanted++
+	}
+	if in.PreviousSessionAffinityCookie != nil {
+		s.strings.wanted++
+	}
+	for i := range in.Conditions {
+		in.Conditions[i].deepCopyCount(s)
+	}
+}
+
+func (in *CanaryStatus) deepCopyWith(out *CanaryStatus, b *copyBlockCanaryStatus, s *copySlabs) {
+	if in.Phase != nil {
+		out.Phase = (*CanaryPhase)(s.keepString(string(*in.Phase)))
+	}
+	if in.FailedChecks != nil {
+		out.FailedChecks = s.ints.keep(*in.FailedChecks)
+	}
+	if in.CanaryWeight != nil {
+		out.CanaryWeight = s.ints.keep(*in.CanaryWeight)
+	}
+	if in.Iterations != nil {
+		out.Iterations = s.ints.keep(*in.Iterations)
 	}
 	out.TrackedConfigs = maps.Clone(in.TrackedConfigs)
 	if in.LastAppliedSpec != nil {
-		b.LastAppliedSpec = *in.LastAppliedSpec
-		out.LastAppliedSpec = &b.LastAppliedSpec
+		out.LastAppliedSpec = s.keepString(*in.LastAppliedSpec)
 	}
 	if in.LastPromotedSpec != nil {
-		b.LastPromotedSpec = *in.LastPromotedSpec
-		out.LastPromotedSpec = &b.LastPromotedSpec
+		out.LastPromotedSpec = s.keepString(*in.LastPromotedSpec)
 	}
 	if in.LastTransitionTime != nil {
 		b.LastTransitionTime = *in.LastTransitionTime
 		out.LastTransitionTime = &b.LastTransitionTime
 	}
 	if in.SessionAffinityCookie != nil {
-		b.SessionAffinityCookie = *in.SessionAffinityCookie
-		out.SessionAffinityCookie = &b.SessionAffinityCookie
+		out.SessionAffinityCookie = s.keepString(*in.SessionAffinityCookie)
 	}
 	if in.PrimarySessionAffinityCookie != nil {
-		b.PrimarySessionAffinityCookie = *in.PrimarySessionAffinityCookie
-		out.PrimarySessionAffinityCookie = &b.PrimarySessionAffinityCookie
+		out.PrimarySessionAffinityCookie = s.keepString(*in.PrimarySessionAffinityCookie)
 	}
 	if in.PreviousSessionAffinityCookie != nil {
-		b.PreviousSessionAffinityCookie = *in.PreviousSessionAffinityCookie
-		out.PreviousSessionAffinityCookie = &b.PreviousSessionAffinityCookie
+		out.PreviousSessionAffinityCookie = s.keepString(*in.PreviousSessionAffinityCookie)
 	}
 	if in.Conditions != nil {
 		out.Conditions = make([]CanaryCondition, len(in.Conditions))
 		blocks := make([]copyBlockCanaryCondition, len(in.Conditions))
 		for i := range in.Conditions {
-			in.Conditions[i].deepCopyWith(&out.Conditions[i], &blocks[i])
+			in.Conditions[i].deepCopyWith(&out.Conditions[i], &blocks[i], s)
 		}
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CanaryWebhook) DeepCopyInto(out *CanaryWebhook) {
-	var b *copyBlockCanaryWebhook
-	if in.Name != nil ||
-		in.Type != nil ||
-		in.MuteAlert != nil ||
-		in.URL != nil ||
-		in.Timeout != nil ||
-		in.Retries != nil ||
-		in.DisableTLS != nil {
-		b = new(copyBlockCanaryWebhook)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CanaryWebhook{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -977,62 +1187,73 @@ func (in *CanaryWebhook) DeepCopy() *CanaryWebhook {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CanaryWebhook
-		block copyBlockCanaryWebhook
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CanaryWebhook)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCanaryWebhook holds what the pointers of a CanaryWebhook point to, in one allocation.
-type copyBlockCanaryWebhook struct {
-	Name       string
-	Type       HookType
-	MuteAlert  bool
-	URL        string
-	Timeout    string
-	Retries    int
-	DisableTLS bool
-}
-
-func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, b *copyBlockCanaryWebhook) {
-	*out = *in
+func (in *CanaryWebhook) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.MuteAlert != nil {
-		b.MuteAlert = *in.MuteAlert
-		out.MuteAlert = &b.MuteAlert
+		s.bools.wanted++
 	}
 	if in.URL != nil {
-		b.URL = *in.URL
-		out.URL = &b.URL
+		s.strings.wanted++
 	}
 	if in.Timeout != nil {
-		b.Timeout = *in.Timeout
-		out.Timeout = &b.Timeout
+		s.strings.wanted++
 	}
 	if in.Retries != nil {
-		b.Retries = *in.Retries
-		out.Retries = &b.Retries
+		s.ints.wanted++
 	}
 	if in.DisableTLS != nil {
-		b.DisableTLS = *in.DisableTLS
-		out.DisableTLS = &b.DisableTLS
+		s.bools.wanted++
+	}
+}
+
+func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Type != nil {
+		out.Type = (*HookType)(s.keepString(string(*in.Type)))
+	}
+	if in.MuteAlert != nil {
+		out.MuteAlert = s.bools.keep(*in.MuteAlert)
+	}
+	if in.URL != nil {
+		out.URL = s.keepString(*in.URL)
+	}
+	if in.Timeout != nil {
+		out.Timeout = s.keepString(*in.Timeout)
+	}
+	if in.Retries != nil {
+		out.Retries = s.ints.keep(*in.Retries)
+	}
+	if in.DisableTLS != nil {
+		out.DisableTLS = s.bools.keep(*in.DisableTLS)
 	}
 	out.Metadata = maps.Clone(in.Metadata)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConnectionPoolSettings) DeepCopyInto(out *ConnectionPoolSettings) {
-	*out = *in
-	out.HTTP = in.HTTP.DeepCopy()
+	if in == out {
+		return
+	}
+	*out = ConnectionPoolSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1040,21 +1261,37 @@ func (in *ConnectionPoolSettings) DeepCopy() *ConnectionPoolSettings {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(ConnectionPoolSettings)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *ConnectionPoolSettings) deepCopyCount(s *copySlabs) {
+	if in.HTTP != nil {
+		in.HTTP.deepCopyCount(s)
+	}
+}
+
+func (in *ConnectionPoolSettings) deepCopyWith(out *ConnectionPoolSettings, s *copySlabs) {
+	if in.HTTP != nil {
+		out.HTTP = new(HTTPSettings)
+		in.HTTP.deepCopyWith(out.HTTP, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConsistentHashLB) DeepCopyInto(out *ConsistentHashLB) {
-	var b *copyBlockConsistentHashLB
-	if in.HTTPHeaderName != nil ||
-		in.HTTPQueryParameterName != nil ||
-		in.UseSourceIP != nil ||
-		in.MinimumRingSize != nil {
-		b = new(copyBlockConsistentHashLB)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ConsistentHashLB{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1062,51 +1299,61 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ConsistentHashLB
-		block copyBlockConsistentHashLB
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ConsistentHashLB)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockConsistentHashLB holds what the pointers of a ConsistentHashLB point to, in one allocation.
-type copyBlockConsistentHashLB struct {
-	HTTPHeaderName         string
-	HTTPQueryParameterName string
-	UseSourceIP            bool
-	MinimumRingSize        uint64
-}
-
-func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, b *copyBlockConsistentHashLB) {
-	*out = *in
-	out.HTTPCookie = in.HTTPCookie.DeepCopy()
+func (in *ConsistentHashLB) deepCopyCount(s *copySlabs) {
+	if in.HTTPCookie != nil {
+		in.HTTPCookie.deepCopyCount(s)
+	}
 	if in.HTTPHeaderName != nil {
-		b.HTTPHeaderName = *in.HTTPHeaderName
-		out.HTTPHeaderName = &b.HTTPHeaderName
+		s.strings.wanted++
 	}
 	if in.HTTPQueryParameterName != nil {
-		b.HTTPQueryParameterName = *in.HTTPQueryParameterName
-		out.HTTPQueryParameterName = &b.HTTPQueryParameterName
+		s.strings.wanted++
 	}
 	if in.UseSourceIP != nil {
-		b.UseSourceIP = *in.UseSourceIP
-		out.UseSourceIP = &b.UseSourceIP
+		s.bools.wanted++
 	}
 	if in.MinimumRingSize != nil {
-		b.MinimumRingSize = *in.MinimumRingSize
-		out.MinimumRingSize = &b.MinimumRingSize
+		s.uint64s.wanted++
+	}
+}
+
+func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, s *copySlabs) {
+	if in.HTTPCookie != nil {
+		out.HTTPCookie = new(HTTPCookie)
+		in.HTTPCookie.deepCopyWith(out.HTTPCookie, s)
+	}
+	if in.HTTPHeaderName != nil {
+		out.HTTPHeaderName = s.keepString(*in.HTTPHeaderName)
+	}
+	if in.HTTPQueryParameterName != nil {
+		out.HTTPQueryParameterName = s.keepString(*in.HTTPQueryParameterName)
+	}
+	if in.UseSourceIP != nil {
+		out.UseSourceIP = s.bools.keep(*in.UseSourceIP)
+	}
+	if in.MinimumRingSize != nil {
+		out.MinimumRingSize = s.uint64s.keep(*in.MinimumRingSize)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *CorsPolicy) DeepCopyInto(out *CorsPolicy) {
-	var b *copyBlockCorsPolicy
-	if in.AllowCredentials != nil ||
-		in.MaxAge != nil {
-		b = new(copyBlockCorsPolicy)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = CorsPolicy{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1114,40 +1361,42 @@ func (in *CorsPolicy) DeepCopy() *CorsPolicy {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value CorsPolicy
-		block copyBlockCorsPolicy
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(CorsPolicy)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockCorsPolicy holds what the pointers of a CorsPolicy point to, in one allocation.
-type copyBlockCorsPolicy struct {
-	AllowCredentials bool
-	MaxAge           string
-}
-
-func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, b *copyBlockCorsPolicy) {
-	*out = *in
+func (in *CorsPolicy) deepCopyCount(s *copySlabs) {
 	if in.AllowCredentials != nil {
-		b.AllowCredentials = *in.AllowCredentials
-		out.AllowCredentials = &b.AllowCredentials
+		s.bools.wanted++
+	}
+	for i := range in.AllowOrigins {
+		in.AllowOrigins[i].deepCopyCount(s)
+	}
+	if in.MaxAge != nil {
+		s.strings.wanted++
+	}
+}
+
+func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, s *copySlabs) {
+	if in.AllowCredentials != nil {
+		out.AllowCredentials = s.bools.keep(*in.AllowCredentials)
 	}
 	out.AllowHeaders = slices.Clone(in.AllowHeaders)
 	out.AllowMethods = slices.Clone(in.AllowMethods)
 	out.AllowOrigin = slices.Clone(in.AllowOrigin)
 	if in.AllowOrigins != nil {
 		out.AllowOrigins = make([]OriginMatch, len(in.AllowOrigins))
-		blocks := make([]copyBlockOriginMatch, len(in.AllowOrigins))
 		for i := range in.AllowOrigins {
-			in.AllowOrigins[i].deepCopyWith(&out.AllowOrigins[i], &blocks[i])
+			in.AllowOrigins[i].deepCopyWith(&out.AllowOrigins[i], s)
 		}
 	}
 	out.ExposeHeaders = slices.Clone(in.ExposeHeaders)
 	if in.MaxAge != nil {
-		b.MaxAge = *in.MaxAge
-		out.MaxAge = &b.MaxAge
+		out.MaxAge = s.keepString(*in.MaxAge)
 	}
 }
 
@@ -1170,13 +1419,14 @@ func (in *CustomMetadata) DeepCopy() *CustomMetadata {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPCookie) DeepCopyInto(out *HTTPCookie) {
-	var b *copyBlockHTTPCookie
-	if in.Name != nil ||
-		in.Path != nil ||
-		in.TTL != nil {
-		b = new(copyBlockHTTPCookie)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPCookie{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1184,47 +1434,48 @@ func (in *HTTPCookie) DeepCopy() *HTTPCookie {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPCookie
-		block copyBlockHTTPCookie
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPCookie)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPCookie holds what the pointers of a HTTPCookie point to, in one allocation.
-type copyBlockHTTPCookie struct {
-	Name string
-	Path string
-	TTL  string
-}
-
-func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, b *copyBlockHTTPCookie) {
-	*out = *in
+func (in *HTTPCookie) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Path != nil {
-		b.Path = *in.Path
-		out.Path = &b.Path
+		s.strings.wanted++
 	}
 	if in.TTL != nil {
-		b.TTL = *in.TTL
-		out.TTL = &b.TTL
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Path != nil {
+		out.Path = s.keepString(*in.Path)
+	}
+	if in.TTL != nil {
+		out.TTL = s.keepString(*in.TTL)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPMatchRequest) DeepCopyInto(out *HTTPMatchRequest) {
-	var b *copyBlockHTTPMatchRequest
-	if in.Name != nil ||
-		in.IgnoreURICase != nil ||
-		in.Port != nil ||
-		in.SourceNamespace != nil {
-		b = new(copyBlockHTTPMatchRequest)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPMatchRequest{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1232,32 +1483,61 @@ func (in *HTTPMatchRequest) DeepCopy() *HTTPMatchRequest {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPMatchRequest
-		block copyBlockHTTPMatchRequest
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPMatchRequest)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPMatchRequest holds what the pointers of a HTTPMatchRequest point to, in one allocation.
-type copyBlockHTTPMatchRequest struct {
-	Name            string
-	IgnoreURICase   bool
-	Port            uint32
-	SourceNamespace string
-}
-
-func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTPMatchRequest) {
-	*out = *in
+func (in *HTTPMatchRequest) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
-	out.URI = in.URI.DeepCopy()
-	out.Scheme = in.Scheme.DeepCopy()
-	out.Method = in.Method.DeepCopy()
-	out.Authority = in.Authority.DeepCopy()
+	if in.URI != nil {
+		in.URI.deepCopyCount(s)
+	}
+	if in.Scheme != nil {
+		in.Scheme.deepCopyCount(s)
+	}
+	if in.Method != nil {
+		in.Method.deepCopyCount(s)
+	}
+	if in.Authority != nil {
+		in.Authority.deepCopyCount(s)
+	}
+	if in.IgnoreURICase != nil {
+		s.bools.wanted++
+	}
+	if in.Port != nil {
+		s.uint32s.wanted++
+	}
+	if in.SourceNamespace != nil {
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.URI != nil {
+		out.URI = new(StringMatch)
+		in.URI.deepCopyWith(out.URI, s)
+	}
+	if in.Scheme != nil {
+		out.Scheme = new(StringMatch)
+		in.Scheme.deepCopyWith(out.Scheme, s)
+	}
+	if in.Method != nil {
+		out.Method = new(StringMatch)
+		in.Method.deepCopyWith(out.Method, s)
+	}
+	if in.Authority != nil {
+		out.Authority = new(StringMatch)
+		in.Authority.deepCopyWith(out.Authority, s)
+	}
 	if in.Headers != nil {
 		out.Headers = make(map[string]StringMatch, len(in.Headers))
 		for key, val := range in.Headers {
@@ -1283,25 +1563,28 @@ func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, b *copyBlockHTTP
 		}
 	}
 	if in.IgnoreURICase != nil {
-		b.IgnoreURICase = *in.IgnoreURICase
-		out.IgnoreURICase = &b.IgnoreURICase
+		out.IgnoreURICase = s.bools.keep(*in.IgnoreURICase)
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		out.Port = s.uint32s.keep(*in.Port)
 	}
 	out.SourceLabels = maps.Clone(in.SourceLabels)
 	if in.SourceNamespace != nil {
-		b.SourceNamespace = *in.SourceNamespace
-		out.SourceNamespace = &b.SourceNamespace
+		out.SourceNamespace = s.keepString(*in.SourceNamespace)
 	}
 	out.Gateways = slices.Clone(in.Gateways)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRequestMirror) DeepCopyInto(out *HTTPRequestMirror) {
-	*out = *in
-	out.BackendRef = in.BackendRef.DeepCopy()
+	if in == out {
+		return
+	}
+	*out = HTTPRequestMirror{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1309,20 +1592,37 @@ func (in *HTTPRequestMirror) DeepCopy() *HTTPRequestMirror {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(HTTPRequestMirror)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *HTTPRequestMirror) deepCopyCount(s *copySlabs) {
+	if in.BackendRef != nil {
+		in.BackendRef.deepCopyCount(s)
+	}
+}
+
+func (in *HTTPRequestMirror) deepCopyWith(out *HTTPRequestMirror, s *copySlabs) {
+	if in.BackendRef != nil {
+		out.BackendRef = new(BackendObjectReference)
+		in.BackendRef.deepCopyWith(out.BackendRef, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRetry) DeepCopyInto(out *HTTPRetry) {
-	var b *copyBlockHTTPRetry
-	if in.Attempts != nil ||
-		in.PerTryTimeout != nil ||
-		in.RetryOn != nil {
-		b = new(copyBlockHTTPRetry)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPRetry{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1330,46 +1630,48 @@ func (in *HTTPRetry) DeepCopy() *HTTPRetry {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPRetry
-		block copyBlockHTTPRetry
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPRetry)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPRetry holds what the pointers of a HTTPRetry point to, in one allocation.
-type copyBlockHTTPRetry struct {
-	Attempts      int
-	PerTryTimeout string
-	RetryOn       string
-}
-
-func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, b *copyBlockHTTPRetry) {
-	*out = *in
+func (in *HTTPRetry) deepCopyCount(s *copySlabs) {
 	if in.Attempts != nil {
-		b.Attempts = *in.Attempts
-		out.Attempts = &b.Attempts
+		s.ints.wanted++
 	}
 	if in.PerTryTimeout != nil {
-		b.PerTryTimeout = *in.PerTryTimeout
-		out.PerTryTimeout = &b.PerTryTimeout
+		s.strings.wanted++
 	}
 	if in.RetryOn != nil {
-		b.RetryOn = *in.RetryOn
-		out.RetryOn = &b.RetryOn
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, s *copySlabs) {
+	if in.Attempts != nil {
+		out.Attempts = s.ints.keep(*in.Attempts)
+	}
+	if in.PerTryTimeout != nil {
+		out.PerTryTimeout = s.keepString(*in.PerTryTimeout)
+	}
+	if in.RetryOn != nil {
+		out.RetryOn = s.keepString(*in.RetryOn)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPRewrite) DeepCopyInto(out *HTTPRewrite) {
-	var b *copyBlockHTTPRewrite
-	if in.URI != nil ||
-		in.Authority != nil ||
-		in.Type != nil {
-		b = new(copyBlockHTTPRewrite)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPRewrite{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1377,49 +1679,48 @@ func (in *HTTPRewrite) DeepCopy() *HTTPRewrite {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPRewrite
-		block copyBlockHTTPRewrite
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPRewrite)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPRewrite holds what the pointers of a HTTPRewrite point to, in one allocation.
-type copyBlockHTTPRewrite struct {
-	URI       string
-	Authority string
-	Type      string
-}
-
-func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, b *copyBlockHTTPRewrite) {
-	*out = *in
+func (in *HTTPRewrite) deepCopyCount(s *copySlabs) {
 	if in.URI != nil {
-		b.URI = *in.URI
-		out.URI = &b.URI
+		s.strings.wanted++
 	}
 	if in.Authority != nil {
-		b.Authority = *in.Authority
-		out.Authority = &b.Authority
+		s.strings.wanted++
 	}
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
+	}
+}
+
+func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, s *copySlabs) {
+	if in.URI != nil {
+		out.URI = s.keepString(*in.URI)
+	}
+	if in.Authority != nil {
+		out.Authority = s.keepString(*in.Authority)
+	}
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HTTPSettings) DeepCopyInto(out *HTTPSettings) {
-	var b *copyBlockHTTPSettings
-	if in.H2UpgradePolicy != nil ||
-		in.HTTP1MaxPendingRequests != nil ||
-		in.HTTP2MaxRequests != nil ||
-		in.IdleTimeout != nil ||
-		in.MaxRequestsPerConnection != nil ||
-		in.MaxRetries != nil {
-		b = new(copyBlockHTTPSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HTTPSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1427,62 +1728,66 @@ func (in *HTTPSettings) DeepCopy() *HTTPSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HTTPSettings
-		block copyBlockHTTPSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HTTPSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHTTPSettings holds what the pointers of a HTTPSettings point to, in one allocation.
-type copyBlockHTTPSettings struct {
-	H2UpgradePolicy          string
-	HTTP1MaxPendingRequests  int32
-	HTTP2MaxRequests         int32
-	IdleTimeout              string
-	MaxRequestsPerConnection int32
-	MaxRetries               int32
-}
-
-func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, b *copyBlockHTTPSettings) {
-	*out = *in
+func (in *HTTPSettings) deepCopyCount(s *copySlabs) {
 	if in.H2UpgradePolicy != nil {
-		b.H2UpgradePolicy = *in.H2UpgradePolicy
-		out.H2UpgradePolicy = &b.H2UpgradePolicy
+		s.strings.wanted++
 	}
 	if in.HTTP1MaxPendingRequests != nil {
-		b.HTTP1MaxPendingRequests = *in.HTTP1MaxPendingRequests
-		out.HTTP1MaxPendingRequests = &b.HTTP1MaxPendingRequests
+		s.int32s.wanted++
 	}
 	if in.HTTP2MaxRequests != nil {
-		b.HTTP2MaxRequests = *in.HTTP2MaxRequests
-		out.HTTP2MaxRequests = &b.HTTP2MaxRequests
+		s.int32s.wanted++
 	}
 	if in.IdleTimeout != nil {
-		b.IdleTimeout = *in.IdleTimeout
-		out.IdleTimeout = &b.IdleTimeout
+		s.strings.wanted++
 	}
 	if in.MaxRequestsPerConnection != nil {
-		b.MaxRequestsPerConnection = *in.MaxRequestsPerConnection
-		out.MaxRequestsPerConnection = &b.MaxRequestsPerConnection
+		s.int32s.wanted++
 	}
 	if in.MaxRetries != nil {
-		b.MaxRetries = *in.MaxRetries
-		out.MaxRetries = &b.MaxRetries
+		s.int32s.wanted++
+	}
+}
+
+func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, s *copySlabs) {
+	if in.H2UpgradePolicy != nil {
+		out.H2UpgradePolicy = s.keepString(*in.H2UpgradePolicy)
+	}
+	if in.HTTP1MaxPendingRequests != nil {
+		out.HTTP1MaxPendingRequests = s.int32s.keep(*in.HTTP1MaxPendingRequests)
+	}
+	if in.HTTP2MaxRequests != nil {
+		out.HTTP2MaxRequests = s.int32s.keep(*in.HTTP2MaxRequests)
+	}
+	if in.IdleTimeout != nil {
+		out.IdleTimeout = s.keepString(*in.IdleTimeout)
+	}
+	if in.MaxRequestsPerConnection != nil {
+		out.MaxRequestsPerConnection = s.int32s.keep(*in.MaxRequestsPerConnection)
+	}
+	if in.MaxRetries != nil {
+		out.MaxRetries = s.int32s.keep(*in.MaxRetries)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *HeaderMatch) DeepCopyInto(out *HeaderMatch) {
-	var b *copyBlockHeaderMatch
-	if in.Exact != nil ||
-		in.Prefix != nil ||
-		in.Suffix != nil ||
-		in.Regex != nil {
-		b = new(copyBlockHeaderMatch)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = HeaderMatch{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1490,39 +1795,41 @@ func (in *HeaderMatch) DeepCopy() *HeaderMatch {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value HeaderMatch
-		block copyBlockHeaderMatch
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(HeaderMatch)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockHeaderMatch holds what the pointers of a HeaderMatch point to, in one allocation.
-type copyBlockHeaderMatch struct {
-	Exact  string
-	Prefix string
-	Suffix string
-	Regex  string
-}
-
-func (in *HeaderMatch) deepCopyWith(out *HeaderMatch, b *copyBlockHeaderMatch) {
-	*out = *in
+func (in *HeaderMatch) deepCopyCount(s *copySlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Suffix != nil {
-		b.Suffix = *in.Suffix
-		out.Suffix = &b.Suffix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
+	}
+}
+
+func (in *HeaderMatch) deepCopyWith(out *HeaderMatch, s *copySlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Suffix != nil {
+		out.Suffix = s.keepString(*in.Suffix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
@@ -1546,12 +1853,9 @@ func (in *HeaderOperations) DeepCopy() *HeaderOperations {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Headers) DeepCopyInto(out *Headers) {
-	var b *copyBlockHeaders
-	if in.Request != nil ||
-		in.Response != nil {
-		b = new(copyBlockHeaders)
-	}
-	in.deepCopyWith(out, b)
+	*out = *in
+	out.Request = in.Request.DeepCopy()
+	out.Response = in.Response.DeepCopy()
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1559,41 +1863,21 @@ func (in *Headers) DeepCopy() *Headers {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Headers
-		block copyBlockHeaders
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
-}
-
-// copyBlockHeaders holds what the pointers of a Headers point to, in one allocation.
-type copyBlockHeaders struct {
-	Request  HeaderOperations
-	Response HeaderOperations
-}
-
-func (in *Headers) deepCopyWith(out *Headers, b *copyBlockHeaders) {
-	*out = *in
-	if in.Request != nil {
-		in.Request.DeepCopyInto(&b.Request)
-		out.Request = &b.Request
-	}
-	if in.Response != nil {
-		in.Response.DeepCopyInto(&b.Response)
-		out.Response = &b.Response
-	}
+	out := new(Headers)
+	in.DeepCopyInto(out)
+	return out
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *IngressReference) DeepCopyInto(out *IngressReference) {
-	var b *copyBlockIngressReference
-	if in.APIVersion != nil ||
-		in.Kind != nil ||
-		in.Name != nil {
-		b = new(copyBlockIngressReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = IngressReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1601,45 +1885,48 @@ func (in *IngressReference) DeepCopy() *IngressReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value IngressReference
-		block copyBlockIngressReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(IngressReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockIngressReference holds what the pointers of a IngressReference point to, in one allocation.
-type copyBlockIngressReference struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func (in *IngressReference) deepCopyWith(out *IngressReference, b *copyBlockIngressReference) {
-	*out = *in
+func (in *IngressReference) deepCopyCount(s *copySlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+}
+
+func (in *IngressReference) deepCopyWith(out *IngressReference, s *copySlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LoadBalancerSettings) DeepCopyInto(out *LoadBalancerSettings) {
-	var b *copyBlockLoadBalancerSettings
-	if in.Simple != nil ||
-		in.WarmupDurationSecs != nil {
-		b = new(copyBlockLoadBalancerSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = LoadBalancerSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1647,41 +1934,56 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value LoadBalancerSettings
-		block copyBlockLoadBalancerSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(LoadBalancerSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockLoadBalancerSettings holds what the pointers of a LoadBalancerSettings point to, in one allocation.
-type copyBlockLoadBalancerSettings struct {
-	Simple             string
-	WarmupDurationSecs string
-}
-
-func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, b *copyBlockLoadBalancerSettings) {
-	*out = *in
+func (in *LoadBalancerSettings) deepCopyCount(s *copySlabs) {
 	if in.Simple != nil {
-		b.Simple = *in.Simple
-		out.Simple = &b.Simple
+		s.strings.wanted++
 	}
-	out.ConsistentHash = in.ConsistentHash.DeepCopy()
-	out.LocalityLbSetting = in.LocalityLbSetting.DeepCopy()
+	if in.ConsistentHash != nil {
+		in.ConsistentHash.deepCopyCount(s)
+	}
+	if in.LocalityLbSetting != nil {
+		in.LocalityLbSetting.deepCopyCount(s)
+	}
 	if in.WarmupDurationSecs != nil {
-		b.WarmupDurationSecs = *in.WarmupDurationSecs
-		out.WarmupDurationSecs = &b.WarmupDurationSecs
+		s.strings.wanted++
+	}
+}
+
+func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, s *copySlabs) {
+	if in.Simple != nil {
+		out.Simple = s.keepString(*in.Simple)
+	}
+	if in.ConsistentHash != nil {
+		out.ConsistentHash = new(ConsistentHashLB)
+		in.ConsistentHash.deepCopyWith(out.ConsistentHash, s)
+	}
+	if in.LocalityLbSetting != nil {
+		out.LocalityLbSetting = new(LocalityLBSetting)
+		in.LocalityLbSetting.deepCopyWith(out.LocalityLbSetting, s)
+	}
+	if in.WarmupDurationSecs != nil {
+		out.WarmupDurationSecs = s.keepString(*in.WarmupDurationSecs)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LocalityDistribution) DeepCopyInto(out *LocalityDistribution) {
-	var b *copyBlockLocalityDistribution
-	if in.From != nil {
-		b = new(copyBlockLocalityDistribution)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = LocalityDistribution{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1689,36 +1991,37 @@ func (in *LocalityDistribution) DeepCopy() *LocalityDistribution {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value LocalityDistribution
-		block copyBlockLocalityDistribution
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(LocalityDistribution)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockLocalityDistribution holds what the pointers of a LocalityDistribution point to, in one allocation.
-type copyBlockLocalityDistribution struct {
-	From string
-}
-
-func (in *LocalityDistribution) deepCopyWith(out *LocalityDistribution, b *copyBlockLocalityDistribution) {
-	*out = *in
+func (in *LocalityDistribution) deepCopyCount(s *copySlabs) {
 	if in.From != nil {
-		b.From = *in.From
-		out.From = &b.From
+		s.strings.wanted++
+	}
+}
+
+func (in *LocalityDistribution) deepCopyWith(out *LocalityDistribution, s *copySlabs) {
+	if in.From != nil {
+		out.From = s.keepString(*in.From)
 	}
 	out.To = maps.Clone(in.To)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LocalityFailover) DeepCopyInto(out *LocalityFailover) {
-	var b *copyBlockLocalityFailover
-	if in.From != nil ||
-		in.To != nil {
-		b = new(copyBlockLocalityFailover)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = LocalityFailover{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1726,39 +2029,42 @@ func (in *LocalityFailover) DeepCopy() *LocalityFailover {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value LocalityFailover
-		block copyBlockLocalityFailover
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(LocalityFailover)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockLocalityFailover holds what the pointers of a LocalityFailover point to, in one allocation.
-type copyBlockLocalityFailover struct {
-	From string
-	To   string
-}
-
-func (in *LocalityFailover) deepCopyWith(out *LocalityFailover, b *copyBlockLocalityFailover) {
-	*out = *in
+func (in *LocalityFailover) deepCopyCount(s *copySlabs) {
 	if in.From != nil {
-		b.From = *in.From
-		out.From = &b.From
+		s.strings.wanted++
 	}
 	if in.To != nil {
-		b.To = *in.To
-		out.To = &b.To
+		s.strings.wanted++
+	}
+}
+
+func (in *LocalityFailover) deepCopyWith(out *LocalityFailover, s *copySlabs) {
+	if in.From != nil {
+		out.From = s.keepString(*in.From)
+	}
+	if in.To != nil {
+		out.To = s.keepString(*in.To)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *LocalityLBSetting) DeepCopyInto(out *LocalityLBSetting) {
-	var b *copyBlockLocalityLBSetting
-	if in.Enabled != nil {
-		b = new(copyBlockLocalityLBSetting)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = LocalityLBSetting{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1766,46 +2072,54 @@ func (in *LocalityLBSetting) DeepCopy() *LocalityLBSetting {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value LocalityLBSetting
-		block copyBlockLocalityLBSetting
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(LocalityLBSetting)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockLocalityLBSetting holds what the pointers of a LocalityLBSetting point to, in one allocation.
-type copyBlockLocalityLBSetting struct {
-	Enabled bool
-}
-
-func (in *LocalityLBSetting) deepCopyWith(out *LocalityLBSetting, b *copyBlockLocalityLBSetting) {
-	*out = *in
+func (in *LocalityLBSetting) deepCopyCount(s *copySlabs) {
 	if in.Enabled != nil {
-		b.Enabled = *in.Enabled
-		out.Enabled = &b.Enabled
+		s.bools.wanted++
+	}
+	for i := range in.Distribute {
+		in.Distribute[i].deepCopyCount(s)
+	}
+	for i := range in.Failover {
+		in.Failover[i].deepCopyCount(s)
+	}
+}
+
+func (in *LocalityLBSetting) deepCopyWith(out *LocalityLBSetting, s *copySlabs) {
+	if in.Enabled != nil {
+		out.Enabled = s.bools.keep(*in.Enabled)
 	}
 	if in.Distribute != nil {
 		out.Distribute = make([]LocalityDistribution, len(in.Distribute))
-		blocks := make([]copyBlockLocalityDistribution, len(in.Distribute))
 		for i := range in.Distribute {
-			in.Distribute[i].deepCopyWith(&out.Distribute[i], &blocks[i])
+			in.Distribute[i].deepCopyWith(&out.Distribute[i], s)
 		}
 	}
 	if in.Failover != nil {
 		out.Failover = make([]LocalityFailover, len(in.Failover))
-		blocks := make([]copyBlockLocalityFailover, len(in.Failover))
 		for i := range in.Failover {
-			in.Failover[i].deepCopyWith(&out.Failover[i], &blocks[i])
+			in.Failover[i].deepCopyWith(&out.Failover[i], s)
 		}
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *MetricTemplate) DeepCopyInto(out *MetricTemplate) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.DeepCopyInto(&out.Spec)
+	if in == out {
+		return
+	}
+	*out = MetricTemplate{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1813,9 +2127,22 @@ func (in *MetricTemplate) DeepCopy() *MetricTemplate {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(MetricTemplate)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *MetricTemplate) deepCopyCount(s *copySlabs) {
+	in.Spec.deepCopyCount(s)
+}
+
+func (in *MetricTemplate) deepCopyWith(out *MetricTemplate, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.deepCopyWith(&out.Spec, s)
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -1858,15 +2185,14 @@ func (in *MetricTemplateList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *MetricTemplateProvider) DeepCopyInto(out *MetricTemplateProvider) {
-	var b *copyBlockMetricTemplateProvider
-	if in.Type != nil ||
-		in.Address != nil ||
-		in.SecretRef != nil ||
-		in.Region != nil ||
-		in.InsecureSkipVerify != nil {
-		b = new(copyBlockMetricTemplateProvider)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = MetricTemplateProvider{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockMetricTemplateProvider), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1874,33 +2200,46 @@ func (in *MetricTemplateProvider) DeepCopy() *MetricTemplateProvider {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value MetricTemplateProvider
 		block copyBlockMetricTemplateProvider
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockMetricTemplateProvider holds what the pointers of a MetricTemplateProvider point to, in one allocation.
+// copyBlockMetricTemplateProvider holds the small structs that a MetricTemplateProvider points to, in one allocation.
 type copyBlockMetricTemplateProvider struct {
-	Type               string
-	Address            string
-	SecretRef          SecretReference
-	inSecretRef        copyBlockSecretReference
-	Region             string
-	InsecureSkipVerify bool
+	SecretRef SecretReference
 }
 
-func (in *MetricTemplateProvider) deepCopyWith(out *MetricTemplateProvider, b *copyBlockMetricTemplateProvider) {
-	*out = *in
+func (in *MetricTemplateProvider) deepCopyCount(s *copySlabs) {
 	if in.Type != nil {
-		b.Type = *in.Type
-		out.Type = &b.Type
+		s.strings.wanted++
 	}
 	if in.Address != nil {
-		b.Address = *in.Address
-		out.Address = &b.Address
+		s.strings.wanted++
+	}
+	if in.SecretRef != nil {
+		in.SecretRef.deepCopyCount(s)
+	}
+	if in.Region != nil {
+		s.strings.wanted++
+	}
+	if in.InsecureSkipVerify != nil {
+		s.bools.wanted++
+	}
+}
+
+func (in *MetricTemplateProvider) deepCopyWith(out *MetricTemplateProvider, b *copyBlockMetricTemplateProvider, s *copySlabs) {
+	if in.Type != nil {
+		out.Type = s.keepString(*in.Type)
+	}
+	if in.Address != nil {
+		out.Address = s.keepString(*in.Address)
 	}
 	if in.Headers != nil {
 		out.Headers = make(map[string][]string, len(in.Headers))
@@ -1911,26 +2250,27 @@ func (in *MetricTemplateProvider) deepCopyWith(out *MetricTemplateProvider, b *c
 		}
 	}
 	if in.SecretRef != nil {
-		in.SecretRef.deepCopyWith(&b.SecretRef, &b.inSecretRef)
+		in.SecretRef.deepCopyWith(&b.SecretRef, s)
 		out.SecretRef = &b.SecretRef
 	}
 	if in.Region != nil {
-		b.Region = *in.Region
-		out.Region = &b.Region
+		out.Region = s.keepString(*in.Region)
 	}
 	if in.InsecureSkipVerify != nil {
-		b.InsecureSkipVerify = *in.InsecureSkipVerify
-		out.InsecureSkipVerify = &b.InsecureSkipVerify
+		out.InsecureSkipVerify = s.bools.keep(*in.InsecureSkipVerify)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *MetricTemplateSpec) DeepCopyInto(out *MetricTemplateSpec) {
-	var b *copyBlockMetricTemplateSpec
-	if in.Query != nil {
-		b = new(copyBlockMetricTemplateSpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = MetricTemplateSpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1938,36 +2278,47 @@ func (in *MetricTemplateSpec) DeepCopy() *MetricTemplateSpec {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value MetricTemplateSpec
-		block copyBlockMetricTemplateSpec
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(MetricTemplateSpec)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockMetricTemplateSpec holds what the pointers of a MetricTemplateSpec point to, in one allocation.
-type copyBlockMetricTemplateSpec struct {
-	Query string
-}
-
-func (in *MetricTemplateSpec) deepCopyWith(out *MetricTemplateSpec, b *copyBlockMetricTemplateSpec) {
-	*out = *in
-	out.Provider = in.Provider.DeepCopy()
+func (in *MetricTemplateSpec) deepCopyCount(s *copySlabs) {
+	if in.Provider != nil {
+		in.Provider.deepCopyCount(s)
+	}
 	if in.Query != nil {
-		b.Query = *in.Query
-		out.Query = &b.Query
+		s.strings.wanted++
+	}
+}
+
+func (in *MetricTemplateSpec) deepCopyWith(out *MetricTemplateSpec, s *copySlabs) {
+	if in.Provider != nil {
+		p := new(struct {
+			value MetricTemplateProvider
+			block copyBlockMetricTemplateProvider
+		})
+		in.Provider.deepCopyWith(&p.value, &p.block, s)
+		out.Provider = &p.value
+	}
+	if in.Query != nil {
+		out.Query = s.keepString(*in.Query)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ObjectReference) DeepCopyInto(out *ObjectReference) {
-	var b *copyBlockObjectReference
-	if in.Name != nil ||
-		in.Namespace != nil {
-		b = new(copyBlockObjectReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ObjectReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -1975,41 +2326,42 @@ func (in *ObjectReference) DeepCopy() *ObjectReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ObjectReference
-		block copyBlockObjectReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ObjectReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockObjectReference holds what the pointers of a ObjectReference point to, in one allocation.
-type copyBlockObjectReference struct {
-	Name      string
-	Namespace string
-}
-
-func (in *ObjectReference) deepCopyWith(out *ObjectReference, b *copyBlockObjectReference) {
-	*out = *in
+func (in *ObjectReference) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Namespace != nil {
-		b.Namespace = *in.Namespace
-		out.Namespace = &b.Namespace
+		s.strings.wanted++
+	}
+}
+
+func (in *ObjectReference) deepCopyWith(out *ObjectReference, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Namespace != nil {
+		out.Namespace = s.keepString(*in.Namespace)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *OriginMatch) DeepCopyInto(out *OriginMatch) {
-	var b *copyBlockOriginMatch
-	if in.Exact != nil ||
-		in.Prefix != nil ||
-		in.Regex != nil {
-		b = new(copyBlockOriginMatch)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = OriginMatch{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2017,52 +2369,48 @@ func (in *OriginMatch) DeepCopy() *OriginMatch {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value OriginMatch
-		block copyBlockOriginMatch
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(OriginMatch)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockOriginMatch holds what the pointers of a OriginMatch point to, in one allocation.
-type copyBlockOriginMatch struct {
-	Exact  string
-	Prefix string
-	Regex  string
-}
-
-func (in *OriginMatch) deepCopyWith(out *OriginMatch, b *copyBlockOriginMatch) {
-	*out = *in
+func (in *OriginMatch) deepCopyCount(s *copySlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
+	}
+}
+
+func (in *OriginMatch) deepCopyWith(out *OriginMatch, s *copySlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *OutlierDetection) DeepCopyInto(out *OutlierDetection) {
-	var b *copyBlockOutlierDetection
-	if in.BaseEjectionTime != nil ||
-		in.Consecutive5xxErrors != nil ||
-		in.ConsecutiveErrors != nil ||
-		in.ConsecutiveGatewayErrors != nil ||
-		in.ConsecutiveLocalOriginFailures != nil ||
-		in.Interval != nil ||
-		in.MaxEjectionPercent != nil ||
-		in.MinHealthPercent != nil ||
-		in.SplitExternalLocalOriginErrors != nil {
-		b = new(copyBlockOutlierDetection)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = OutlierDetection{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2070,79 +2418,84 @@ func (in *OutlierDetection) DeepCopy() *OutlierDetection {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value OutlierDetection
-		block copyBlockOutlierDetection
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(OutlierDetection)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockOutlierDetection holds what the pointers of a OutlierDetection point to, in one allocation.
-type copyBlockOutlierDetection struct {
-	BaseEjectionTime               string
-	Consecutive5xxErrors           uint32
-	ConsecutiveErrors              int32
-	ConsecutiveGatewayErrors       uint32
-	ConsecutiveLocalOriginFailures uint32
-	Interval                       string
-	MaxEjectionPercent             int32
-	MinHealthPercent               int32
-	SplitExternalLocalOriginErrors bool
-}
-
-func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, b *copyBlockOutlierDetection) {
-	*out = *in
+func (in *OutlierDetection) deepCopyCount(s *copySlabs) {
 	if in.BaseEjectionTime != nil {
-		b.BaseEjectionTime = *in.BaseEjectionTime
-		out.BaseEjectionTime = &b.BaseEjectionTime
+		s.strings.wanted++
 	}
 	if in.Consecutive5xxErrors != nil {
-		b.Consecutive5xxErrors = *in.Consecutive5xxErrors
-		out.Consecutive5xxErrors = &b.Consecutive5xxErrors
+		s.uint32s.wanted++
 	}
 	if in.ConsecutiveErrors != nil {
-		b.ConsecutiveErrors = *in.ConsecutiveErrors
-		out.ConsecutiveErrors = &b.ConsecutiveErrors
+		s.int32s.wanted++
 	}
 	if in.ConsecutiveGatewayErrors != nil {
-		b.ConsecutiveGatewayErrors = *in.ConsecutiveGatewayErrors
-		out.ConsecutiveGatewayErrors = &b.ConsecutiveGatewayErrors
+		s.uint32s.wanted++
 	}
 	if in.ConsecutiveLocalOriginFailures != nil {
-		b.ConsecutiveLocalOriginFailures = *in.ConsecutiveLocalOriginFailures
-		out.ConsecutiveLocalOriginFailures = &b.ConsecutiveLocalOriginFailures
+		s.uint32s.wanted++
 	}
 	if in.Interval != nil {
-		b.Interval = *in.Interval
-		out.Interval = &b.Interval
+		s.strings.wanted++
 	}
 	if in.MaxEjectionPercent != nil {
-		b.MaxEjectionPercent = *in.MaxEjectionPercent
-		out.MaxEjectionPercent = &b.MaxEjectionPercent
+		s.int32s.wanted++
 	}
 	if in.MinHealthPercent != nil {
-		b.MinHealthPercent = *in.MinHealthPercent
-		out.MinHealthPercent = &b.MinHealthPercent
+		s.int32s.wanted++
 	}
 	if in.SplitExternalLocalOriginErrors != nil {
-		b.SplitExternalLocalOriginErrors = *in.SplitExternalLocalOriginErrors
-		out.SplitExternalLocalOriginErrors = &b.SplitExternalLocalOriginErrors
+		s.bools.wanted++
+	}
+}
+
+func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, s *copySlabs) {
+	if in.BaseEjectionTime != nil {
+		out.BaseEjectionTime = s.keepString(*in.BaseEjectionTime)
+	}
+	if in.Consecutive5xxErrors != nil {
+		out.Consecutive5xxErrors = s.uint32s.keep(*in.Consecutive5xxErrors)
+	}
+	if in.ConsecutiveErrors != nil {
+		out.ConsecutiveErrors = s.int32s.keep(*in.ConsecutiveErrors)
+	}
+	if in.ConsecutiveGatewayErrors != nil {
+		out.ConsecutiveGatewayErrors = s.uint32s.keep(*in.ConsecutiveGatewayErrors)
+	}
+	if in.ConsecutiveLocalOriginFailures != nil {
+		out.ConsecutiveLocalOriginFailures = s.uint32s.keep(*in.ConsecutiveLocalOriginFailures)
+	}
+	if in.Interval != nil {
+		out.Interval = s.keepString(*in.Interval)
+	}
+	if in.MaxEjectionPercent != nil {
+		out.MaxEjectionPercent = s.int32s.keep(*in.MaxEjectionPercent)
+	}
+	if in.MinHealthPercent != nil {
+		out.MinHealthPercent = s.int32s.keep(*in.MinHealthPercent)
+	}
+	if in.SplitExternalLocalOriginErrors != nil {
+		out.SplitExternalLocalOriginErrors = s.bools.keep(*in.SplitExternalLocalOriginErrors)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ParentReference) DeepCopyInto(out *ParentReference) {
-	var b *copyBlockParentReference
-	if in.Group != nil ||
-		in.Kind != nil ||
-		in.Name != nil ||
-		in.Namespace != nil ||
-		in.SectionName != nil ||
-		in.Port != nil {
-		b = new(copyBlockParentReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ParentReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2150,61 +2503,66 @@ func (in *ParentReference) DeepCopy() *ParentReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ParentReference
-		block copyBlockParentReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ParentReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockParentReference holds what the pointers of a ParentReference point to, in one allocation.
-type copyBlockParentReference struct {
-	Group       string
-	Kind        string
-	Name        string
-	Namespace   string
-	SectionName string
-	Port        int32
-}
-
-func (in *ParentReference) deepCopyWith(out *ParentReference, b *copyBlockParentReference) {
-	*out = *in
+func (in *ParentReference) deepCopyCount(s *copySlabs) {
 	if in.Group != nil {
-		b.Group = *in.Group
-		out.Group = &b.Group
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Namespace != nil {
-		b.Namespace = *in.Namespace
-		out.Namespace = &b.Namespace
+		s.strings.wanted++
 	}
 	if in.SectionName != nil {
-		b.SectionName = *in.SectionName
-		out.SectionName = &b.SectionName
+		s.strings.wanted++
 	}
 	if in.Port != nil {
-		b.Port = *in.Port
-		out.Port = &b.Port
+		s.int32s.wanted++
+	}
+}
+
+func (in *ParentReference) deepCopyWith(out *ParentReference, s *copySlabs) {
+	if in.Group != nil {
+		out.Group = s.keepString(*in.Group)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Namespace != nil {
+		out.Namespace = s.keepString(*in.Namespace)
+	}
+	if in.SectionName != nil {
+		out.SectionName = s.keepString(*in.SectionName)
+	}
+	if in.Port != nil {
+		out.Port = s.int32s.keep(*in.Port)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *RouteReference) DeepCopyInto(out *RouteReference) {
-	var b *copyBlockRouteReference
-	if in.APIVersion != nil ||
-		in.Kind != nil ||
-		in.Name != nil {
-		b = new(copyBlockRouteReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = RouteReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2212,45 +2570,48 @@ func (in *RouteReference) DeepCopy() *RouteReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value RouteReference
-		block copyBlockRouteReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(RouteReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockRouteReference holds what the pointers of a RouteReference point to, in one allocation.
-type copyBlockRouteReference struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func (in *RouteReference) deepCopyWith(out *RouteReference, b *copyBlockRouteReference) {
-	*out = *in
+func (in *RouteReference) deepCopyCount(s *copySlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+}
+
+func (in *RouteReference) deepCopyWith(out *RouteReference, s *copySlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ScalerReplicas) DeepCopyInto(out *ScalerReplicas) {
-	var b *copyBlockScalerReplicas
-	if in.MinReplicas != nil ||
-		in.MaxReplicas != nil {
-		b = new(copyBlockScalerReplicas)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ScalerReplicas{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2258,39 +2619,42 @@ func (in *ScalerReplicas) DeepCopy() *ScalerReplicas {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ScalerReplicas
-		block copyBlockScalerReplicas
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ScalerReplicas)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockScalerReplicas holds what the pointers of a ScalerReplicas point to, in one allocation.
-type copyBlockScalerReplicas struct {
-	MinReplicas int32
-	MaxReplicas int32
-}
-
-func (in *ScalerReplicas) deepCopyWith(out *ScalerReplicas, b *copyBlockScalerReplicas) {
-	*out = *in
+func (in *ScalerReplicas) deepCopyCount(s *copySlabs) {
 	if in.MinReplicas != nil {
-		b.MinReplicas = *in.MinReplicas
-		out.MinReplicas = &b.MinReplicas
+		s.int32s.wanted++
 	}
 	if in.MaxReplicas != nil {
-		b.MaxReplicas = *in.MaxReplicas
-		out.MaxReplicas = &b.MaxReplicas
+		s.int32s.wanted++
+	}
+}
+
+func (in *ScalerReplicas) deepCopyWith(out *ScalerReplicas, s *copySlabs) {
+	if in.MinReplicas != nil {
+		out.MinReplicas = s.int32s.keep(*in.MinReplicas)
+	}
+	if in.MaxReplicas != nil {
+		out.MaxReplicas = s.int32s.keep(*in.MaxReplicas)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *SecretReference) DeepCopyInto(out *SecretReference) {
-	var b *copyBlockSecretReference
-	if in.Name != nil {
-		b = new(copyBlockSecretReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = SecretReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2298,42 +2662,36 @@ func (in *SecretReference) DeepCopy() *SecretReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value SecretReference
-		block copyBlockSecretReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(SecretReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockSecretReference holds what the pointers of a SecretReference point to, in one allocation.
-type copyBlockSecretReference struct {
-	Name string
-}
-
-func (in *SecretReference) deepCopyWith(out *SecretReference, b *copyBlockSecretReference) {
-	*out = *in
+func (in *SecretReference) deepCopyCount(s *copySlabs) {
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+}
+
+func (in *SecretReference) deepCopyWith(out *SecretReference, s *copySlabs) {
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *SessionAffinity) DeepCopyInto(out *SessionAffinity) {
-	var b *copyBlockSessionAffinity
-	if in.CookieName != nil ||
-		in.PrimaryCookieName != nil ||
-		in.Domain != nil ||
-		in.HTTPOnly != nil ||
-		in.MaxAge != nil ||
-		in.Partitioned != nil ||
-		in.Path != nil ||
-		in.SameSite != nil ||
-		in.Secure != nil {
-		b = new(copyBlockSessionAffinity)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = SessionAffinity{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2341,76 +2699,84 @@ func (in *SessionAffinity) DeepCopy() *SessionAffinity {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value SessionAffinity
-		block copyBlockSessionAffinity
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(SessionAffinity)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockSessionAffinity holds what the pointers of a SessionAffinity point to, in one allocation.
-type copyBlockSessionAffinity struct {
-	CookieName        string
-	PrimaryCookieName string
-	Domain            string
-	HTTPOnly          bool
-	MaxAge            int
-	Partitioned       bool
-	Path              string
-	SameSite          string
-	Secure            bool
-}
-
-func (in *SessionAffinity) deepCopyWith(out *SessionAffinity, b *copyBlockSessionAffinity) {
-	*out = *in
+func (in *SessionAffinity) deepCopyCount(s *copySlabs) {
 	if in.CookieName != nil {
-		b.CookieName = *in.CookieName
-		out.CookieName = &b.CookieName
+		s.strings.wanted++
 	}
 	if in.PrimaryCookieName != nil {
-		b.PrimaryCookieName = *in.PrimaryCookieName
-		out.PrimaryCookieName = &b.PrimaryCookieName
+		s.strings.wanted++
 	}
 	if in.Domain != nil {
-		b.Domain = *in.Domain
-		out.Domain = &b.Domain
+		s.strings.wanted++
 	}
 	if in.HTTPOnly != nil {
-		b.HTTPOnly = *in.HTTPOnly
-		out.HTTPOnly = &b.HTTPOnly
+		s.bools.wanted++
 	}
 	if in.MaxAge != nil {
-		b.MaxAge = *in.MaxAge
-		out.MaxAge = &b.MaxAge
+		s.ints.wanted++
 	}
 	if in.Partitioned != nil {
-		b.Partitioned = *in.Partitioned
-		out.Partitioned = &b.Partitioned
+		s.bools.wanted++
 	}
 	if in.Path != nil {
-		b.Path = *in.Path
-		out.Path = &b.Path
+		s.strings.wanted++
 	}
 	if in.SameSite != nil {
-		b.SameSite = *in.SameSite
-		out.SameSite = &b.SameSite
+		s.strings.wanted++
 	}
 	if in.Secure != nil {
-		b.Secure = *in.Secure
-		out.Secure = &b.Secure
+		s.bools.wanted++
+	}
+}
+
+func (in *SessionAffinity) deepCopyWith(out *SessionAffinity, s *copySlabs) {
+	if in.CookieName != nil {
+		out.CookieName = s.keepString(*in.CookieName)
+	}
+	if in.PrimaryCookieName != nil {
+		out.PrimaryCookieName = s.keepString(*in.PrimaryCookieName)
+	}
+	if in.Domain != nil {
+		out.Domain = s.keepString(*in.Domain)
+	}
+	if in.HTTPOnly != nil {
+		out.HTTPOnly = s.bools.keep(*in.HTTPOnly)
+	}
+	if in.MaxAge != nil {
+		out.MaxAge = s.ints.keep(*in.MaxAge)
+	}
+	if in.Partitioned != nil {
+		out.Partitioned = s.bools.keep(*in.Partitioned)
+	}
+	if in.Path != nil {
+		out.Path = s.keepString(*in.Path)
+	}
+	if in.SameSite != nil {
+		out.SameSite = s.keepString(*in.SameSite)
+	}
+	if in.Secure != nil {
+		out.Secure = s.bools.keep(*in.Secure)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *StringMatch) DeepCopyInto(out *StringMatch) {
-	var b *copyBlockStringMatch
-	if in.Exact != nil ||
-		in.Prefix != nil ||
-		in.Regex != nil {
-		b = new(copyBlockStringMatch)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = StringMatch{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2418,48 +2784,48 @@ func (in *StringMatch) DeepCopy() *StringMatch {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value StringMatch
-		block copyBlockStringMatch
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(StringMatch)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockStringMatch holds what the pointers of a StringMatch point to, in one allocation.
-type copyBlockStringMatch struct {
-	Exact  string
-	Prefix string
-	Regex  string
-}
-
-func (in *StringMatch) deepCopyWith(out *StringMatch, b *copyBlockStringMatch) {
-	*out = *in
+func (in *StringMatch) deepCopyCount(s *copySlabs) {
 	if in.Exact != nil {
-		b.Exact = *in.Exact
-		out.Exact = &b.Exact
+		s.strings.wanted++
 	}
 	if in.Prefix != nil {
-		b.Prefix = *in.Prefix
-		out.Prefix = &b.Prefix
+		s.strings.wanted++
 	}
 	if in.Regex != nil {
-		b.Regex = *in.Regex
-		out.Regex = &b.Regex
+		s.strings.wanted++
+	}
+}
+
+func (in *StringMatch) deepCopyWith(out *StringMatch, s *copySlabs) {
+	if in.Exact != nil {
+		out.Exact = s.keepString(*in.Exact)
+	}
+	if in.Prefix != nil {
+		out.Prefix = s.keepString(*in.Prefix)
+	}
+	if in.Regex != nil {
+		out.Regex = s.keepString(*in.Regex)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TLSSettings) DeepCopyInto(out *TLSSettings) {
-	var b *copyBlockTLSSettings
-	if in.Mode != nil ||
-		in.CACertificates != nil ||
-		in.ClientCertificate != nil ||
-		in.PrivateKey != nil ||
-		in.SNI != nil {
-		b = new(copyBlockTLSSettings)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = TLSSettings{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2467,57 +2833,61 @@ func (in *TLSSettings) DeepCopy() *TLSSettings {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value TLSSettings
-		block copyBlockTLSSettings
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(TLSSettings)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockTLSSettings holds what the pointers of a TLSSettings point to, in one allocation.
-type copyBlockTLSSettings struct {
-	Mode              string
-	CACertificates    string
-	ClientCertificate string
-	PrivateKey        string
-	SNI               string
-}
-
-func (in *TLSSettings) deepCopyWith(out *TLSSettings, b *copyBlockTLSSettings) {
-	*out = *in
+func (in *TLSSettings) deepCopyCount(s *copySlabs) {
 	if in.Mode != nil {
-		b.Mode = *in.Mode
-		out.Mode = &b.Mode
+		s.strings.wanted++
 	}
 	if in.CACertificates != nil {
-		b.CACertificates = *in.CACertificates
-		out.CACertificates = &b.CACertificates
+		s.strings.wanted++
 	}
 	if in.ClientCertificate != nil {
-		b.ClientCertificate = *in.ClientCertificate
-		out.ClientCertificate = &b.ClientCertificate
+		s.strings.wanted++
 	}
 	if in.PrivateKey != nil {
-		b.PrivateKey = *in.PrivateKey
-		out.PrivateKey = &b.PrivateKey
+		s.strings.wanted++
 	}
 	if in.SNI != nil {
-		b.SNI = *in.SNI
-		out.SNI = &b.SNI
+		s.strings.wanted++
+	}
+}
+
+func (in *TLSSettings) deepCopyWith(out *TLSSettings, s *copySlabs) {
+	if in.Mode != nil {
+		out.Mode = s.keepString(*in.Mode)
+	}
+	if in.CACertificates != nil {
+		out.CACertificates = s.keepString(*in.CACertificates)
+	}
+	if in.ClientCertificate != nil {
+		out.ClientCertificate = s.keepString(*in.ClientCertificate)
+	}
+	if in.PrivateKey != nil {
+		out.PrivateKey = s.keepString(*in.PrivateKey)
+	}
+	if in.SNI != nil {
+		out.SNI = s.keepString(*in.SNI)
 	}
 	out.SubjectAltNames = slices.Clone(in.SubjectAltNames)
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TargetReference) DeepCopyInto(out *TargetReference) {
-	var b *copyBlockTargetReference
-	if in.APIVersion != nil ||
-		in.Kind != nil ||
-		in.Name != nil {
-		b = new(copyBlockTargetReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = TargetReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2525,45 +2895,48 @@ func (in *TargetReference) DeepCopy() *TargetReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value TargetReference
-		block copyBlockTargetReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(TargetReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockTargetReference holds what the pointers of a TargetReference point to, in one allocation.
-type copyBlockTargetReference struct {
-	APIVersion string
-	Kind       string
-	Name       string
-}
-
-func (in *TargetReference) deepCopyWith(out *TargetReference, b *copyBlockTargetReference) {
-	*out = *in
+func (in *TargetReference) deepCopyCount(s *copySlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
+	}
+}
+
+func (in *TargetReference) deepCopyWith(out *TargetReference, s *copySlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ThresholdRange) DeepCopyInto(out *ThresholdRange) {
-	var b *copyBlockThresholdRange
-	if in.Min != nil ||
-		in.Max != nil {
-		b = new(copyBlockThresholdRange)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ThresholdRange{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2571,39 +2944,42 @@ func (in *ThresholdRange) DeepCopy() *ThresholdRange {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ThresholdRange
-		block copyBlockThresholdRange
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ThresholdRange)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockThresholdRange holds what the pointers of a ThresholdRange point to, in one allocation.
-type copyBlockThresholdRange struct {
-	Min float64
-	Max float64
-}
-
-func (in *ThresholdRange) deepCopyWith(out *ThresholdRange, b *copyBlockThresholdRange) {
-	*out = *in
+func (in *ThresholdRange) deepCopyCount(s *copySlabs) {
 	if in.Min != nil {
-		b.Min = *in.Min
-		out.Min = &b.Min
+		s.float64s.wanted++
 	}
 	if in.Max != nil {
-		b.Max = *in.Max
-		out.Max = &b.Max
+		s.float64s.wanted++
+	}
+}
+
+func (in *ThresholdRange) deepCopyWith(out *ThresholdRange, s *copySlabs) {
+	if in.Min != nil {
+		out.Min = s.float64s.keep(*in.Min)
+	}
+	if in.Max != nil {
+		out.Max = s.float64s.keep(*in.Max)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *TrafficPolicy) DeepCopyInto(out *TrafficPolicy) {
-	*out = *in
-	out.ConnectionPool = in.ConnectionPool.DeepCopy()
-	out.LoadBalancer = in.LoadBalancer.DeepCopy()
-	out.OutlierDetection = in.OutlierDetection.DeepCopy()
-	out.TLS = in.TLS.DeepCopy()
+	if in == out {
+		return
+	}
+	*out = TrafficPolicy{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2611,9 +2987,46 @@ func (in *TrafficPolicy) DeepCopy() *TrafficPolicy {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(TrafficPolicy)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *TrafficPolicy) deepCopyCount(s *copySlabs) {
+	if in.ConnectionPool != nil {
+		in.ConnectionPool.deepCopyCount(s)
+	}
+	if in.LoadBalancer != nil {
+		in.LoadBalancer.deepCopyCount(s)
+	}
+	if in.OutlierDetection != nil {
+		in.OutlierDetection.deepCopyCount(s)
+	}
+	if in.TLS != nil {
+		in.TLS.deepCopyCount(s)
+	}
+}
+
+func (in *TrafficPolicy) deepCopyWith(out *TrafficPolicy, s *copySlabs) {
+	if in.ConnectionPool != nil {
+		out.ConnectionPool = new(ConnectionPoolSettings)
+		in.ConnectionPool.deepCopyWith(out.ConnectionPool, s)
+	}
+	if in.LoadBalancer != nil {
+		out.LoadBalancer = new(LoadBalancerSettings)
+		in.LoadBalancer.deepCopyWith(out.LoadBalancer, s)
+	}
+	if in.OutlierDetection != nil {
+		out.OutlierDetection = new(OutlierDetection)
+		in.OutlierDetection.deepCopyWith(out.OutlierDetection, s)
+	}
+	if in.TLS != nil {
+		out.TLS = new(TLSSettings)
+		in.TLS.deepCopyWith(out.TLS, s)
+	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
@@ -2635,14 +3048,14 @@ func (in *UnmanagedMetadata) DeepCopy() *UnmanagedMetadata {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *UpstreamReference) DeepCopyInto(out *UpstreamReference) {
-	var b *copyBlockUpstreamReference
-	if in.APIVersion != nil ||
-		in.Kind != nil ||
-		in.Name != nil ||
-		in.Namespace != nil {
-		b = new(copyBlockUpstreamReference)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = UpstreamReference{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -2650,38 +3063,96 @@ func (in *UpstreamReference) DeepCopy() *UpstreamReference {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value UpstreamReference
-		block copyBlockUpstreamReference
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(UpstreamReference)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockUpstreamReference holds what the pointers of a UpstreamReference point to, in one allocation.
-type copyBlockUpstreamReference struct {
-	APIVersion string
-	Kind       string
-	Name       string
-	Namespace  string
-}
-
-func (in *UpstreamReference) deepCopyWith(out *UpstreamReference, b *copyBlockUpstreamReference) {
-	*out = *in
+func (in *UpstreamReference) deepCopyCount(s *copySlabs) {
 	if in.APIVersion != nil {
-		b.APIVersion = *in.APIVersion
-		out.APIVersion = &b.APIVersion
+		s.strings.wanted++
 	}
 	if in.Kind != nil {
-		b.Kind = *in.Kind
-		out.Kind = &b.Kind
+		s.strings.wanted++
 	}
 	if in.Name != nil {
-		b.Name = *in.Name
-		out.Name = &b.Name
+		s.strings.wanted++
 	}
 	if in.Namespace != nil {
-		b.Namespace = *in.Namespace
-		out.Namespace = &b.Namespace
+		s.strings.wanted++
 	}
+}
+
+func (in *UpstreamReference) deepCopyWith(out *UpstreamReference, s *copySlabs) {
+	if in.APIVersion != nil {
+		out.APIVersion = s.keepString(*in.APIVersion)
+	}
+	if in.Kind != nil {
+		out.Kind = s.keepString(*in.Kind)
+	}
+	if in.Name != nil {
+		out.Name = s.keepString(*in.Name)
+	}
+	if in.Namespace != nil {
+		out.Namespace = s.keepString(*in.Namespace)
+	}
+}
+
+// A slab holds the values of many pointers in one allocation.
+type slab[T any] struct {
+	wanted int
+	values []T
+}
+
+func (s *slab[T]) keep(v T) *T {
+	s.values = append(s.values, v)
+	return &s.values[len(s.values)-1]
+}
+
+// copySlabs holds the scalars that the pointers of one object point to.
+type copySlabs struct {
+	bools    slab[bool]
+	ints     slab[int]
+	int32s   slab[int32]
+	uint32s  slab[uint32]
+	uint64s  slab[uint64]
+	float64s slab[float64]
+	strings  slab[string]
+}
+
+func (s *copySlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.ints.wanted > 0 {
+		s.ints.values = make([]int, 0, s.ints.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
+	}
+	if s.uint32s.wanted > 0 {
+		s.uint32s.values = make([]uint32, 0, s.uint32s.wanted)
+	}
+	if s.uint64s.wanted > 0 {
+		s.uint64s.values = make([]uint64, 0, s.uint64s.wanted)
+	}
+	if s.float64s.wanted > 0 {
+		s.float64s.values = make([]float64, 0, s.float64s.wanted)
+	}
+	if s.strings.wanted > 0 {
+		s.strings.values = make([]string, 0, s.strings.wanted)
+	}
+}
+
+// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+func (s *copySlabs) keepString(v string) *string {
+	if len(v) > 256 {
+		p := new(string)
+		*p = v
+		return p
+	}
+	return s.strings.keep(v)
 }

@@ -10,9 +10,14 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Config) DeepCopyInto(out *Config) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	in.Spec.DeepCopyInto(&out.Spec)
+	if in == out {
+		return
+	}
+	*out = Config{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -20,9 +25,23 @@ func (in *Config) DeepCopy() *Config {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(Config)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *Config) deepCopyCount(s *copySlabs) {
+	in.Spec.deepCopyCount(s)
+}
+
+func (in *Config) deepCopyWith(out *Config, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.deepCopyWith(&out.Spec, s)
+	out.Status = in.Status
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -35,15 +54,14 @@ func (in *Config) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *ConfigSpec) DeepCopyInto(out *ConfigSpec) {
-	var b *copyBlockConfigSpec
-	if in.Path != nil ||
-		in.Data != nil ||
-		in.Strategy != nil ||
-		in.Process != nil ||
-		in.AppName != nil {
-		b = new(copyBlockConfigSpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = ConfigSpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -51,44 +69,47 @@ func (in *ConfigSpec) DeepCopy() *ConfigSpec {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value ConfigSpec
-		block copyBlockConfigSpec
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(ConfigSpec)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockConfigSpec holds what the pointers of a ConfigSpec point to, in one allocation.
-type copyBlockConfigSpec struct {
-	Path     string
-	Data     string
-	Strategy Strategy
-	Process  string
-	AppName  string
-}
-
-func (in *ConfigSpec) deepCopyWith(out *ConfigSpec, b *copyBlockConfigSpec) {
-	*out = *in
+func (in *ConfigSpec) deepCopyCount(s *copySlabs) {
 	if in.Path != nil {
-		b.Path = *in.Path
-		out.Path = &b.Path
+		s.strings.wanted++
 	}
 	if in.Data != nil {
-		b.Data = *in.Data
-		out.Data = &b.Data
+		s.strings.wanted++
 	}
 	if in.Strategy != nil {
-		b.Strategy = *in.Strategy
-		out.Strategy = &b.Strategy
+		s.strings.wanted++
 	}
 	if in.Process != nil {
-		b.Process = *in.Process
-		out.Process = &b.Process
+		s.strings.wanted++
 	}
 	if in.AppName != nil {
-		b.AppName = *in.AppName
-		out.AppName = &b.AppName
+		s.strings.wanted++
+	}
+}
+
+func (in *ConfigSpec) deepCopyWith(out *ConfigSpec, s *copySlabs) {
+	if in.Path != nil {
+		out.Path = s.keepString(*in.Path)
+	}
+	if in.Data != nil {
+		out.Data = s.keepString(*in.Data)
+	}
+	if in.Strategy != nil {
+		out.Strategy = (*Strategy)(s.keepString(string(*in.Strategy)))
+	}
+	if in.Process != nil {
+		out.Process = s.keepString(*in.Process)
+	}
+	if in.AppName != nil {
+		out.AppName = s.keepString(*in.AppName)
 	}
 }
 
@@ -105,4 +126,36 @@ func (in *ConfigStatus) DeepCopy() *ConfigStatus {
 	out := new(ConfigStatus)
 	in.DeepCopyInto(out)
 	return out
+}
+
+// A slab holds the values of many pointers in one allocation.
+type slab[T any] struct {
+	wanted int
+	values []T
+}
+
+func (s *slab[T]) keep(v T) *T {
+	s.values = append(s.values, v)
+	return &s.values[len(s.values)-1]
+}
+
+// copySlabs holds the scalars that the pointers of one object point to.
+type copySlabs struct {
+	strings slab[string]
+}
+
+func (s *copySlabs) allocate() {
+	if s.strings.wanted > 0 {
+		s.strings.values = make([]string, 0, s.strings.wanted)
+	}
+}
+
+// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+func (s *copySlabs) keepString(v string) *string {
+	if len(v) > 256 {
+		p := new(string)
+		*p = v
+		return p
+	}
+	return s.strings.keep(v)
 }

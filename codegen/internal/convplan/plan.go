@@ -73,6 +73,9 @@ type Pair struct {
 	implied  [2][]model.Path // the structs whose absence is no deletion
 }
 
+// Unlinked returns the fields of a side that no link or join converts.
+func (p *Pair) Unlinked(side Side) []model.Path { return p.unlinked[side] }
+
 func (p *Pair) hooked() bool { return len(p.After[Spoke])+len(p.After[Hub]) > 0 }
 
 // Link is a field of each version. Its paths start at its Pair.

@@ -7,9 +7,9 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
-// A block is an unexported struct with room for what another struct's pointers
-// point to. Filling a struct then takes one allocation, not one per pointer.
-// Each field still has memory of its own, so nothing is shared.
+// A block is an unexported struct with room for the small structs that another
+// struct's pointers point to, so that they take one allocation with it. Each field
+// still has memory of its own, so nothing is shared. Scalars go in slabs.
 type block struct {
 	name  string
 	slots []*slot
@@ -33,7 +33,7 @@ type blockKey struct {
 
 // smallStruct is the most bytes that a struct and its block may have to be
 // given room in their parent's block, which is paid for even when they are unset.
-const smallStruct = 48
+const smallStruct = 16
 
 var sizes = types.SizesFor("gc", "amd64")
 
@@ -61,7 +61,7 @@ func (g *generator) offer(b *block, name string, t types.Type, inner func() *blo
 	target := model.Deref(t)
 	s := &slot{name: name}
 	switch {
-	case model.IsNilable(target):
+	case model.IsNilable(target), model.IsBasic(target):
 		return
 	case !model.IsPointer(t):
 		child := inner()
@@ -93,7 +93,7 @@ func (s *slot) room() expr        { return variable("b." + s.name) }
 func (s *slot) innerRoom() string { return "&b.in" + s.name }
 
 func (g *generator) declareBlock(b *block, owner types.Type) {
-	g.p("// %s holds what the pointers of a %s point to, in one allocation.", b.name, g.typ(owner))
+	g.p("// %s holds the small structs that a %s points to, in one allocation.", b.name, g.typ(owner))
 	g.p("type %s struct {", b.name)
 	for _, s := range b.slots {
 		if s.value != nil {

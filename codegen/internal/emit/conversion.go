@@ -20,7 +20,11 @@ func (g *generator) conversionFile() {
 	if g.plan == nil {
 		return
 	}
-	c := &converter{generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{}, cases: map[casesKey]string{}}
+	c := &converter{
+		generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{}, cases: map[casesKey]string{},
+		slabUsers: map[blockKey]bool{}, hasFits: map[blockKey]bool{},
+	}
+	g.startSlabs("conversionSlabs")
 	for _, pair := range g.plan.Pairs {
 		base := "convert" + g.title(pair.Types[convplan.Spoke])
 		c.functions[pair] = [2]string{g.unique(base + convplan.Spoke.Suffix()), g.unique(base + convplan.Hub.Suffix())}
@@ -43,6 +47,8 @@ type converter struct {
 	functions map[*convplan.Pair][2]string
 	canFail   map[*convplan.Pair]bool
 	cases     map[casesKey]string // the functions of Values steps
+	slabUsers map[blockKey]bool
+	hasFits   map[blockKey]bool
 }
 
 // itemsOf returns the type of a list kind's Items, or nil.
@@ -91,9 +97,12 @@ func (c *converter) kind(k convplan.Kind) {
 		if !c.handCompared(ts[c.from]) {
 			c.p("Equal: %s,", c.equalFunc(ts[c.from]))
 		}
+		if c.isDirect(k.Pair) {
+			c.p("Fits: %s,", c.fits(k.Pair))
+		}
 		c.hints(k.Hints[c.from])
 		c.p("Convert: func(in *%s, out *%s) error {", t, other)
-		if call := c.call(k.Pair, pointee("out"), pointee("in"), ""); c.canFail[k.Pair] {
+		if call := c.outermostCall(k.Pair, pointee("out"), pointee("in")); c.canFail[k.Pair] {
 			c.p("return %s", call)
 		} else {
 			c.p("%s\nreturn nil", call)

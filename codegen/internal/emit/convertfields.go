@@ -44,10 +44,13 @@ func (c *converter) block(pair *convplan.Pair) *block {
 }
 
 // call spells the call of a pair's function. room is its block, or "" for a new one.
-func (c *converter) call(pair *convplan.Pair, dst, src expr, room string) string {
+func (c *converter) call(pair *convplan.Pair, dst, src expr, room, slabs string) string {
 	args := []string{src.addr(), dst.addr()}
 	if b := c.block(pair).orNil(); b != nil {
 		args = append(args, cmp.Or(room, "new("+b.name+")"))
+	}
+	if c.usesSlabs(pair) {
+		args = append(args, slabs)
 	}
 	return c.functions[pair][c.from] + "(" + strings.Join(args, ", ") + ")"
 }
@@ -58,6 +61,10 @@ func (c *converter) pairFunction(pair *convplan.Pair) {
 	if b.orNil() != nil {
 		c.declareBlock(b, pair.Types[to])
 		params = ", b *" + b.name
+	}
+	if c.usesSlabs(pair) {
+		c.countFunction(pair)
+		params += ", s *" + c.slabs.name
 	}
 	if c.canFail[pair] {
 		result = "error"
@@ -161,7 +168,11 @@ func (c *converter) link(link *convplan.Link, s *slot) {
 			c.p("{")
 			defer c.p("}")
 		}
-		c.value(t, link.Step)
+		if goesInSlab(link.Step, t.to) {
+			t.write(func() { c.p("%s = %s", t.dst, c.kept(t.src, t.from, t.to)) })
+		} else {
+			c.value(t, link.Step)
+		}
 	})
 }
 
@@ -219,7 +230,7 @@ func (c *converter) direct(t transfer, step *convplan.Step) {
 			c.copyValue(t.dst, pointee(fmt.Sprintf("(*%s)(%s)", c.typ(t.to), t.src.addr())), t.to, depth)
 		}
 	case convplan.Object:
-		if call := c.call(step.Pair, t.dst, t.src, t.blocks); c.canFail[step.Pair] {
+		if call := c.call(step.Pair, t.dst, t.src, t.blocks, "s"); c.canFail[step.Pair] {
 			c.p("if err := %s; err != nil {\n%s\n}", call, c.failure(t))
 		} else {
 			c.p("%s", call)

@@ -34,11 +34,11 @@ func (c *converter) deref(t transfer) (transfer, []string) {
 }
 
 // cast spells e, of type from, as a to.
-func (c *converter) cast(e string, from, to types.Type) string {
+func (g *generator) cast(e string, from, to types.Type) string {
 	if types.Identical(from, to) {
 		return e
 	}
-	return c.typ(to) + "(" + e + ")"
+	return g.typ(to) + "(" + e + ")"
 }
 
 func keyType(t types.Type) types.Type { return t.Underlying().(*types.Map).Key() }

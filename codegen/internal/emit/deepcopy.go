@@ -4,12 +4,12 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
 
 func (g *generator) deepCopyFile() {
+	g.startSlabs("copySlabs")
 	for _, d := range g.pkg.Types {
 		if g.api.Struct(d.Type()) != nil {
 			g.structCopy(d)
@@ -32,16 +32,18 @@ const (
 func (g *generator) structCopy(d *model.Decl) {
 	t, name := d.Type(), d.Name()
 	b := g.copyBlock(t).orNil()
+	openSlabs := func() {
+		if g.copiesToSlabs(t) {
+			g.openSlabs("in.deepCopyCount(&s)")
+		}
+	}
 	if g.writes(d, "DeepCopyInto") {
 		g.p(intoComment)
 		g.p("func (in *%s) DeepCopyInto(out *%[1]s) {", name)
-		if b != nil {
-			var pointers []expr
-			for _, s := range b.slots {
-				pointers = append(pointers, variable("in").field(s.name))
-			}
-			g.p("var b *%s\nif %s {\nb = new(%[1]s)\n}", b.name, strings.Join(compare(pointers, "!="), " ||\n"))
-			g.p("in.deepCopyWith(out, b)")
+		if g.copiesWithRoom(t) {
+			g.p("if in == out {\nreturn\n}\n*out = %s{}", name)
+			openSlabs()
+			g.copyWithRoom(pointee("out"), pointee("in"), t, "", "&s")
 		} else {
 			g.copyUnaided(pointee("out"), pointee("in"), t)
 		}
@@ -50,18 +52,21 @@ func (g *generator) structCopy(d *model.Decl) {
 	if g.writes(d, "DeepCopy") {
 		g.p(copyComment)
 		g.p("func (in *%s) DeepCopy() *%[1]s {\nif in == nil {\nreturn nil\n}", name)
-		if b != nil {
+		switch openSlabs(); {
+		case b != nil:
 			g.allocate(t, b)
-			g.p("in.deepCopyWith(&p.value, &p.block)\nreturn &p.value\n}\n")
-		} else {
+			g.copyWithRoom(variable("p.value"), pointee("in"), t, "&p.block", "&s")
+			g.p("return &p.value\n}\n")
+		case g.copiesWithRoom(t):
+			g.p("out := new(%s)", name)
+			g.copyWithRoom(pointee("out"), pointee("in"), t, "", "&s")
+			g.p("return out\n}\n")
+		default:
 			g.p("out := new(%s)\nin.DeepCopyInto(out)\nreturn out\n}\n", name)
 		}
 	}
-	if b != nil {
-		g.declareBlock(b, t)
-		g.p("func (in *%s) deepCopyWith(out *%[1]s, b *%s) {", name, b.name)
-		g.copyFields(pointee("out"), pointee("in"), t, b, 0)
-		g.p("}\n")
+	if g.copiesWithRoom(t) {
+		g.roomFunctions(d)
 	}
 }
 
@@ -84,26 +89,6 @@ func (g *generator) containerCopy(d *model.Decl) {
 
 func handCopied(t types.Type) bool {
 	return model.OwnMethod(t, "DeepCopyInto") != nil || model.OwnMethod(t, "DeepCopy") != nil
-}
-
-// copyBlock returns the block of a struct that this package copies field by field, or nil.
-func (g *generator) copyBlock(t types.Type) *block {
-	d, s := g.api.Decl(t), g.api.Struct(t)
-	if d == nil || s == nil || !d.Generated || d.Source != g.pkg.Package || handCopied(t) || s.Decl != nil && s.Decl.Source != d.Source {
-		return nil
-	}
-	key := blockKey{t: d.Type()}
-	if g.blocks[key] == nil {
-		b := &block{name: g.unique("copyBlock" + g.title(t))}
-		g.blocks[key] = b
-		for _, f := range s.Fields {
-			// A plain struct, such as a status, gets its own block, and only if it needs it.
-			if f.Exported() && model.IsPointer(f.Type()) && g.copyable(f.Type()) {
-				g.offer(b, f.Name(), f.Type(), func() *block { return g.copyBlock(model.Deref(f.Type())) })
-			}
-		}
-	}
-	return g.blocks[key]
 }
 
 func (g *generator) hasInto(t types.Type) bool { return g.has(t, "DeepCopyInto", pointerTo(t), nil) }
@@ -194,7 +179,12 @@ func (g *generator) copyParts(dst, src expr, t types.Type, depth int) {
 	i, key, val, item := level("i", depth), level("key", depth), level("val", depth), level("item", depth)
 	switch t.Underlying().(type) {
 	case *types.Struct:
-		g.copyFields(dst, src, t, &block{}, depth)
+		g.p("%s = %s", dst, src)
+		for _, f := range g.api.Struct(t).Fields {
+			if g.needsDeepCopy(f) {
+				g.copyValue(dst.field(f.Name()), src.field(f.Name()), f.Type(), depth)
+			}
+		}
 	case *types.Pointer:
 		// Our own DeepCopy takes nil.
 		if g.api.Struct(elem) != nil && g.api.Decl(t) == nil && g.ours(elem, "DeepCopy") {
@@ -210,13 +200,8 @@ func (g *generator) copyParts(dst, src expr, t types.Type, depth int) {
 			return
 		}
 		g.p("if %s != nil {\n%s = make(%s, len(%[1]s))", src, dst, g.typ(t))
-		if b := g.copyBlock(elem).orNil(); b != nil {
-			g.p("blocks := make([]%s, len(%s))\nfor %s := range %[2]s {", b.name, src, i)
-			g.p("%s.deepCopyWith(%s, &blocks[%s])", src.index(i), dst.index(i).addr(), i)
-		} else {
-			g.p("for %s := range %s {", i, src)
-			g.copyValue(dst.index(i), src.index(i), elem, depth+1)
-		}
+		g.p("for %s := range %s {", i, src)
+		g.copyValue(dst.index(i), src.index(i), elem, depth+1)
 		g.p("}\n}")
 	case *types.Array:
 		g.p("for %s := range %s {", i, src)
@@ -238,27 +223,15 @@ func (g *generator) copyParts(dst, src expr, t types.Type, depth int) {
 	}
 }
 
-func (g *generator) copyFields(dst, src expr, t types.Type, b *block, depth int) {
-	g.p("%s = %s", dst, src)
-	for _, f := range g.api.Struct(t).Fields {
-		to, from := dst.field(f.Name()), src.field(f.Name())
-		s := b.slot(f.Name())
-		switch {
-		case g.flat(f.Type()), f.Hidden && (!g.accessible(f) || !g.copyable(f.Type())):
-			// A hidden lock, function or client is not data, and stays shared.
-		case !g.accessible(f):
-			g.api.Diags.Errorf(f.Pos(), "%s is unexported, so package %s cannot deep-copy it; give its struct a DeepCopyInto method", f.Name(), g.pkg.Name)
-		case s == nil:
-			g.checkCopyable(f.Type(), f.Pos(), f.Name())
-			g.copyValue(to, from, f.Type(), depth)
-		default:
-			g.p("if %s != nil {", from)
-			if s.inner != nil {
-				g.p("%s.deepCopyWith(%s, %s)", from, s.room().addr(), s.innerRoom())
-			} else {
-				g.copyValue(s.room(), from.elem(), s.value, depth)
-			}
-			g.p("%s = %s\n}", to, s.room().addr())
-		}
+// needsDeepCopy reports whether assigning a field is not enough. It reports one that cannot be copied.
+func (g *generator) needsDeepCopy(f *model.Field) bool {
+	switch {
+	case g.flat(f.Type()), f.Hidden && (!g.accessible(f) || !g.copyable(f.Type())):
+		return false // a hidden lock, function or client is not data, and stays shared
+	case !g.accessible(f):
+		g.api.Diags.Errorf(f.Pos(), "%s is unexported, so package %s cannot deep-copy it; give its struct a DeepCopyInto method", f.Name(), g.pkg.Name)
+		return false
 	}
+	g.checkCopyable(f.Type(), f.Pos(), f.Name())
+	return true
 }

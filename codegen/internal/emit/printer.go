@@ -41,6 +41,7 @@ func Package(api *model.API, pkg *model.Package, plan *convplan.Plan, header str
 			g.queue[i]()
 		}
 		g.queue = nil
+		g.declareSlabs()
 		if g.file.Empty() {
 			continue
 		}
@@ -62,6 +63,7 @@ type generator struct {
 
 	file  *gowriter.File // the current one
 	queue []func()       // helpers that the current file still lacks
+	slabs *slabs         // the current file's
 
 	names   map[string]bool // unexported names given out so far
 	helpers map[helperKey]string

@@ -60,9 +60,13 @@ var conversionOfPool = convert.Kind[Pool, v2.Pool]{
 		Kind:       "Pool",
 		Meta:       func(x *Pool) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*Pool).DeepEqual,
+		Fits:       fitsPoolToHub,
 		Paths:      convert.NewPaths(map[string]convert.Field{}),
 		Convert: func(in *Pool, out *v2.Pool) error {
-			convertPoolToHub(in, out, new(blockPoolToHub))
+			var s conversionSlabs
+			countPoolToHub(in, &s)
+			s.allocate()
+			convertPoolToHub(in, out, &s)
 			return nil
 		},
 	},
@@ -71,75 +75,136 @@ var conversionOfPool = convert.Kind[Pool, v2.Pool]{
 		Kind:       "Pool",
 		Meta:       func(x *v2.Pool) (*metav1.TypeMeta, *metav1.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },
 		Equal:      (*v2.Pool).DeepEqual,
+		Fits:       fitsPoolFromHub,
 		Paths: convert.NewPaths(map[string]convert.Field{
 			"spec/scale": {Implied: true},
 		}),
 		Convert: func(in *v2.Pool, out *Pool) error {
-			convertPoolFromHub(in, out, new(blockPoolFromHub))
+			var s conversionSlabs
+			countPoolFromHub(in, &s)
+			s.allocate()
+			convertPoolFromHub(in, out, new(blockPoolFromHub), &s)
 			return nil
 		},
 	},
 }
 
-// blockPoolToHub holds what the pointers of a v2.Pool point to, in one allocation.
-type blockPoolToHub struct {
-	Spec   v2.PoolSpec
-	inSpec blockPoolSpecToHub
-}
-
-func convertPoolToHub(in *Pool, out *v2.Pool, b *blockPoolToHub) {
+func countPoolToHub(in *Pool, s *conversionSlabs) {
 	if in.Spec != nil {
-		convertPoolSpecToHub(in.Spec, &b.Spec, &b.inSpec)
-		out.Spec = &b.Spec
+		countPoolSpecToHub(in.Spec, s)
 	}
 }
 
-// blockPoolFromHub holds what the pointers of a Pool point to, in one allocation.
+func convertPoolToHub(in *Pool, out *v2.Pool, s *conversionSlabs) {
+	if in.Spec != nil {
+		out.Spec = new(v2.PoolSpec)
+		convertPoolSpecToHub(in.Spec, out.Spec, s)
+	}
+}
+
+// blockPoolFromHub holds the small structs that a Pool points to, in one allocation.
 type blockPoolFromHub struct {
-	Spec   PoolSpec
-	inSpec blockPoolSpecFromHub
+	Spec PoolSpec
 }
 
-func convertPoolFromHub(in *v2.Pool, out *Pool, b *blockPoolFromHub) {
+func countPoolFromHub(in *v2.Pool, s *conversionSlabs) {
 	if in.Spec != nil {
-		convertPoolSpecFromHub(in.Spec, &b.Spec, &b.inSpec)
+		countPoolSpecFromHub(in.Spec, s)
+	}
+}
+
+func convertPoolFromHub(in *v2.Pool, out *Pool, b *blockPoolFromHub, s *conversionSlabs) {
+	if in.Spec != nil {
+		convertPoolSpecFromHub(in.Spec, &b.Spec, s)
 		out.Spec = &b.Spec
 	}
 }
 
-// blockPoolSpecToHub holds what the pointers of a v2.PoolSpec point to, in one allocation.
-type blockPoolSpecToHub struct {
-	Suspended      bool
-	Scale_Replicas int32
+func countPoolSpecToHub(in *PoolSpec, s *conversionSlabs) {
+	if in.Paused != nil {
+		s.bools.wanted++
+	}
+	if in.Size != nil {
+		s.int32s.wanted++
+	}
 }
 
-func convertPoolSpecToHub(in *PoolSpec, out *v2.PoolSpec, b *blockPoolSpecToHub) {
+func convertPoolSpecToHub(in *PoolSpec, out *v2.PoolSpec, s *conversionSlabs) {
 	if in.Paused != nil {
-		b.Suspended = *in.Paused
-		out.Suspended = &b.Suspended
+		out.Suspended = s.bools.keep(*in.Paused)
 	}
 	if in.Size != nil {
 		if out.Scale == nil {
 			out.Scale = new(v2.Scale)
 		}
-		b.Scale_Replicas = *in.Size
-		out.Scale.Replicas = &b.Scale_Replicas
+		out.Scale.Replicas = s.int32s.keep(*in.Size)
 	}
 }
 
-// blockPoolSpecFromHub holds what the pointers of a PoolSpec point to, in one allocation.
-type blockPoolSpecFromHub struct {
-	Paused bool
-	Size   int32
-}
-
-func convertPoolSpecFromHub(in *v2.PoolSpec, out *PoolSpec, b *blockPoolSpecFromHub) {
+func countPoolSpecFromHub(in *v2.PoolSpec, s *conversionSlabs) {
 	if in.Suspended != nil {
-		b.Paused = *in.Suspended
-		out.Paused = &b.Paused
+		s.bools.wanted++
 	}
 	if in.Scale != nil && in.Scale.Replicas != nil {
-		b.Size = *in.Scale.Replicas
-		out.Size = &b.Size
+		s.int32s.wanted++
+	}
+}
+
+func convertPoolSpecFromHub(in *v2.PoolSpec, out *PoolSpec, s *conversionSlabs) {
+	if in.Suspended != nil {
+		out.Paused = s.bools.keep(*in.Suspended)
+	}
+	if in.Scale != nil && in.Scale.Replicas != nil {
+		out.Size = s.int32s.keep(*in.Scale.Replicas)
+	}
+}
+
+func fitsPoolToHub(in *Pool, out *v2.Pool) bool {
+	if in.Spec != nil && !fitsPoolSpecToHub(in.Spec, out.Spec) {
+		return false
+	}
+	return true
+}
+
+func fitsPoolFromHub(in *v2.Pool, out *Pool) bool {
+	if in.Spec != nil && !fitsPoolSpecFromHub(in.Spec, out.Spec) {
+		return false
+	}
+	return true
+}
+
+func fitsPoolSpecToHub(in *PoolSpec, out *v2.PoolSpec) bool {
+	var v PoolSpec
+	var s conversionSlabs
+	countPoolSpecFromHub(out, &s)
+	s.allocate()
+	convertPoolSpecFromHub(out, &v, &s)
+	return in.DeepEqual(&v)
+}
+
+func fitsPoolSpecFromHub(in *v2.PoolSpec, out *PoolSpec) bool {
+	if in.Zone != nil {
+		return false
+	}
+	var v v2.PoolSpec
+	var s conversionSlabs
+	countPoolSpecToHub(out, &s)
+	s.allocate()
+	convertPoolSpecToHub(out, &v, &s)
+	return in.DeepEqual(&v)
+}
+
+// conversionSlabs holds the scalars that the pointers of one object point to.
+type conversionSlabs struct {
+	bools  slab[bool]
+	int32s slab[int32]
+}
+
+func (s *conversionSlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
 	}
 }

@@ -10,11 +10,14 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Pool) DeepCopyInto(out *Pool) {
-	var b *copyBlockPool
-	if in.Spec != nil {
-		b = new(copyBlockPool)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = Pool{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockPool), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -22,25 +25,33 @@ func (in *Pool) DeepCopy() *Pool {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value Pool
 		block copyBlockPool
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockPool holds what the pointers of a Pool point to, in one allocation.
+// copyBlockPool holds the small structs that a Pool points to, in one allocation.
 type copyBlockPool struct {
-	Spec   PoolSpec
-	inSpec copyBlockPoolSpec
+	Spec PoolSpec
 }
 
-func (in *Pool) deepCopyWith(out *Pool, b *copyBlockPool) {
-	*out = *in
+func (in *Pool) deepCopyCount(s *copySlabs) {
+	if in.Spec != nil {
+		in.Spec.deepCopyCount(s)
+	}
+}
+
+func (in *Pool) deepCopyWith(out *Pool, b *copyBlockPool, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
 	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
 	if in.Spec != nil {
-		in.Spec.deepCopyWith(&b.Spec, &b.inSpec)
+		in.Spec.deepCopyWith(&b.Spec, s)
 		out.Spec = &b.Spec
 	}
 }
@@ -59,9 +70,8 @@ func (in *PoolList) DeepCopyInto(out *PoolList) {
 	in.ListMeta.DeepCopyInto(&out.ListMeta)
 	if in.Items != nil {
 		out.Items = make([]Pool, len(in.Items))
-		blocks := make([]copyBlockPool, len(in.Items))
 		for i := range in.Items {
-			in.Items[i].deepCopyWith(&out.Items[i], &blocks[i])
+			in.Items[i].DeepCopyInto(&out.Items[i])
 		}
 	}
 }
@@ -86,12 +96,14 @@ func (in *PoolList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
-	var b *copyBlockPoolSpec
-	if in.Paused != nil ||
-		in.Size != nil {
-		b = new(copyBlockPoolSpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = PoolSpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -99,28 +111,54 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value PoolSpec
-		block copyBlockPoolSpec
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(PoolSpec)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockPoolSpec holds what the pointers of a PoolSpec point to, in one allocation.
-type copyBlockPoolSpec struct {
-	Paused bool
-	Size   int32
-}
-
-func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec) {
-	*out = *in
+func (in *PoolSpec) deepCopyCount(s *copySlabs) {
 	if in.Paused != nil {
-		b.Paused = *in.Paused
-		out.Paused = &b.Paused
+		s.bools.wanted++
 	}
 	if in.Size != nil {
-		b.Size = *in.Size
-		out.Size = &b.Size
+		s.int32s.wanted++
+	}
+}
+
+func (in *PoolSpec) deepCopyWith(out *PoolSpec, s *copySlabs) {
+	if in.Paused != nil {
+		out.Paused = s.bools.keep(*in.Paused)
+	}
+	if in.Size != nil {
+		out.Size = s.int32s.keep(*in.Size)
+	}
+}
+
+// A slab holds the values of many pointers in one allocation.
+type slab[T any] struct {
+	wanted int
+	values []T
+}
+
+func (s *slab[T]) keep(v T) *T {
+	s.values = append(s.values, v)
+	return &s.values[len(s.values)-1]
+}
+
+// copySlabs holds the scalars that the pointers of one object point to.
+type copySlabs struct {
+	bools  slab[bool]
+	int32s slab[int32]
+}
+
+func (s *copySlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
 	}
 }

@@ -10,9 +10,14 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Pool) DeepCopyInto(out *Pool) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	out.Spec = in.Spec.DeepCopy()
+	if in == out {
+		return
+	}
+	*out = Pool{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -20,9 +25,31 @@ func (in *Pool) DeepCopy() *Pool {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(Pool)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *Pool) deepCopyCount(s *copySlabs) {
+	if in.Spec != nil {
+		in.Spec.deepCopyCount(s)
+	}
+}
+
+func (in *Pool) deepCopyWith(out *Pool, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	if in.Spec != nil {
+		p := new(struct {
+			value PoolSpec
+			block copyBlockPoolSpec
+		})
+		in.Spec.deepCopyWith(&p.value, &p.block, s)
+		out.Spec = &p.value
+	}
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -65,13 +92,14 @@ func (in *PoolList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
-	var b *copyBlockPoolSpec
-	if in.Suspended != nil ||
-		in.Scale != nil ||
-		in.Zone != nil {
-		b = new(copyBlockPoolSpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = PoolSpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockPoolSpec), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -79,45 +107,57 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value PoolSpec
 		block copyBlockPoolSpec
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockPoolSpec holds what the pointers of a PoolSpec point to, in one allocation.
+// copyBlockPoolSpec holds the small structs that a PoolSpec points to, in one allocation.
 type copyBlockPoolSpec struct {
-	Suspended bool
-	Scale     Scale
-	inScale   copyBlockScale
-	Zone      string
+	Scale Scale
 }
 
-func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec) {
-	*out = *in
+func (in *PoolSpec) deepCopyCount(s *copySlabs) {
 	if in.Suspended != nil {
-		b.Suspended = *in.Suspended
-		out.Suspended = &b.Suspended
+		s.bools.wanted++
 	}
 	if in.Scale != nil {
-		in.Scale.deepCopyWith(&b.Scale, &b.inScale)
+		in.Scale.deepCopyCount(s)
+	}
+	if in.Zone != nil {
+		s.strings.wanted++
+	}
+}
+
+func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec, s *copySlabs) {
+	if in.Suspended != nil {
+		out.Suspended = s.bools.keep(*in.Suspended)
+	}
+	if in.Scale != nil {
+		in.Scale.deepCopyWith(&b.Scale, s)
 		out.Scale = &b.Scale
 	}
 	if in.Zone != nil {
-		b.Zone = *in.Zone
-		out.Zone = &b.Zone
+		out.Zone = s.keepString(*in.Zone)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Scale) DeepCopyInto(out *Scale) {
-	var b *copyBlockScale
-	if in.Replicas != nil {
-		b = new(copyBlockScale)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = Scale{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -125,23 +165,62 @@ func (in *Scale) DeepCopy() *Scale {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Scale
-		block copyBlockScale
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(Scale)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockScale holds what the pointers of a Scale point to, in one allocation.
-type copyBlockScale struct {
-	Replicas int32
-}
-
-func (in *Scale) deepCopyWith(out *Scale, b *copyBlockScale) {
-	*out = *in
+func (in *Scale) deepCopyCount(s *copySlabs) {
 	if in.Replicas != nil {
-		b.Replicas = *in.Replicas
-		out.Replicas = &b.Replicas
+		s.int32s.wanted++
 	}
+}
+
+func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
+	if in.Replicas != nil {
+		out.Replicas = s.int32s.keep(*in.Replicas)
+	}
+}
+
+// A slab holds the values of many pointers in one allocation.
+type slab[T any] struct {
+	wanted int
+	values []T
+}
+
+func (s *slab[T]) keep(v T) *T {
+	s.values = append(s.values, v)
+	return &s.values[len(s.values)-1]
+}
+
+// copySlabs holds the scalars that the pointers of one object point to.
+type copySlabs struct {
+	bools   slab[bool]
+	int32s  slab[int32]
+	strings slab[string]
+}
+
+func (s *copySlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
+	}
+	if s.strings.wanted > 0 {
+		s.strings.values = make([]string, 0, s.strings.wanted)
+	}
+}
+
+// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+func (s *copySlabs) keepString(v string) *string {
+	if len(v) > 256 {
+		p := new(string)
+		*p = v
+		return p
+	}
+	return s.strings.keep(v)
 }

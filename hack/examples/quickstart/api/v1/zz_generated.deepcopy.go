@@ -12,10 +12,14 @@ import (
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Pool) DeepCopyInto(out *Pool) {
-	*out = *in
-	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	out.Spec = in.Spec.DeepCopy()
-	in.Status.DeepCopyInto(&out.Status)
+	if in == out {
+		return
+	}
+	*out = Pool{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -23,9 +27,33 @@ func (in *Pool) DeepCopy() *Pool {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	out := new(Pool)
-	in.DeepCopyInto(out)
+	in.deepCopyWith(out, &s)
 	return out
+}
+
+func (in *Pool) deepCopyCount(s *copySlabs) {
+	if in.Spec != nil {
+		in.Spec.deepCopyCount(s)
+	}
+	in.Status.deepCopyCount(s)
+}
+
+func (in *Pool) deepCopyWith(out *Pool, s *copySlabs) {
+	out.TypeMeta = in.TypeMeta
+	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	if in.Spec != nil {
+		p := new(struct {
+			value PoolSpec
+			block copyBlockPoolSpec
+		})
+		in.Spec.deepCopyWith(&p.value, &p.block, s)
+		out.Spec = &p.value
+	}
+	in.Status.deepCopyWith(&out.Status, s)
 }
 
 // DeepCopyObject returns a copy that shares no memory with in.
@@ -68,12 +96,14 @@ func (in *PoolList) DeepCopyObject() runtime.Object {
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
-	var b *copyBlockPoolSpec
-	if in.Drain != nil ||
-		in.Scale != nil {
-		b = new(copyBlockPoolSpec)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = PoolSpec{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, new(copyBlockPoolSpec), &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -81,41 +111,52 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 	if in == nil {
 		return nil
 	}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
 	p := new(struct {
 		value PoolSpec
 		block copyBlockPoolSpec
 	})
-	in.deepCopyWith(&p.value, &p.block)
+	in.deepCopyWith(&p.value, &p.block, &s)
 	return &p.value
 }
 
-// copyBlockPoolSpec holds what the pointers of a PoolSpec point to, in one allocation.
+// copyBlockPoolSpec holds the small structs that a PoolSpec points to, in one allocation.
 type copyBlockPoolSpec struct {
-	Drain   bool
-	Scale   Scale
-	inScale copyBlockScale
+	Scale Scale
 }
 
-func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec) {
-	*out = *in
+func (in *PoolSpec) deepCopyCount(s *copySlabs) {
 	if in.Drain != nil {
-		b.Drain = *in.Drain
-		out.Drain = &b.Drain
+		s.bools.wanted++
+	}
+	if in.Scale != nil {
+		in.Scale.deepCopyCount(s)
+	}
+}
+
+func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec, s *copySlabs) {
+	if in.Drain != nil {
+		out.Drain = s.bools.keep(*in.Drain)
 	}
 	out.Zones = slices.Clone(in.Zones)
 	if in.Scale != nil {
-		in.Scale.deepCopyWith(&b.Scale, &b.inScale)
+		in.Scale.deepCopyWith(&b.Scale, s)
 		out.Scale = &b.Scale
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *PoolStatus) DeepCopyInto(out *PoolStatus) {
-	var b *copyBlockPoolStatus
-	if in.Ready != nil {
-		b = new(copyBlockPoolStatus)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = PoolStatus{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -123,35 +164,36 @@ func (in *PoolStatus) DeepCopy() *PoolStatus {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value PoolStatus
-		block copyBlockPoolStatus
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(PoolStatus)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockPoolStatus holds what the pointers of a PoolStatus point to, in one allocation.
-type copyBlockPoolStatus struct {
-	Ready int32
-}
-
-func (in *PoolStatus) deepCopyWith(out *PoolStatus, b *copyBlockPoolStatus) {
-	*out = *in
+func (in *PoolStatus) deepCopyCount(s *copySlabs) {
 	if in.Ready != nil {
-		b.Ready = *in.Ready
-		out.Ready = &b.Ready
+		s.int32s.wanted++
+	}
+}
+
+func (in *PoolStatus) deepCopyWith(out *PoolStatus, s *copySlabs) {
+	if in.Ready != nil {
+		out.Ready = s.int32s.keep(*in.Ready)
 	}
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
 func (in *Scale) DeepCopyInto(out *Scale) {
-	var b *copyBlockScale
-	if in.Replicas != nil ||
-		in.DeadlineSeconds != nil {
-		b = new(copyBlockScale)
+	if in == out {
+		return
 	}
-	in.deepCopyWith(out, b)
+	*out = Scale{}
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	in.deepCopyWith(out, &s)
 }
 
 // DeepCopy returns a copy that shares no memory with in, or nil if in is nil.
@@ -159,28 +201,54 @@ func (in *Scale) DeepCopy() *Scale {
 	if in == nil {
 		return nil
 	}
-	p := new(struct {
-		value Scale
-		block copyBlockScale
-	})
-	in.deepCopyWith(&p.value, &p.block)
-	return &p.value
+	var s copySlabs
+	in.deepCopyCount(&s)
+	s.allocate()
+	out := new(Scale)
+	in.deepCopyWith(out, &s)
+	return out
 }
 
-// copyBlockScale holds what the pointers of a Scale point to, in one allocation.
-type copyBlockScale struct {
-	Replicas        int32
-	DeadlineSeconds int32
-}
-
-func (in *Scale) deepCopyWith(out *Scale, b *copyBlockScale) {
-	*out = *in
+func (in *Scale) deepCopyCount(s *copySlabs) {
 	if in.Replicas != nil {
-		b.Replicas = *in.Replicas
-		out.Replicas = &b.Replicas
+		s.int32s.wanted++
 	}
 	if in.DeadlineSeconds != nil {
-		b.DeadlineSeconds = *in.DeadlineSeconds
-		out.DeadlineSeconds = &b.DeadlineSeconds
+		s.int32s.wanted++
+	}
+}
+
+func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
+	if in.Replicas != nil {
+		out.Replicas = s.int32s.keep(*in.Replicas)
+	}
+	if in.DeadlineSeconds != nil {
+		out.DeadlineSeconds = s.int32s.keep(*in.DeadlineSeconds)
+	}
+}
+
+// A slab holds the values of many pointers in one allocation.
+type slab[T any] struct {
+	wanted int
+	values []T
+}
+
+func (s *slab[T]) keep(v T) *T {
+	s.values = append(s.values, v)
+	return &s.values[len(s.values)-1]
+}
+
+// copySlabs holds the scalars that the pointers of one object point to.
+type copySlabs struct {
+	bools  slab[bool]
+	int32s slab[int32]
+}
+
+func (s *copySlabs) allocate() {
+	if s.bools.wanted > 0 {
+		s.bools.values = make([]bool, 0, s.bools.wanted)
+	}
+	if s.int32s.wanted > 0 {
+		s.int32s.values = make([]int32, 0, s.int32s.wanted)
 	}
 }
