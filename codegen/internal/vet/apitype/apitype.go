@@ -99,6 +99,22 @@ func (a *API) embedded(t types.Type, name string) *Field {
 	return nil
 }
 
+// ObjectMeta returns the field of a kind that holds its metadata, or nil.
+func (a *API) ObjectMeta(t types.Type) *Field { return a.embedded(t, "ObjectMeta") }
+
+// Metadata returns a field of metav1.ObjectMeta, or nil if there is no kind.
+func (a *API) Metadata(name string) *Field {
+	if len(a.Kinds) == 0 {
+		return nil
+	}
+	for _, f := range a.Fields(a.ObjectMeta(a.Kinds[0].Type()).Type()) {
+		if f.Name() == name {
+			return f
+		}
+	}
+	return nil
+}
+
 // IsKind reports whether t is, or points to, a kind or a list of one, built-in or not.
 func (a *API) IsKind(t types.Type) bool { return a.embedded(t, "TypeMeta") != nil }
 

@@ -128,15 +128,8 @@ func (p *Program) isUnknown(call *ssa.CallCommon) bool {
 func (p *Program) metadataSetBy(call *ssa.CallCommon, arg ssa.Value) *path {
 	name, isSetter := strings.CutPrefix(CalleeName(call), "Set")
 	if isSetter {
-		name = strings.TrimSuffix(strings.TrimPrefix(name, "MetaData"), "s") + "s"
-		at, t := p.pathOf(arg), unwrap(arg).Type()
-		if meta := p.API.Field(t, 1); meta != nil && meta.Name() == "ObjectMeta" {
-			at, t = at.child(step{field: meta}), meta.Type()
-		}
-		for _, f := range p.API.Fields(t) {
-			if f.InMetadata() && f.Name() == name {
-				return at.child(step{field: f})
-			}
+		if name = strings.TrimSuffix(strings.TrimPrefix(name, "MetaData"), "s") + "s"; name == "Labels" || name == "Annotations" {
+			return p.metadataOf(arg, name)
 		}
 	}
 	return nil
@@ -187,7 +180,7 @@ func (p *Program) maySet(call *ssa.Call, want *path) bool {
 				return true
 			}
 		}
-		return sets[settledKey(want)] || above && sets[anything]
+		return sets[settledKey(want)] || want.field.InMetadata() && sets[want.field.ID()] || above && sets[anything]
 	})
 }
 

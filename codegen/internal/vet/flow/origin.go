@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -89,7 +90,7 @@ func (s *search) origin(st state) bool {
 	if start < 0 || !s.mayBeUnset(st.want) || slices.ContainsFunc(steps[start:], func(s step) bool { return s.field != nil && s.field.Kind == nil }) {
 		return false
 	}
-	if s.isLastOfUnion(st) {
+	if !s.isWellTyped(steps[start:]) || s.isLastOfUnion(st) {
 		return false
 	}
 	object := st.want.top().with(steps[:start])
@@ -115,6 +116,18 @@ func (s *search) origin(st state) bool {
 	}
 	s.found = describe(object, st)
 	return s.isLegal(s.found)
+}
+
+// isWellTyped is false where a way went through a type switch with a value of another type.
+func (p *Program) isWellTyped(steps []step) bool {
+	var above *apitype.Field
+	for _, s := range steps {
+		if s.field != nil && above != nil && !slices.Contains(p.API.Fields(apitype.Inner(above.Type())), s.field) {
+			return false
+		}
+		above = cmp.Or(s.field, above)
+	}
+	return true
 }
 
 // isLastOfUnion reports whether the value is in a struct that is not its zero,

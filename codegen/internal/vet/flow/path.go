@@ -209,6 +209,27 @@ func (p *Program) findPath(v ssa.Value) *path {
 	return nil
 }
 
+// metadataOf returns the path of a field of v's metadata, or nil if v has none.
+func (p *Program) metadataOf(v ssa.Value, name string) *path {
+	t, field := unwrap(v).Type(), p.API.Metadata(name)
+	if field == nil || !types.IsInterface(t) && p.API.ObjectMeta(t) == nil && !slices.Contains(p.API.Fields(t), field) {
+		return nil
+	}
+	return p.below(v, []step{{field: field}})
+}
+
+// below returns the path some steps below v. An interface such as client.Object has
+// its labels directly below it, so where v is a kind, its ObjectMeta comes between.
+func (p *Program) below(v ssa.Value, steps []step) *path {
+	at := p.pathOf(v)
+	if len(steps) > 0 && steps[0].field != nil && steps[0].field.InMetadata() && steps[0].field == p.API.Metadata(steps[0].field.Name()) {
+		if meta := p.API.ObjectMeta(unwrap(v).Type()); meta != nil {
+			at = at.child(step{field: meta})
+		}
+	}
+	return at.with(steps)
+}
+
 // askedBefore returns an earlier call of the same predicate on the same values, or nil.
 // The two are taken to give the same answer.
 func (p *Program) askedBefore(call *ssa.Call) *ssa.Call {

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/vet/apitype"
 )
@@ -40,6 +41,10 @@ type Program struct {
 	imported  func(*types.Func) *Summary
 
 	methods map[string][]*ssa.Function // by name
+	// values has the functions that are passed or stored, by signature, and called says
+	// which signatures the program calls through a value.
+	values  typeutil.Map
+	called  typeutil.Map
 	callers map[*ssa.Function][]ssa.Instruction
 	holders map[*apitype.Field][]*ssa.Store
 
@@ -93,9 +98,11 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 			}
 		}
 	}
-	for _, fn := range p.Functions {
-		if !p.InTest(fn) {
-			p.link(fn)
+	for _, pass := range []func(*ssa.Function){p.noteValues, p.link} {
+		for _, fn := range p.Functions {
+			if !p.InTest(fn) {
+				pass(fn)
+			}
 		}
 	}
 	p.settle()
@@ -147,19 +154,52 @@ func Instructions(fn *ssa.Function) iter.Seq[ssa.Instruction] {
 	}
 }
 
+// taken yields the functions that an instruction takes as values, without calling them.
+func taken(instr ssa.Instruction) iter.Seq[*ssa.Function] {
+	return func(yield func(*ssa.Function) bool) {
+		if _, ok := instr.(*ssa.MakeClosure); ok {
+			return
+		}
+		call, isCall := instr.(ssa.CallInstruction)
+		for _, operand := range instr.Operands(nil) {
+			if fn := functionOf(*operand); fn != nil && (!isCall || operand != &call.Common().Value) && !yield(fn) {
+				return
+			}
+		}
+	}
+}
+
+// isPlain reports whether all that a function works on is in its arguments.
+func isPlain(fn *ssa.Function) bool {
+	return len(fn.Params) > 0 && len(fn.FreeVars) == 0 && fn.Signature.Recv() == nil
+}
+
+func isThroughValue(call *ssa.CallCommon) bool {
+	_, builtin := call.Value.(*ssa.Builtin)
+	return !builtin && !call.IsInvoke() && functionOf(call.Value) == nil
+}
+
+func (p *Program) noteValues(fn *ssa.Function) {
+	for instr := range Instructions(fn) {
+		if call, ok := instr.(ssa.CallInstruction); ok && isThroughValue(call.Common()) {
+			p.called.Set(call.Common().Signature(), true)
+		}
+		for value := range taken(instr) {
+			if alike, _ := p.values.At(value.Signature).([]*ssa.Function); isPlain(value) && !slices.Contains(alike, value) {
+				p.values.Set(value.Signature, append(alike, value))
+			}
+		}
+	}
+}
+
 // link notes what fn calls, what it takes as a value, and what it puts in holders.
 func (p *Program) link(fn *ssa.Function) {
-	var operands []*ssa.Value
 	for instr := range Instructions(fn) {
-		var called *ssa.Value
 		switch instr := instr.(type) {
 		case ssa.CallInstruction:
-			called = &instr.Common().Value
 			for _, callee := range p.Callees(instr.Common()) {
 				p.callers[callee] = append(p.callers[callee], instr)
 			}
-		case *ssa.MakeClosure:
-			continue
 		case *ssa.Store:
 			if at, ok := instr.Addr.(*ssa.FieldAddr); ok {
 				if s := (step{field: p.API.Field(at.X.Type(), at.Field)}); s.isHolder() {
@@ -167,10 +207,9 @@ func (p *Program) link(fn *ssa.Function) {
 				}
 			}
 		}
-		operands = instr.Operands(operands[:0])
-		for _, operand := range operands {
-			if taken := functionOf(*operand); taken != nil && operand != called {
-				p.callers[taken] = append(p.callers[taken], instr)
+		for value := range taken(instr) {
+			if !isPlain(value) || p.called.At(value.Signature) == nil { // else its calls are known
+				p.callers[value] = append(p.callers[value], instr)
 			}
 		}
 	}
@@ -199,7 +238,8 @@ func staticCallee(call *ssa.CallCommon) *ssa.Function {
 	return functionOf(call.Value)
 }
 
-// Callees returns what a call may run. For an interface, that is the methods at hand.
+// Callees returns what a call may run. For an interface, that is the methods at hand,
+// and for a value, the functions of its signature.
 func (p *Program) Callees(call *ssa.CallCommon) []*ssa.Function {
 	callees, known := p.callees[call]
 	if known {
@@ -207,6 +247,8 @@ func (p *Program) Callees(call *ssa.CallCommon) []*ssa.Function {
 	}
 	if fn := functionOf(call.Value); fn != nil && !call.IsInvoke() {
 		callees = []*ssa.Function{fn}
+	} else if isThroughValue(call) {
+		callees, _ = p.values.At(call.Signature()).([]*ssa.Function)
 	} else if face, ok := call.Value.Type().Underlying().(*types.Interface); ok && call.IsInvoke() {
 		for _, method := range p.methods[call.Method.Name()] {
 			if types.Implements(types.NewPointer(apitype.Deref(method.Signature.Recv().Type())), face) {

@@ -242,7 +242,7 @@ func (s *search) stepOverCall(call *ssa.Call, st *state) bool {
 	for _, callee := range s.Callees(&call.Call) {
 		implications, _ := s.implicationsOf(callee)
 		for _, i := range implications {
-			if i.Result == always && !call.Call.IsInvoke() {
+			if i.Result == always && staticCallee(&call.Call) != nil {
 				if at := s.resolve(call, callee, i.Place); at != nil && !s.passed(at, st) {
 					return false
 				}
@@ -251,110 +251,3 @@ func (s *search) stepOverCall(call *ssa.Call, st *state) bool {
 	}
 	return true
 }
-
-// intoCallee follows a value that a call returned to each return of the callee.
-func (s *search) intoCallee(call *ssa.Call, st state) bool {
-	callee := staticCallee(&call.Call)
-	if s.goal != storedObject || callee == nil || callee.Blocks == nil {
-		return s.origin(st)
-	}
-	st.returnTo = append(slices.Clip(st.returnTo), call)
-	for _, ret := range returnsOf(callee) {
-		next, values := st, map[*path]ssa.Value{}
-		if len(ret.Results) == 1 {
-			values[s.rootPath(call)] = ret.Results[0]
-		}
-		for _, instr := range *call.Referrers() {
-			if result, ok := instr.(*ssa.Extract); ok {
-				values[s.rootPath(result)] = ret.Results[result.Index]
-			}
-		}
-		if s.substitute(&next, values) && s.before(ret, next) {
-			return true
-		}
-	}
-	return false
-}
-
-func returnsOf(fn *ssa.Function) (returns []*ssa.Return) {
-	for _, block := range fn.Blocks {
-		if ret, ok := block.Instrs[len(block.Instrs)-1].(*ssa.Return); ok && block != fn.Recover {
-			returns = append(returns, ret)
-		}
-	}
-	return returns
-}
-
-// intoCallers goes on from the start of a function.
-func (s *search) intoCallers(fn *ssa.Function, st state) bool {
-	if s.goal == functionEntry {
-		return true
-	}
-	sites := s.callers[fn]
-	if n := len(st.returnTo); n > 0 {
-		sites, st.returnTo = []ssa.Instruction{st.returnTo[n-1]}, st.returnTo[:n-1]
-	}
-	if _, global := st.want.root.(*ssa.Global); global || len(sites) == 0 {
-		return s.origin(st)
-	}
-	for _, site := range sites {
-		next, values := st, map[*path]ssa.Value{}
-		if call, ok := site.(ssa.CallInstruction); ok && slices.Contains(s.Callees(call.Common()), fn) && len(arguments(call.Common())) == len(fn.Params) {
-			for i, arg := range arguments(call.Common()) {
-				values[s.rootPath(fn.Params[i])] = arg
-			}
-		} else if _, isParameter := st.want.root.(*ssa.Parameter); isParameter {
-			// It is called as a value, with arguments that cannot be told.
-			next.want = s.rootPath(nil).with(st.want.steps())
-			if !slices.ContainsFunc(next.want.steps(), isOwn) {
-				continue
-			}
-			next.conditions = s.ofAnyObject(st.conditions, st.want.root)
-		}
-		for _, operand := range site.Operands(nil) {
-			if closure, ok := (*operand).(*ssa.MakeClosure); ok && closure.Fn == fn {
-				for i, bound := range closure.Bindings {
-					values[s.rootPath(fn.FreeVars[i])] = bound
-				}
-			}
-		}
-		here := visit{site.Block(), st.want}
-		if s.visits[here]++; s.visits[here] <= maxVisits && s.substituteArguments(&next, values) && s.before(site, next) {
-			return true
-		}
-	}
-	return false
-}
-
-// substituteArguments is substitute for a call. A closure gets the addresses of
-// variables, which says nothing of what they hold.
-func (s *search) substituteArguments(st *state, values map[*path]ssa.Value) bool {
-	for at, v := range values {
-		if _, captured := at.root.(*ssa.FreeVar); captured {
-			values[at] = s.contentOf(v)
-		}
-	}
-	return s.substitute(st, values)
-}
-
-// contentOf returns a value that stands for what a variable holds.
-func (p *Program) contentOf(variable ssa.Value) ssa.Value {
-	if only := SoleValue(variable); only != nil {
-		return only
-	}
-	return content{variable}
-}
-
-// content has the path of a variable, but unlike its address may be nil.
-type content struct{ ssa.Value }
-
-func (s *search) ofAnyObject(conditions []condition, root ssa.Value) (moved []condition) {
-	for _, c := range conditions {
-		if c.path.root == root && c.path.field != nil {
-			moved = append(moved, condition{s.rootPath(nil).with(c.path.steps()), c.value, c.equal})
-		}
-	}
-	return moved
-}
-
-func isOwn(s step) bool { return s.field != nil && s.field.Own() }

@@ -50,7 +50,7 @@ func (st *state) add(c condition) bool {
 
 // assume adds a condition on what lies some steps below v.
 func (p *Program) assume(st *state, v ssa.Value, below []step, value string, equal bool) bool {
-	c := condition{p.pathOf(v).with(below), value, equal}
+	c := condition{p.below(v, below), value, equal}
 	if k, ok := v.(*ssa.Const); ok && len(below) > 0 { // a struct's zero value
 		return k.IsNil() || !c.nonZero()
 	} else if ok {
@@ -163,7 +163,7 @@ func (p *Program) substitute(st *state, values map[*path]ssa.Value) bool {
 		if _, isConst := v.(*ssa.Const); isConst || len(below) == 0 && p.neverNil(v) {
 			return false
 		}
-		if st.want = p.pathOf(v).with(below); len(st.want.steps()) > maxSteps {
+		if st.want = p.below(v, below); len(st.want.steps()) > maxSteps {
 			return false
 		}
 	}

@@ -131,16 +131,15 @@ func (p *Program) resultOf(call *ssa.Call) (*path, *Alias) {
 	switch {
 	case len(args) == 1 && (name == "DeepCopy" || name == "DeepCopyObject"):
 		return p.pathOf(args[0]), &Alias{}
+	case len(args) == 1 && (name == "GetLabels" || name == "GetAnnotations") && (callee == nil || callee.Blocks == nil):
+		if at := p.metadataOf(args[0], name[len("Get"):]); at != nil {
+			return at, &Alias{}
+		}
+		return nil, nil
 	case callee == nil:
 		return nil, nil
 	case len(args) == 2 && strings.HasSuffix(name, "Deref") && callee.Blocks == nil: // as in k8s.io/utils/ptr
 		return p.pathOf(args[0]), &Alias{NeverNil: true}
-	case len(args) == 1 && (name == "GetLabels" || name == "GetAnnotations") && callee.Blocks == nil:
-		for _, f := range p.API.Fields(args[0].Type()) {
-			if f.InMetadata() && "Get"+f.Name() == name {
-				return p.pathOf(args[0]).child(step{field: f}), &Alias{}
-			}
-		}
 	}
 	if alias := p.aliasOf(callee); alias != nil {
 		if at := p.resolve(call, callee, alias.Place); at != nil {

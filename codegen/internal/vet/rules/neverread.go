@@ -44,11 +44,17 @@ func (c *Checker) NeverRead(isUsers func(*types.Package) bool) {
 	}
 	for _, kind := range c.API.Kinds {
 		for _, spec := range c.API.Fields(kind.Type()) {
-			if spec.JSON == "spec" && isUsers(kind.Pkg()) && (r.reconciled[kind.Type()] || r.used[spec] && !r.built[spec]) {
+			if spec.JSON == "spec" && isUsers(kind.Pkg()) && (r.reconciled[kind.Type()] || r.used[spec] && !r.built[spec] && !isSpoke(kind)) {
 				r.reportBelow(kind, apitype.Route{spec})
 			}
 		}
 	}
+}
+
+// isSpoke reports whether a kind converts to another version, in which it is then read.
+func isSpoke(kind *apitype.Kind) bool {
+	method, _, _ := types.LookupFieldOrMethod(kind.Type(), true, nil, "ConvertTo")
+	return method != nil
 }
 
 func isBelowKind(f *apitype.Field) bool { return f.Kind != nil }
