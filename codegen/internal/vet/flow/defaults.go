@@ -184,6 +184,8 @@ func (p *Program) maySet(call *ssa.Call, want *path) bool {
 	})
 }
 
+var validates = regexp.MustCompile(`(?i)^(validate|verify|check)`)
+
 // settle finds the fields that an object has by the time that a controller sees it,
 // although its schema does not say so.
 func (p *Program) settle() {
@@ -197,7 +199,7 @@ func (p *Program) settle() {
 		var operands []*ssa.Value
 		for instr := range Instructions(fn) {
 			if branch, ok := instr.(*ssa.If); ok {
-				p.noteDemand(branch)
+				p.noteDemand(branch, false)
 			}
 			operands = instr.Operands(operands[:0])
 			for _, operand := range operands {
@@ -214,12 +216,18 @@ func (p *Program) settle() {
 			validate(fn)
 		case strings.Contains(strings.ToLower(fn.Name()), "default"):
 			maps.Copy(p.Settled, p.setsOf(fn))
+		case validates.MatchString(fn.Name()): // a search cannot follow its loops
+			for instr := range Instructions(fn) {
+				if branch, ok := instr.(*ssa.If); ok {
+					p.noteDemand(branch, true)
+				}
+			}
 		}
 	}
 }
 
 // noteDemand settles a field if the branch where it is nil starts by making an error.
-func (p *Program) noteDemand(branch *ssa.If) {
+func (p *Program) noteDemand(branch *ssa.If, onlyInItems bool) {
 	op, ok := branch.Cond.(*ssa.BinOp)
 	if !ok || comparedWithNil(op) == nil {
 		return
@@ -228,7 +236,7 @@ func (p *Program) noteDemand(branch *ssa.If) {
 	if op.Op == token.NEQ {
 		ifNil = branch.Block().Succs[1]
 	}
-	if at.field == nil || !at.field.Tagged || len(ifNil.Preds) > 1 && !strings.HasSuffix(ifNil.Comment, ".then") {
+	if at.field == nil || !at.field.Tagged || onlyInItems && !at.hasItem() || len(ifNil.Preds) > 1 && !strings.HasSuffix(ifNil.Comment, ".then") {
 		return
 	}
 	for _, instr := range ifNil.Instrs {

@@ -115,7 +115,7 @@ func (s *search) origin(st state) bool {
 		}
 	}
 	s.found = describe(object, st)
-	return s.isLegal(s.found)
+	return !s.isOwnOutput(s.found.Route[0].Kind, st.want) && s.isLegal(s.found)
 }
 
 // isWellTyped is false where a way went through a type switch with a value of another type.

@@ -47,6 +47,7 @@ type Program struct {
 	called  typeutil.Map
 	callers map[*ssa.Function][]ssa.Instruction
 	holders map[*apitype.Field][]*ssa.Store
+	roles   roles
 
 	roots, paths map[ssa.Value]*path
 	callees      map[*ssa.CallCommon][]*ssa.Function
@@ -70,6 +71,7 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*ssa.Package]bool{}, imported: imported,
 		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{}, holders: map[*apitype.Field][]*ssa.Store{},
 		roots: map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
+		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}},
 		choices: map[*ssa.Function][]Choice{},
 		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{}, sets: map[*ssa.Function]map[string]bool{},
 	}
@@ -98,7 +100,7 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 			}
 		}
 	}
-	for _, pass := range []func(*ssa.Function){p.noteValues, p.link} {
+	for _, pass := range []func(*ssa.Function){p.noteValues, p.link, p.noteRoles} {
 		for _, fn := range p.Functions {
 			if !p.InTest(fn) {
 				pass(fn)

@@ -242,7 +242,7 @@ func (s *search) stepOverCall(call *ssa.Call, st *state) bool {
 	for _, callee := range s.Callees(&call.Call) {
 		implications, _ := s.implicationsOf(callee)
 		for _, i := range implications {
-			if i.Result == always && staticCallee(&call.Call) != nil {
+			if i.Result == always && len(s.Callees(&call.Call)) == 1 {
 				if at := s.resolve(call, callee, i.Place); at != nil && !s.passed(at, st) {
 					return false
 				}

@@ -130,10 +130,13 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 		implications, ok := p.implicationsOf(callee)
 		known = known || ok
 		for _, i := range implications {
-			if i.Result == result && i.Member == member && (i.IfZero && c.equal && isZero(c.value) || !i.IfZero && c.nonZero()) {
-				if at := p.resolve(call, callee, i.Place); at != nil && !st.add(condition{at, null, false}) {
-					return false
-				}
+			if i.Result != result || i.Member != member || !i.followsFrom(c) {
+				continue
+			}
+			switch at := p.resolve(call, callee, i.Place); {
+			case at == nil:
+			case i.IfReachable && at.field == st.want.field && at.reaches(st.want), !i.IfReachable && !st.add(condition{at, null, false}):
+				return false
 			}
 		}
 	}

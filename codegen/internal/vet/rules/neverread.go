@@ -25,18 +25,17 @@ var (
 // reads collects the fields that the program reads.
 type reads struct {
 	*Checker
-	fields     map[*apitype.Field]bool
-	wholes     map[types.Type]bool
-	used       map[*apitype.Field]bool // read by code other than the API's own methods
-	reconciled map[types.Type]bool
-	built      map[*apitype.Field]bool // filled in an object that the program makes
+	fields map[*apitype.Field]bool
+	wholes map[types.Type]bool
+	used   map[*apitype.Field]bool // read by code other than the API's own methods
+	built  map[*apitype.Field]bool // filled in an object that the program makes
 }
 
 // NeverRead finds the spec fields that no code reads, in the user's own kinds. A kind that
 // no controller is built For counts if the program reads its spec and never makes one: a
 // copy of another project's types is filled in for that project to read.
 func (c *Checker) NeverRead(isUsers func(*types.Package) bool) {
-	r := reads{c, map[*apitype.Field]bool{}, map[types.Type]bool{}, map[*apitype.Field]bool{}, map[types.Type]bool{}, map[*apitype.Field]bool{}}
+	r := reads{c, map[*apitype.Field]bool{}, map[types.Type]bool{}, map[*apitype.Field]bool{}, map[*apitype.Field]bool{}}
 	for _, fn := range c.Functions {
 		if outer := outermost(fn); !c.InTest(fn) && !c.Generated(fn) && !copies.MatchString(outer.Name()) {
 			r.add(fn, outer.Signature.Recv() == nil || !slices.ContainsFunc(c.API.Fields(outer.Signature.Recv().Type()), isBelowKind))
@@ -44,7 +43,7 @@ func (c *Checker) NeverRead(isUsers func(*types.Package) bool) {
 	}
 	for _, kind := range c.API.Kinds {
 		for _, spec := range c.API.Fields(kind.Type()) {
-			if spec.JSON == "spec" && isUsers(kind.Pkg()) && (r.reconciled[kind.Type()] || r.used[spec] && !r.built[spec] && !isSpoke(kind)) {
+			if spec.JSON == "spec" && isUsers(kind.Pkg()) && (c.Reconciles(kind) || r.used[spec] && !r.built[spec] && !isSpoke(kind)) {
 				r.reportBelow(kind, apitype.Route{spec})
 			}
 		}
@@ -102,11 +101,6 @@ func isRead(address *ssa.FieldAddr) bool {
 
 func (r reads) addCall(call *ssa.CallCommon, read func(*apitype.Field)) {
 	name, callee := flow.CalleeName(call), call.StaticCallee()
-	if name == "For" && len(call.Args) > 1 {
-		if object, ok := call.Args[1].(*ssa.MakeInterface); ok {
-			r.reconciled[apitype.Deref(object.X.Type())] = true
-		}
-	}
 	if field, ok := accessed(name); ok && callee == nil && call.IsInvoke() {
 		for _, method := range r.Callees(call) {
 			r.addAccessor(method, field, read)
