@@ -198,9 +198,7 @@ func (p *Program) settle() {
 		validators[fn] = true
 		var operands []*ssa.Value
 		for instr := range Instructions(fn) {
-			if branch, ok := instr.(*ssa.If); ok {
-				p.noteDemand(branch, false)
-			}
+			p.noteDemands(instr, false)
 			operands = instr.Operands(operands[:0])
 			for _, operand := range operands {
 				if callee := functionOf(*operand); callee != nil {
@@ -218,30 +216,52 @@ func (p *Program) settle() {
 			maps.Copy(p.Settled, p.setsOf(fn))
 		case validates.MatchString(fn.Name()): // a search cannot follow its loops
 			for instr := range Instructions(fn) {
-				if branch, ok := instr.(*ssa.If); ok {
-					p.noteDemand(branch, true)
+				p.noteDemands(instr, true)
+			}
+		}
+	}
+}
+
+// noteDemands settles the fields for whose absence an instruction of a validator gives an error.
+func (p *Program) noteDemands(instr ssa.Instruction, onlyInItems bool) {
+	demand := func(at *path) {
+		if at != nil && at.field != nil && at.field.Tagged && (!onlyInItems || at.hasItem()) {
+			p.Settled[settledKey(at)] = true
+		}
+	}
+	switch instr := instr.(type) {
+	case *ssa.If:
+		if v := refusedIfNil(instr); v != nil {
+			demand(p.pathOf(v))
+		}
+	case *ssa.Call:
+		if callee := staticCallee(&instr.Call); callee != nil && isError(instr.Type()) {
+			implications, _ := p.implicationsOf(callee)
+			for _, i := range implications {
+				if i.Outcome == (Outcome{Value: null, Equal: true}) {
+					demand(p.resolve(instr, callee, i.Place))
 				}
 			}
 		}
 	}
 }
 
-// noteDemand settles a field if the branch where it is nil starts by making an error.
-func (p *Program) noteDemand(branch *ssa.If, onlyInItems bool) {
+// refusedIfNil returns the value that a branch compares with nil, if the side where
+// it is nil starts by making an error.
+func refusedIfNil(branch *ssa.If) ssa.Value {
 	op, ok := branch.Cond.(*ssa.BinOp)
-	if !ok || comparedWithNil(op) == nil {
-		return
+	if !ok {
+		return nil
 	}
-	at, ifNil := p.pathOf(comparedWithNil(op)), branch.Block().Succs[0]
+	ifNil := branch.Block().Succs[0]
 	if op.Op == token.NEQ {
 		ifNil = branch.Block().Succs[1]
 	}
-	if at.field == nil || !at.field.Tagged || onlyInItems && !at.hasItem() || len(ifNil.Preds) > 1 && !strings.HasSuffix(ifNil.Comment, ".then") {
-		return
+	if (len(ifNil.Preds) == 1 || strings.HasSuffix(ifNil.Comment, ".then")) && slices.ContainsFunc(ifNil.Instrs, func(instr ssa.Instruction) bool {
+		call, ok := instr.(*ssa.Call)
+		return ok && makesError.MatchString(CalleeName(&call.Call)) && CalleeName(&call.Call) != "NewPath"
+	}) {
+		return comparedWithNil(op)
 	}
-	for _, instr := range ifNil.Instrs {
-		if call, ok := instr.(*ssa.Call); ok && makesError.MatchString(CalleeName(&call.Call)) && CalleeName(&call.Call) != "NewPath" {
-			p.Settled[settledKey(at)] = true
-		}
-	}
+	return nil
 }

@@ -309,9 +309,11 @@ func assignedInClosure(variable ssa.Value) bool {
 
 var makesError = regexp.MustCompile(`^(New|Errorf$|Wrap|Invalid$|Required$|Forbidden$)`)
 
+func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+
 // neverNil reports whether a value is plainly not nil.
 func (p *Program) neverNil(v ssa.Value) bool {
-	isError := types.Identical(v.Type(), types.Universe.Lookup("error").Type())
+	isError := isError(v.Type())
 	switch v := v.(type) {
 	case *ssa.Alloc, *ssa.FieldAddr, *ssa.IndexAddr, *ssa.MakeMap, *ssa.MakeSlice, *ssa.MakeClosure, *ssa.Function, *ssa.Global, *ssa.FreeVar:
 		return true

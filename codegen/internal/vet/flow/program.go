@@ -37,7 +37,7 @@ type Program struct {
 
 	fset      *token.FileSet
 	generated map[*token.File]bool
-	forTests  map[*ssa.Package]bool
+	forTests  map[*token.File]bool
 	imported  func(*types.Func) *Summary
 
 	methods map[string][]*ssa.Function // by name
@@ -68,7 +68,7 @@ type Package struct {
 // and may return nil.
 func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*types.Func) *Summary) *Program {
 	p := &Program{
-		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*ssa.Package]bool{}, imported: imported,
+		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*token.File]bool{}, imported: imported,
 		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{}, holders: map[*apitype.Field][]*ssa.Store{},
 		roots: map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
 		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}},
@@ -89,10 +89,12 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 	for _, pkg := range pkgs {
 		built := code.Package(pkg.Types)
 		built.Build()
-		p.forTests[built] = slices.ContainsFunc(pkg.Files, func(f *ast.File) bool { return !p.isTestFile(f.FileStart) && importsTesting(f) })
+		helpers := namedForTests.MatchString(pkg.Types.Path()) &&
+			slices.ContainsFunc(pkg.Files, func(f *ast.File) bool { return !p.isTestFile(f.FileStart) && importsTesting(f) })
 		p.add(built.Func("init"))
 		for _, file := range pkg.Files {
 			p.generated[fset.File(file.FileStart)] = ast.IsGenerated(file)
+			p.forTests[fset.File(file.FileStart)] = helpers || importsTesting(file) || p.isTestFile(file.FileStart)
 			for _, decl := range file.Decls {
 				if d, ok := decl.(*ast.FuncDecl); ok {
 					p.add(code.FuncValue(pkg.Info.Defs[d.Name].(*types.Func)))
@@ -126,8 +128,8 @@ func (p *Program) add(fn *ssa.Function) {
 // Generated reports whether a function is in a generated file.
 func (p *Program) Generated(fn *ssa.Function) bool { return p.generated[p.fset.File(fn.Pos())] }
 
-// InTest reports whether a function is in a test file, or in a package of test helpers.
-func (p *Program) InTest(fn *ssa.Function) bool { return p.forTests[fn.Pkg] || p.InTestFile(fn) }
+// InTest reports whether a function is in a test file, or in a file or package of test helpers.
+func (p *Program) InTest(fn *ssa.Function) bool { return p.forTests[p.fset.File(fn.Pos())] }
 
 // InTestFile reports whether a function is in a _test.go file.
 func (p *Program) InTestFile(fn *ssa.Function) bool { return p.isTestFile(fn.Pos()) }
@@ -137,7 +139,10 @@ func (p *Program) isTestFile(pos token.Pos) bool {
 	return file != nil && strings.HasSuffix(file.Name(), "_test.go")
 }
 
-var testLibrary = regexp.MustCompile(`^"(testing"|github.com/onsi/|github.com/stretchr/testify/|sigs.k8s.io/e2e-framework/)`)
+var (
+	testLibrary   = regexp.MustCompile(`^"(testing"|github.com/onsi/|github.com/stretchr/testify/|sigs.k8s.io/e2e-framework/)`)
+	namedForTests = regexp.MustCompile(`/(test|e2e)`)
+)
 
 func importsTesting(file *ast.File) bool {
 	return slices.ContainsFunc(file.Imports, func(i *ast.ImportSpec) bool { return testLibrary.MatchString(i.Path.Value) })

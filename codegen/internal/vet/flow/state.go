@@ -103,12 +103,19 @@ func (p *Program) assumeComparison(st *state, op *ssa.BinOp, truth bool) bool {
 	case op.Op == token.EQL || op.Op == token.NEQ:
 		return p.assume(st, x, nil, value, truth == (op.Op == token.EQL))
 	case value[0] == '-' || value[0] == '"':
+	case (op.Op == greater || op.Op == less) && value == "0" && isLength(x):
+		return p.assume(st, x, nil, "0", truth != (op.Op == greater))
 	case op.Op == greater || op.Op == less:
 		return truth != (op.Op == greater) || p.assume(st, x, nil, "0", false)
 	case value != "0": // x >= k or x < k
 		return truth != (op.Op == token.GEQ || op.Op == token.LEQ) || p.assume(st, x, nil, "0", false)
 	}
 	return true
+}
+
+func isLength(v ssa.Value) bool {
+	call, ok := v.(*ssa.Call)
+	return ok && CalleeName(&call.Call) == "len"
 }
 
 // assumeResult adds what follows from a condition on one result of a call, or on a member of that.
@@ -122,8 +129,9 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 			member = c.path.field.Name()
 		}
 	}
-	if builtin, ok := call.Call.Value.(*ssa.Builtin); ok {
-		return builtin.Name() != "len" || !c.nonZero() || p.assume(st, args[0], nil, null, false)
+	if _, builtin := call.Call.Value.(*ssa.Builtin); builtin {
+		// Empty is taken for nil, which at worst ends a way too early.
+		return !isLength(call) || !c.equal && c.value != "0" || p.assume(st, args[0], nil, zeroOf(args[0].Type()), !c.nonZero())
 	}
 	known := false
 	for _, callee := range p.Callees(&call.Call) {
