@@ -233,6 +233,14 @@ func (f *Field) Own() bool { return f.Kind != nil && !IsBuiltIn(f.Pkg().Path()) 
 // InMetadata reports whether metav1.ObjectMeta, or a type near it, declares the field.
 func (f *Field) InMetadata() bool { return f.Pkg().Path() == MetaV1 }
 
+// InStatus reports whether the shortest way to the field is through its kind's status.
+func (f *Field) InStatus() bool {
+	for f.Parent != nil {
+		f = f.Parent
+	}
+	return f.Kind != nil && f.JSON == "status"
+}
+
 // ID names the field alike in every process that sees it.
 func (f *Field) ID() string {
 	if f.id == "" {

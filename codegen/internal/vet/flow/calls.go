@@ -1,16 +1,28 @@
 package flow
 
 import (
+	"go/types"
+	"regexp"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
 )
+
+// writesObject matches the functions that return the object which they have sent to the server.
+var writesObject = regexp.MustCompile(`(?i)^(update|patch)`)
 
 // intoCallee follows a value that a call returned to each return of the callee.
 func (s *search) intoCallee(call *ssa.Call, st state) bool {
 	callee := staticCallee(&call.Call)
 	if _, builtin := call.Call.Value.(*ssa.Builtin); builtin && s.goal == storedObject && CalleeName(&call.Call) == "append" {
 		return s.intoAppended(call, st)
+	}
+	if s.goal == storedObject && s.API.IsKind(st.want.root.Type()) && writesObject.MatchString(CalleeName(&call.Call)) {
+		for _, sent := range call.Call.Args {
+			if types.Identical(sent.Type(), st.want.root.Type()) {
+				return s.substitute(&st, map[*path]ssa.Value{st.want.top(): sent}) && s.stepOverCall(call, &st) && s.before(call, st)
+			}
+		}
 	}
 	if s.goal != storedObject || callee == nil || callee.Blocks == nil {
 		return s.origin(st)

@@ -214,9 +214,12 @@ func (p *Program) settle() {
 			validate(fn)
 		case strings.Contains(strings.ToLower(fn.Name()), "default"):
 			maps.Copy(p.Settled, p.setsOf(fn))
-		case validates.MatchString(fn.Name()): // a search cannot follow its loops
+		case validates.MatchString(fn.Name()): // a search cannot follow its loops, or a table of functions
 			for instr := range Instructions(fn) {
 				p.noteDemands(instr, true)
+				for value := range taken(instr) {
+					validate(value)
+				}
 			}
 		}
 	}
@@ -256,6 +259,13 @@ func refusedIfNil(branch *ssa.If) ssa.Value {
 	ifNil := branch.Block().Succs[0]
 	if op.Op == token.NEQ {
 		ifNil = branch.Block().Succs[1]
+	}
+	for ifNil.Comment == "cond.true" && len(ifNil.Succs) == 2 { // v == nil && more, which may well hold
+		i := slices.IndexFunc(ifNil.Succs, func(b *ssa.BasicBlock) bool { return b.Comment == "cond.true" || b.Comment == "if.then" })
+		if i < 0 {
+			return nil
+		}
+		ifNil = ifNil.Succs[i]
 	}
 	if (len(ifNil.Preds) == 1 || strings.HasSuffix(ifNil.Comment, ".then")) && slices.ContainsFunc(ifNil.Instrs, func(instr ssa.Instruction) bool {
 		call, ok := instr.(*ssa.Call)

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"go/types"
 	"regexp"
 	"slices"
 
@@ -90,7 +91,7 @@ func (s *search) origin(st state) bool {
 	if start < 0 || !s.mayBeUnset(st.want) || slices.ContainsFunc(steps[start:], func(s step) bool { return s.field != nil && s.field.Kind == nil }) {
 		return false
 	}
-	if !s.isWellTyped(steps[start:]) || s.isLastOfUnion(st) {
+	if !s.isWellTyped(steps[start:]) || s.isLastOfUnion(st) || s.isFromEarlierPhase(st) {
 		return false
 	}
 	object := st.want.top().with(steps[:start])
@@ -112,6 +113,14 @@ func (s *search) origin(st state) bool {
 	default:
 		if call, ok := definedBy(root).(*ssa.Call); !whole || ok && !readsObject.MatchString(CalleeName(&call.Call)) {
 			return false
+		}
+	}
+	// A function that has an object and gets one of that type has most likely read it again.
+	if read := definedBy(st.want.root); read != nil {
+		for _, given := range read.Parent().Params {
+			if types.Identical(given.Type(), st.want.root.Type()) {
+				return s.substitute(&st, map[*path]ssa.Value{st.want.top(): given}) && s.before(read, st)
+			}
 		}
 	}
 	s.found = describe(object, st)

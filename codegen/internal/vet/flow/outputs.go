@@ -2,6 +2,7 @@ package flow
 
 import (
 	"go/types"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
@@ -13,6 +14,7 @@ import (
 type roles struct {
 	reconciled, created map[types.Type]bool
 	filled              map[string]bool // by settledKey, the fields that some new object is given
+	assigned            map[*apitype.Field]bool
 }
 
 // Reconciles reports whether the program builds a controller For a kind.
@@ -22,6 +24,29 @@ func (p *Program) Reconciles(kind *apitype.Kind) bool { return p.roles.reconcile
 // and is not their controller. Only someone who edits one behind its back can unset it.
 func (p *Program) isOwnOutput(kind *apitype.Kind, at *path) bool {
 	return p.roles.created[kind.Type()] && !p.Reconciles(kind) && (p.roles.filled[settledKey(at)] || p.roles.filled[at.field.ID()])
+}
+
+// isFromEarlierPhase reports whether the value is a part of the status that the program
+// sets, and the rest of the status has led here: an earlier reconcile will have set both.
+func (p *Program) isFromEarlierPhase(st state) bool {
+	return st.inPhase && p.roles.assigned[st.want.field]
+}
+
+// asksPhase reports whether a condition is about a part of the status other than want.
+func (p *Program) asksPhase(condition ssa.Value, want *path) bool {
+	asks := func(v ssa.Value) bool { return p.asksPhase(v, want) }
+	if at := p.pathOf(condition); at.field != nil {
+		return at.field.InStatus() && at.field != want.field && !want.within(at)
+	}
+	switch v := condition.(type) {
+	case *ssa.UnOp:
+		return asks(v.X)
+	case *ssa.BinOp:
+		return asks(v.X) || asks(v.Y)
+	case *ssa.Call:
+		return slices.ContainsFunc(v.Call.Args, asks)
+	}
+	return false
 }
 
 func (p *Program) noteRoles(fn *ssa.Function) {
@@ -41,8 +66,10 @@ func (p *Program) noteRoles(fn *ssa.Function) {
 			}
 		case *ssa.Store:
 			if _, isConst := instr.Val.(*ssa.Const); !isConst {
-				if at := p.pathOf(instr.Addr); at.field != nil && at.field.Kind != nil && isFresh(at.root) {
-					p.roles.filled[settledKey(at)] = true
+				if at := p.pathOf(instr.Addr); at.field != nil && at.field.Kind != nil {
+					if p.roles.assigned[at.field] = true; isFresh(at.root) {
+						p.roles.filled[settledKey(at)] = true
+					}
 				}
 			}
 		}

@@ -71,7 +71,7 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*token.File]bool{}, imported: imported,
 		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{}, holders: map[*apitype.Field][]*ssa.Store{},
 		roots: map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
-		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}},
+		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}, map[*apitype.Field]bool{}},
 		choices: map[*ssa.Function][]Choice{},
 		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{}, sets: map[*ssa.Function]map[string]bool{},
 	}

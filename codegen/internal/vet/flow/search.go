@@ -112,8 +112,11 @@ func (s *search) walk(block *ssa.BasicBlock, end int, st state) bool {
 		if len(phis) > 0 && !s.substitute(&next, values) {
 			continue
 		}
-		if branch, ok := from.Instrs[len(from.Instrs)-1].(*ssa.If); ok && !s.assume(&next, branch.Cond, nil, "false", from.Succs[0] != block) {
-			continue
+		if branch, ok := from.Instrs[len(from.Instrs)-1].(*ssa.If); ok {
+			if !s.assume(&next, branch.Cond, nil, "false", from.Succs[0] != block) {
+				continue
+			}
+			next.inPhase = next.inPhase || next.want.field != nil && next.want.field.InStatus() && s.asksPhase(branch.Cond, next.want)
 		}
 		here := visit{from, next.want}
 		if s.visits[here]++; s.visits[here] <= maxVisits && s.walk(from, len(from.Instrs), next) {

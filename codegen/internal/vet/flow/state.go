@@ -22,6 +22,7 @@ type state struct {
 	want       *path           // is nil
 	conditions []condition     // never written to, since states share it
 	returnTo   []*ssa.Call     // the calls whose results the walk has followed
+	inPhase    bool            // a branch on the way asked about another part of the status
 	trail      []*ssa.Function // those that it has been in, the use's first
 }
 

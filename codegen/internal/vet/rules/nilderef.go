@@ -87,6 +87,9 @@ func describeTrail(trail []*ssa.Function) string {
 	if len(names) == 0 {
 		return ""
 	}
+	if len(names) > 4 {
+		names = slices.Replace(names, 1, len(names)-2, "...")
+	}
 	return " (by way of " + strings.Join(names, ", ") + ")"
 }
 
