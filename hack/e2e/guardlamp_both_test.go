@@ -49,6 +49,7 @@ spec:
             properties:
               lit: {type: boolean, default: true}
               every: {type: string}
+              fuse: {type: string}
               newer: {type: string}
               bulbs:
                 type: array
@@ -70,6 +71,7 @@ type Lamp struct {
 	Spec              struct {
 		Lit   bool             `json:"lit,omitempty"`
 		Every *metav1.Duration `json:"every,omitempty"`
+		Fuse  *fuse            `json:"fuse,omitempty"`
 		Bulbs []struct {
 			Colour string `json:"colour"`
 			Socket int    `json:"socket"`
@@ -80,6 +82,10 @@ type Lamp struct {
 		Replicas int    `json:"replicas"`
 	} `json:"status"`
 }
+
+type fuse string
+
+func (*fuse) UnmarshalJSON([]byte) error { panic("blown") }
 
 type LampList struct {
 	metav1.TypeMeta `json:",inline"`
@@ -318,6 +324,16 @@ func TestGuardedReads(t *testing.T) {
 		}
 		if l.List(guard.Raw(t.Context()), &list, in) == nil || l.Get(t.Context(), client.ObjectKeyFromObject(bad), &Lamp{}) == nil {
 			t.Error("a raw list and a GET should fail as before")
+		}
+	})
+	t.Run("a decoder that panics", func(t *testing.T) {
+		l := newLamps(t)
+		l.create("a", lampSpec)
+		l.create("blown", `{fuse: a}`)
+		var list LampList
+		must(t, l.List(t.Context(), &list, client.InNamespace(l.namespace)))
+		if must(t, l.reported("blown spec.fuse")()); len(list.Items) != 1 {
+			t.Errorf("got %d items", len(list.Items))
 		}
 	})
 	t.Run("pages", func(t *testing.T) {
