@@ -64,7 +64,8 @@ bench: ## measure beside the peers; BENCH=regexp picks some
 vet: ## build and vet every module
 	for m in $(MODULES); do go build -C $$m ./... && go vet -C $$m ./... || exit 1; done
 
-lint: $(GOLANGCI_LINT) ## run golangci-lint on every module
+lint: $(GOLANGCI_LINT) build ## run golangci-lint on every module, and nilsafe vet where there are kinds
+	for m in . hack; do (cd $$m && "$(NILSAFE)" vet --fail-on warning ./...) || exit 1; done
 	for m in $(MODULES); do (cd $$m && "$(GOLANGCI_LINT)" run --allow-parallel-runners ./...) || exit 1; done
 
 $(GOLANGCI_LINT):

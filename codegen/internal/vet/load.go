@@ -134,15 +134,13 @@ func (l *loader) addFault(fault packages.Error) {
 }
 
 func (l *loader) typesOf(pkg *packages.Package) *types.Package {
-	if l.checked[pkg] != nil {
-		return l.checked[pkg]
+	if pkg.PkgPath == "unsafe" {
+		return types.Unsafe
 	}
-	switch {
-	case pkg.PkgPath == "unsafe":
-		l.checked[pkg] = types.Unsafe
-	case pkg.ExportFile != "" && !l.needsCode(pkg):
+	if l.checked[pkg] == nil && pkg.ExportFile != "" && !l.needsCode(pkg) {
 		l.checked[pkg] = l.readExportData(pkg)
-	default:
+	}
+	if l.checked[pkg] == nil {
 		if l.checked[pkg] = l.check(pkg); pkg.ForTest == "" {
 			l.exported[pkg.PkgPath] = l.checked[pkg]
 		}
@@ -150,23 +148,20 @@ func (l *loader) typesOf(pkg *packages.Package) *types.Package {
 	return l.checked[pkg]
 }
 
+// readExportData returns nil if it cannot, as when a newer Go wrote the data. The source serves then.
 func (l *loader) readExportData(pkg *packages.Package) *types.Package {
-	read := func() (*types.Package, error) {
-		f, err := os.Open(pkg.ExportFile)
-		if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		data, err := gcexportdata.NewReader(bufio.NewReader(f))
-		if err != nil {
-			return nil, err
-		}
-		return gcexportdata.Read(data, l.fset, l.exported, pkg.PkgPath)
-	}
-	loaded, err := read()
+	f, err := os.Open(pkg.ExportFile)
 	if err != nil {
-		l.diags.Add(diag.Diagnostic{Message: fmt.Sprintf("%v; build nilsafe with the Go version that builds this code, or pass --no-compile", err)})
-		return types.NewPackage(pkg.PkgPath, pkg.Name)
+		return nil
+	}
+	defer f.Close()
+	data, err := gcexportdata.NewReader(bufio.NewReader(f)) //nolint:staticcheck // go list gives only the compiler's archives
+	if err != nil {
+		return nil
+	}
+	loaded, err := gcexportdata.Read(data, l.fset, l.exported, pkg.PkgPath)
+	if err != nil {
+		return nil
 	}
 	return loaded
 }

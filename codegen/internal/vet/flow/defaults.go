@@ -165,7 +165,7 @@ func (p *Program) maySet(call *ssa.Call, want *path) bool {
 		}
 		if at != want && want.within(at) && isPointer(arg.Type()) {
 			name := CalleeName(&call.Call)
-			if above = true; p.isUnknown(&call.Call) && overwrites.MatchString(name) && !(p.API.IsKind(arg.Type()) && readsObject.MatchString(name)) {
+			if above = true; p.isUnknown(&call.Call) && overwrites.MatchString(name) && (!p.API.IsKind(arg.Type()) || !readsObject.MatchString(name)) {
 				return true
 			}
 		}

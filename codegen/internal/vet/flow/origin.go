@@ -211,7 +211,7 @@ func (p *Program) isDecoded(variable *ssa.Alloc) bool {
 			case *ssa.Call:
 				args := arguments(&instr.Call)
 				isMethod := instr.Call.IsInvoke() || instr.Call.Signature().Recv() != nil
-				return readsObject.MatchString(CalleeName(&instr.Call)) && !(isMethod && args[0] == v)
+				return readsObject.MatchString(CalleeName(&instr.Call)) && (!isMethod || args[0] != v)
 			}
 			return false
 		})

@@ -109,12 +109,12 @@ func (p *path) reaches(want *path) bool {
 		return true
 	}
 	for _, c := range p.top().choices {
-		if !(c.isSet && want.field != nil && want.field == c.field) && c.with(p.steps()).reaches(want) {
+		if (!c.isSet || want.field != c.field) && c.with(p.steps()).reaches(want) {
 			return true
 		}
 	}
 	for _, c := range want.top().choices {
-		if !(c.isSet && want.parent == nil) && p.reaches(c.with(want.steps())) {
+		if (!c.isSet || want.parent != nil) && p.reaches(c.with(want.steps())) {
 			return true
 		}
 	}

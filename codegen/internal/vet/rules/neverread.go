@@ -117,7 +117,7 @@ func (r reads) addCall(call *ssa.CallCommon, read func(*apitype.Field)) {
 }
 
 func isLibraryOfKubernetes(fn *ssa.Function) bool {
-	if fn.Object() == nil {
+	if fn.Object() == nil || fn.Object().Pkg() == nil {
 		return true
 	}
 	path := fn.Object().Pkg().Path()

@@ -1,0 +1,8 @@
+version: "2"
+linters:
+  enable:
+    - nilsafe
+  settings:
+    custom:
+      nilsafe:
+        type: module
