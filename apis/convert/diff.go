@@ -176,7 +176,7 @@ func omitsEmpty(v reflect.Value, f *jsonfield.Field) bool {
 func isPlainStruct(t reflect.Type) bool { return t.Kind() == reflect.Struct && shapeOf(t) == object }
 
 func (d *differ) fields(source, back reflect.Value, p *place) {
-	fields := jsonfield.Of(source.Type())
+	fields, before := jsonfield.Of(source.Type()), len(d.entries)
 	for i := range fields {
 		f := &fields[i]
 		if len(d.path) == 0 && isMetadata(f.Name) {
@@ -194,6 +194,11 @@ func (d *differ) fields(source, back reflect.Value, p *place) {
 		} else {
 			d.value(a, b, inner)
 		}
+		d.pop()
+	}
+	if p != nil && p.Item && back.IsValid() && len(d.entries) > before {
+		d.push(step{name: identityStep})
+		d.add(identityOf(back, p.Field), d.hints.restOf(p.Of))
 		d.pop()
 	}
 }

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"maps"
+	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
@@ -22,6 +23,21 @@ const (
 	orderStep  = "order"  // the position of each other item, by its step
 	countsStep = "counts" // how many items there are of each content that has several
 )
+
+// identityStep, below a struct that is an Item, leads to the entry whose guard says
+// which item the entries beside it belong to. No field can have a name with a comma.
+const identityStep = ",item"
+
+// isIdentity picks out that entry, which holds no value of the object's.
+func (e entry) isIdentity() bool { return strings.HasSuffix(e.path, "/"+url.PathEscape(identityStep)) }
+
+// identityOf names such a struct, by its keys if it has any.
+func identityOf(item reflect.Value, f Field) string {
+	if step, isSet := keyStep(item, f.Keys); isSet {
+		return step
+	}
+	return contentStep(item)
+}
 
 // keyStep names an item by its keys, and reports whether any of them is set.
 func keyStep(item reflect.Value, keys []string) (step string, isSet bool) {

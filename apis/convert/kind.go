@@ -53,7 +53,9 @@ func (v *Version[T, Other]) name() string {
 	return v.APIVersion[strings.LastIndexByte(v.APIVersion, '/')+1:]
 }
 
-func (v *Version[T, Other]) hints() hints { return hints{v.Paths, v.Fields} }
+func (v *Version[T, Other]) hints(other *Other) hints {
+	return hints{v.Paths, v.Fields, reflect.ValueOf(other)}
+}
 
 // route is one direction of a Kind.
 type route[In, Out any] struct {
@@ -90,7 +92,7 @@ func (r route[In, Out]) convert(in *In, out *Out) error {
 		return err
 	}
 	_, inMeta := r.from.Meta(in)
-	restored := restore(reflect.ValueOf(out).Elem(), r.to.hints(), readEntries(inMeta.Annotations, r.to.name()))
+	restored := restore(reflect.ValueOf(out).Elem(), r.to.hints(in), readEntries(inMeta.Annotations, r.to.name()))
 	var lost []entry
 	var err error
 	if len(restored) == 0 {
@@ -155,5 +157,5 @@ func (r route[In, Out]) lost(in *In, out *Out, collapseAt int) ([]entry, error) 
 	if r.from.Equal != nil && r.from.Equal(in, back) {
 		return nil, nil
 	}
-	return diff(reflect.ValueOf(in).Elem(), reflect.ValueOf(back).Elem(), r.from.hints(), collapseAt)
+	return diff(reflect.ValueOf(in).Elem(), reflect.ValueOf(back).Elem(), r.from.hints(out), collapseAt)
 }

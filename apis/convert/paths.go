@@ -3,6 +3,7 @@ package convert
 import (
 	"net/url"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
@@ -27,6 +28,11 @@ type Field struct {
 	Rebuilt bool
 	// First says that the other version holds the first item of this list.
 	First bool
+	// Item says that this struct is the first item of a list in the other version.
+	// Keys are then those of that list, by the names that they have here.
+	Item bool
+	// Of is the path of that list, if it has no keys and lies in no other list or map.
+	Of string
 	// Like is the path of a value that has the same parts, which are listed there.
 	Like string
 }
@@ -64,6 +70,11 @@ func NewPaths(fields map[string]Field) *Paths {
 	for path, f := range fields {
 		if f.Like != "" {
 			at(path).below = at(f.Like).below
+			for inner := range fields { // each of these now stands for several values
+				if strings.HasPrefix(inner, f.Like+"/") {
+					at(inner).Of = ""
+				}
+			}
 		}
 	}
 	return paths
@@ -88,6 +99,21 @@ func (p *place) step(name string) *place {
 type hints struct {
 	paths  *Paths
 	byType map[string]Field
+	other  reflect.Value // the whole object in the other version
+}
+
+// restOf describes all but the first item of the list at a path of the other
+// version. While that stays the same, a change of the first is an edit to it.
+func (h hints) restOf(path string) string {
+	v := h.other
+	for step := range strings.SplitSeq(path, "/") {
+		name, _ := url.PathUnescape(step)
+		v = indirect(keyField(v, name))
+	}
+	if v.Kind() != reflect.Slice || v.Len() == 0 {
+		return ""
+	}
+	return strconv.Quote(hash(canonical(v.Slice(1, v.Len()))))
 }
 
 func (h hints) root() *place {

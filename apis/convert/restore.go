@@ -61,6 +61,17 @@ func (g group) children(yield func(string, group) bool) {
 	}
 }
 
+// isAnotherItem reports whether a client of the other version has put another item first.
+func (r *restorer) isAnotherItem(item reflect.Value, g group, f Field) bool {
+	for name, child := range g.children {
+		if name == identityStep {
+			e := child.entries[0]
+			return e.guard != identityOf(item, f) && (e.value == "" || e.value != r.hints.restOf(f.Of))
+		}
+	}
+	return false
+}
+
 // value restores what belongs at and below the settable v, and reports whether
 // v is set afterwards. present says whether it is now.
 func (r *restorer) value(v reflect.Value, present bool, g group, p *place) bool {
@@ -128,7 +139,7 @@ func decodeInto(v reflect.Value, text string) bool {
 }
 
 func (r *restorer) fields(v reflect.Value, g group, p *place) {
-	if v.Kind() != reflect.Struct {
+	if v.Kind() != reflect.Struct || p != nil && p.Item && r.isAnotherItem(v, g, p.Field) {
 		return
 	}
 	for name, child := range g.children {

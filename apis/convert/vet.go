@@ -39,7 +39,7 @@ func (r route[In, Out]) vet(in *In, out *Out, restored, lost []entry, lostErr er
 		expected[e] = true
 	}
 	harmless := func(lost []entry, err error) bool {
-		return err == nil && !slices.ContainsFunc(lost, func(e entry) bool { return !expected[e] })
+		return err == nil && !slices.ContainsFunc(lost, func(e entry) bool { return !expected[e] && !e.isIdentity() })
 	}
 	if harmless(lost, lostErr) {
 		return lost, nil
@@ -54,7 +54,7 @@ func (r route[In, Out]) vet(in *In, out *Out, restored, lost []entry, lostErr er
 			return
 		}
 		candidates := slices.Concat(kept, group)
-		restore(reflect.ValueOf(trial).Elem(), r.to.hints(), candidates)
+		restore(reflect.ValueOf(trial).Elem(), r.to.hints(in), candidates)
 		if now, err := r.lostSafely(in, trial); harmless(now, err) {
 			*out, lost, kept = *trial, now, candidates
 		} else if half := middle(group); half > 0 {

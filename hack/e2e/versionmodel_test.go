@@ -259,7 +259,12 @@ func (c collection) edited(d dice, by side, value any) any {
 	case pick == 2 && !single:
 		return append(items, c.newItem(d, by))
 	case pick == 3 && c.forms[by] == asList && len(visible) == len(items):
+		first := items[0].id
 		d.Shuffle(len(items), reflect.Swapper(items))
+		// What only a single value has is dropped once its item is no longer the first.
+		if i := slices.IndexFunc(items, func(it item) bool { return it.id == first }); i > 0 && c.forms[1-by] == asSingle {
+			items[i].value = c.item.fresh(d, by)
+		}
 	case c.unkeyed:
 		items[i] = c.newItem(d, by)
 	default:
@@ -366,6 +371,8 @@ func (a *api) collection(fields *[2]string, markers *string, depth int) collecti
 		}
 		if keyed[s] {
 			fields[s] += "// +listType=map\n// +listMapKey=" + c.ids[s] + "\n"
+		} else if c.forms[s] == asList && c.forms[1-s] == asSingle {
+			fields[s] += "// +nilsafe:key=id\n"
 		}
 		fields[s] += fmt.Sprintf("C%s %sItem%[1]s c%[1]s\n", n, []string{"[]", "map[string]", "*"}[c.forms[s]])
 	}

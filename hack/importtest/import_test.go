@@ -27,7 +27,9 @@ func importAndTest(m scratch.Module) {
 	m.Run(m.Nilsafe, "import", "--out", "apis", "crds")
 	m.TB.Log(m.Run("go", "test", "-v", "-vet=off", "-timeout=20m", "."))
 	m.Run(m.Nilsafe, "gen", "--verify", "./apis/...")
-	if out := m.Run(m.Nilsafe, "check", "--crd", "crds", "--format", "json", "./apis/..."); strings.Contains(out, `"rule"`) {
+	// That a CRD names no webhook says nothing of the imported types.
+	out := m.Run(m.Nilsafe, "check", "--crd", "crds", "--format", "json", "./apis/...")
+	if strings.Count(out, `"rule"`) > strings.Count(out, `"rule": "no-conversion"`) {
 		m.TB.Errorf("check has findings:\n%s", out)
 	}
 	for path := range strings.FieldsSeq(m.Run("go", "list", "-f", `{{join .Imports " "}}`, "./apis/...")) {

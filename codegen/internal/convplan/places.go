@@ -224,6 +224,7 @@ func (d describer) step(s *Step, at [2]place, field *model.Field, hooked bool) {
 	case First:
 		d.list(s.List, at[s.List], d.keys(at[s.List]), func(h *Hint) { h.First = true })
 		d.warnOfMergedFirst(field, at[s.List])
+		d.single(s, at, field)
 	case Keyed:
 		d.list(s.List, at[s.List], []string{s.Key.Last().JSON}, func(h *Hint) { h.Rebuilt = true })
 		for _, path := range s.unlinked {
@@ -322,6 +323,28 @@ func (d describer) noteUnkeyed(f *model.Field, list place) {
 		text = "its items have no keys, so an edit in one version can lose what only the other holds of them; if that is acceptable, add +nilsafe:allow=" + finding.UnkeyedList.Name
 	}
 	d.api.Diags.Notef(f.Pos(), "%s: %s [%s]", cmp.Or(f.Path, f.Name()), text, finding.UnkeyedList)
+}
+
+// single describes a struct that is the first item of the other version's list.
+func (d describer) single(s *Step, at [2]place, field *model.Field) {
+	if s.Elem.Op != Object {
+		return
+	}
+	side := s.List.Other()
+	keys := d.linkedKeys(s.Elem.Pair, at)[side]
+	isAlone := !slices.ContainsFunc(at[s.List].path, func(step server.Step) bool { return step.Into != server.Object })
+	d.hint(side, at[side], func(h *Hint) {
+		if h.Item, h.Keys = true, keys; len(keys) == 0 && isAlone {
+			h.Of = at[s.List].key()
+		}
+	})
+	// What only the items have stays with the first, whatever becomes of the single value.
+	losesOwn := func(s *Step) bool {
+		return mayStash(s) && (s.Op != Object || s.callsUser() || len(s.Pair.unlinked[side]) > 0)
+	}
+	if len(keys) == 0 && s.Elem.reaches(losesOwn) {
+		d.noteUnkeyed(field, at[s.List])
+	}
 }
 
 // warnOfMergedFirst is about a list that server-side apply merges by item, and of which the other

@@ -57,9 +57,9 @@ type Paired struct {
 
 // Hint is the generator's side of convert.Field.
 type Hint struct {
-	Keys                                 []string
-	Set, Implied, Atomic, Rebuilt, First bool
-	Like                                 string
+	Keys                                       []string
+	Set, Implied, Atomic, Rebuilt, First, Item bool
+	Like, Of                                   string
 }
 
 // Pair is a struct of each version.

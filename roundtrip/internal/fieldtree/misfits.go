@@ -85,7 +85,7 @@ func (n *Node) Misfits() (all []Misfit) {
 	add(Misfit{}, known.usual...)
 	add(Misfit{WrongType: true}, n.ofOtherTypes()...)
 	add(Misfit{Odd: true}, known.odd...)
-	if len(all) == 0 && known.usual != nil || known.odd != nil {
+	if len(all) == 0 && (known.usual != nil || known.odd != nil) {
 		add(Misfit{Odd: known.usual == nil}, n.nearLimits()...)
 	}
 	return all
@@ -100,7 +100,8 @@ func (n *Node) ofOtherTypes() (all []any) {
 	if t.Kind() == reflect.Map && gotype.JSONType(t.Key()) == "integer" && n.Elem != nil && len(n.Elem.Ordinary) > 0 {
 		all = append(all, map[string]any{"a": n.Elem.Ordinary[0]})
 	}
-	if s.Type != gotype.JSONType(t) && !(n.OwnEncoding && (s.Type == "string" || s.IntOrString)) || n.Field != nil && n.Field.Quoted {
+	readsText := n.OwnEncoding && (s.Type == "string" || s.IntOrString)
+	if s.Type != gotype.JSONType(t) && !readsText || n.Field != nil && n.Field.Quoted {
 		all = append(all, "a", int64(1), 1.5)
 	}
 	return all

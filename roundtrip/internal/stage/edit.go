@@ -220,7 +220,7 @@ func (e *editor) try(n *fieldtree.Node, before, after *pair, unrelated *stashedV
 		e.reportOverwrite(n, before, after, losses)
 		return nil
 	}
-	if unrelated != nil && e.itemsKeepTheirKeys(n, unrelated.node, before) {
+	if unrelated != nil && e.itemsKeepTheirKeys(n, unrelated.node, before) && !e.renamesAnItemThere(n, before, after) {
 		plain, _ := e.withoutStash(before.doc)
 		_, shown := jsontree.Get(plain, unrelated.node.Path)
 		for _, l := range losses {

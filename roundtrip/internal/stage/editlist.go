@@ -121,6 +121,38 @@ func (e *editor) itemsKeepTheirKeys(edited, other *fieldtree.Node, p *pair) bool
 	return !common.Within(isList) || !isKey(edited) && e.isKeyedThroughout(common, p)
 }
 
+// renamesAnItemThere reports whether an edit at n lies in a list that only the other
+// version has, where nothing shows that the item is still the same: the list has no
+// keys, or the edit is to one of them.
+func (e *editor) renamesAnItemThere(n *fieldtree.Node, before, after *pair) bool {
+	lists := 0
+	for a := n; a != nil; a = a.Parent {
+		if isList(a) {
+			lists++
+		}
+	}
+	for _, d := range jsontree.Diff(withMetadata(before.between, nil), withMetadata(after.between, nil)) {
+		there, renamed, s := 0, false, e.to.CRD
+		for i, step := range d.Path {
+			if step.Kind != jsontree.IndexStep {
+				if s != nil {
+					s = s.Member(step.Name)
+				}
+			} else if i+1 < len(d.Path) {
+				there++
+				renamed = renamed || s == nil || len(s.ListMapKeys) == 0 || slices.Contains(s.ListMapKeys, d.Path[i+1].Name)
+				if s != nil {
+					s = s.Items
+				}
+			}
+		}
+		if renamed && there > lists {
+			return true
+		}
+	}
+	return false
+}
+
 // isKeyedThroughout reports whether n, if it is a list, and all lists above it
 // have keys that the other version shows.
 func (e *editor) isKeyedThroughout(n *fieldtree.Node, p *pair) bool {
