@@ -21,8 +21,9 @@ would drop, invent or replace. It runs none of the code and changes no file:
 
 Errors change behaviour: default-replaces-zero, zero-replaces-default,
 required-zero-dropped, not-in-go, not-in-crd. Warnings are zero-dropped,
-unset-written and write-through-getter; notes are foreign and respelled.
-Accept a finding with // +nilsafe:allow=RULE above its field.`,
+unset-written, write-through-getter, undecodable, refused-from-go,
+rule-reads-unset and no-conversion; notes are foreign and respelled. Accept a
+finding with // +nilsafe:allow=RULE above its field, type or package.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
 		out, stored := declareOutput(flags), declareObjects(flags)

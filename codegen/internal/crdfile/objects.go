@@ -22,10 +22,20 @@ func EachObject(args []string, stdin io.Reader, visit func(object []byte)) error
 		if err != nil {
 			return err
 		}
+		found := false
 		for _, s := range sources {
-			if err := s.eachObject(visit); err != nil {
+			err := s.eachObject(func(object []byte) {
+				if found = found || object == nil || bytes.Contains(object, []byte(`"kind"`)); object != nil {
+					visit(object)
+				}
+			})
+			if err != nil {
 				return err
 			}
+		}
+		// A kubectl that fails leaves an empty pipe, which must not pass for a cluster without objects.
+		if !found {
+			return &Error{File: arg, Message: "there is no object here, nor an empty list; did the command that wrote it fail?"}
 		}
 	}
 	return nil
@@ -115,7 +125,7 @@ func streamJSON(text *textReader, visit func([]byte)) (err error) {
 	}
 }
 
-// streamObject reads an object whose opening brace has been read.
+// streamObject reads an object whose opening brace has been read. The end of a list is visited as nil.
 func streamObject(dec *json.Decoder, visit func([]byte)) error {
 	members := map[string]json.RawMessage{}
 	for dec.More() {
@@ -140,6 +150,8 @@ func streamObject(dec *json.Decoder, visit func([]byte)) error {
 	if isList := members["items"] != nil && strings.HasSuffix(string(members["kind"]), `List"`); !isList {
 		object, _ := json.Marshal(members) // it has been read as JSON
 		visit(object)
+	} else {
+		visit(nil)
 	}
 	return nil
 }

@@ -62,7 +62,11 @@ func (c *comparison) compareConstraints(p place, retyped []server.Path) {
 	reverse := place{path: p.path, old: p.new, new: p.old}
 	for _, gone := range had {
 		if !slices.ContainsFunc(wanted, gone.same) && (gone.tiesPlaces() || !c.proves(reverse, gone)) {
-			c.widened(gone.at(p.path), "it no longer has to "+gone.describe())
+			cause := "it no longer has to " + gone.describe()
+			if gone.props != nil && len(gone.props.Enum) > 0 && len(p.new.Enum) > 0 {
+				cause = "its enum has new values"
+			}
+			c.widened(gone.at(p.path), cause)
 		}
 	}
 }

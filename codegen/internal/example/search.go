@@ -2,6 +2,7 @@ package example
 
 import (
 	"cmp"
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -94,6 +95,10 @@ func (m *Maker) repair(s *server.Schema, v server.Value, pinned server.Path) (se
 	if faults(v) == 0 {
 		return v, true
 	}
+	// Moves reach only a list's first item, so a rule on all items needs the others to be like it.
+	if alike := spread(s, v, pinned); faults(alike) == 0 {
+		return alike, true
+	}
 	// Vary what the failing rules read, and go on for as long as that makes others fail.
 	mentions.Add(Mentioned(s.Props))
 	for before := -1; before < len(failed); {
@@ -108,6 +113,37 @@ func (m *Maker) repair(s *server.Schema, v server.Value, pinned server.Path) (se
 		}
 	}
 	return v, false
+}
+
+// spread makes each list on the path hold copies of its first item, under the keys that the others had.
+func spread(s *server.Schema, v server.Value, path server.Path) server.Value {
+	if len(path) == 0 || s == nil {
+		return v
+	}
+	switch v := v.(type) {
+	case map[string]any:
+		object := maps.Clone(v)
+		if member, set := v[path[0].Name]; set {
+			object[path[0].Name] = spread(s.At(path[0]), member, path[1:])
+		}
+		return object
+	case []any:
+		list := slices.Clone(v)
+		for i := range list {
+			first, isObject := spread(s.Inner(), v[0], path[1:]).(map[string]any)
+			if own, ok := v[i].(map[string]any); ok && isObject {
+				first = maps.Clone(first)
+				for _, key := range s.XListMapKeys {
+					if value, set := own[key]; set {
+						first[key] = value
+					}
+				}
+				list[i] = first
+			}
+		}
+		return list
+	}
+	return v
 }
 
 // move sets one place.

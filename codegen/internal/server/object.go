@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"reflect"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
@@ -76,9 +75,25 @@ func (s *Schema) Read(v Value) Verdict {
 	if err := objectmeta.Coerce(nil, out.Stored, s.structural, s.XEmbeddedResource, false); err != nil {
 		out.Errors = field.ErrorList{err}
 	}
-	out.Pruned = !reflect.DeepEqual(v, out.Stored)
+	out.Pruned = count(out.Stored) < count(v)
 	defaulting.Default(out.Stored, s.structural)
 	return out
+}
+
+// count returns how many values v is made of.
+func count(v Value) int {
+	n := 1
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			n += count(item)
+		}
+	case map[string]any:
+		for _, member := range v {
+			n += count(member)
+		}
+	}
+	return n
 }
 
 // DefaultValue returns what the server puts in the place of a missing value, or nil.
