@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
+	"github.com/nilsafe/nilsafe/hack/internal/steps"
 	"github.com/nilsafe/nilsafe/hack/internal/testserver"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
@@ -115,4 +116,32 @@ func upgradeCRDs(t *testing.T, file string) {
 			return server.Client.Update(t.Context(), &installed)
 		})))
 	}
+}
+
+// The manual's recipes run on a repository with one release, which is installed and has an object.
+func TestDiffRecipes(t *testing.T) {
+	server.RequireReal(t)
+	const crd = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: pools.diff.example.com}
+spec:
+  group: diff.example.com
+  scope: Namespaced
+  names: {kind: Pool, plural: pools}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {OAuth: {type: string}}}}}}}
+`
+	m := scratch.New(t)
+	m.Write("config/crd/bases/pools.yaml", crd)
+	m.Write("kubeconfig", kubeconfig(t))
+	server.InstallCRDs(t, []byte(crd))
+	sh := shell(t, m, "KUBECONFIG=kubeconfig", "PATH="+os.Getenv("KUBEBUILDER_ASSETS")+":"+os.Getenv("PATH"))
+	_, err := sh(`git init -q && git add config && git commit -q -m release && git tag v1.0.0
+		kubectl create namespace shop
+		echo '{"apiVersion": "diff.example.com/v1", "kind": "Pool", "metadata": {"name": "checkout"}, "spec": {"OAuth": "a"}}' | kubectl create -n shop -f -`)
+	must(t, err)
+	m.Write("config/crd/bases/pools.yaml", strings.Replace(crd, "OAuth", "oauth", 1))
+	steps.Follow(t, m.Dir, steps.Page(t, "docs/diff.md"), func(script string) (string, error) {
+		return sh(`nilsafe() { "` + m.Nilsafe + `" "$@"; }; helm() { cat config/crd/bases/*; }; ` + script)
+	})
 }

@@ -6,11 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/nilsafe/nilsafe/hack/internal/steps"
 	"github.com/nilsafe/nilsafe/internal/shared"
 )
 
@@ -87,22 +87,21 @@ func (u user) add(dir, testdata string) {
 	}
 }
 
-// readmeSteps returns the shell commands under a heading of the README.
-func readmeSteps(t *testing.T, heading string) (script string) {
+// readme returns the text under a heading of the README.
+func readme(t *testing.T, heading string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(shared.Root(), "README.md"))
-	if err != nil {
-		t.Fatal(err)
+	_, section, found := strings.Cut(steps.Page(t, "README.md"), "\n## "+heading+"\n")
+	if !found {
+		t.Fatalf("the README has no heading %q", heading)
 	}
-	_, section, _ := strings.Cut(string(text), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		script += block[1]
-	}
-	if script == "" {
-		t.Fatalf("the README has no sh block under %q", heading)
-	}
-	return script
+	return section
+}
+
+// follow takes the steps under a heading of the README.
+func (u user) follow(dir, heading string) {
+	u.t.Helper()
+	steps.Follow(u.t, dir, readme(u.t, heading), func(script string) (string, error) { return u.sh(dir, script), nil })
 }
 
 func linesThatStart(prefix, script string) (lines string) {
@@ -115,9 +114,9 @@ func linesThatStart(prefix, script string) (lines string) {
 }
 
 func TestFromGit(t *testing.T) {
-	u, steps := newUser(t), readmeSteps(t, "Install")
-	u.sh(u.clone(), steps)
-	u.profile = linesThatStart("export ", steps)
+	u := newUser(t)
+	u.follow(u.clone(), "Install")
+	u.profile = linesThatStart("export ", readme(t, "Install"))
 	u.adopt()
 }
 
@@ -127,7 +126,7 @@ func TestFromZips(t *testing.T) {
 	proxies := strings.FieldsFunc(u.sh(".", "go env GOPROXY"), func(r rune) bool { return strings.ContainsRune(",|\n", r) })
 	proxies = slices.DeleteFunc(proxies, func(p string) bool { return p == "direct" })
 	u.env = append(u.env, "GOPROXY=file://"+*dist+","+strings.Join(proxies, ","), "GONOPROXY=none", "GONOSUMDB="+modulePath)
-	u.sh(t.TempDir(), linesThatStart("go install ", readmeSteps(t, "Install")))
+	u.sh(t.TempDir(), linesThatStart("go install ", readme(t, "Install")))
 	u.adopt()
 }
 
@@ -146,8 +145,9 @@ func (u user) adopt() {
 			const versions = `go list -m all; go list -m -f 'go {{.GoVersion}}'`
 			before := u.sh(dir, versions)
 
-			u.sh(dir, readmeSteps(t, "Quick start"))
-			u.sh(dir, "nilsafe import --out imported config/crd/bases")
+			u.sh(dir, `cp -R "$CHECKOUT"/hack/testdata/scaffold/init/{Makefile,hack} .`)
+			u.follow(dir, "Quick start")
+			u.sh(dir, "go get "+modulePath+"@main\nnilsafe import --out imported config/crd/bases")
 			u.add(dir, "adopt")
 			u.sh(dir, "go mod tidy\ngo build -o \"$GOBIN/controller\" .\ngo test -count=1 ./...\nnilsafe check --fail-on warning --crd config/crd/bases ./imported/...")
 

@@ -51,6 +51,9 @@ func TestEveryCodeBlockIsTestedCode(t *testing.T) {
 	}
 	blocks := 0
 	for name, text := range files(t, ".md") {
+		if name == "docs/tutorial.md" {
+			continue // e2e's TestTutorial runs the page itself
+		}
 		for _, m := range block.FindAllStringSubmatch(text, -1) {
 			blocks++
 			if want := squeeze(m[1]); !slices.ContainsFunc(sources, func(s string) bool { return strings.Contains(s, want) }) {

@@ -14,14 +14,6 @@ type Pool struct {
 	Status PoolStatus `json:"status,omitzero"`
 }
 
-// +kubebuilder:object:root=true
-type PoolList struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitzero"`
-
-	Items []Pool `json:"items"`
-}
-
 type PoolSpec struct {
 	// +kubebuilder:default=true
 	Drain *bool    `json:"drain,omitempty"`
@@ -38,4 +30,12 @@ type Scale struct {
 
 type PoolStatus struct {
 	Ready *int32 `json:"ready,omitempty"`
+}
+
+// +kubebuilder:object:root=true
+type PoolList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []Pool `json:"items"`
 }

@@ -1,0 +1,3 @@
+package v2
+
+func (*Pool) Hub() {}
