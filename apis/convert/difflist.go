@@ -33,7 +33,7 @@ func (d *differ) list(source, back reflect.Value, p *place) {
 	}
 	// Items are named as the other version's clients see them.
 	names := &namedList{items: back, field: f}
-	if source.Len() == back.Len() && (!d.rebuilt || source.Len() < 2) {
+	if source.Len() == back.Len() && (!d.rebuilt || source.Len() < 2 || keptKeysInPlace(source, back, f)) {
 		d.items(source, names, func(j int) int { return j }, p)
 		return
 	}

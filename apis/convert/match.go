@@ -53,6 +53,31 @@ func match(source, back reflect.Value, f Field) (matching, bool) {
 	return m, len(sources) == 0 || len(backs) == 0
 }
 
+// keptKeysInPlace spares match its hashing where two short lists of one length
+// have the same keys in the same order, and no key twice.
+func keptKeysInPlace(source, back reflect.Value, f Field) bool {
+	const short = 16
+	if len(f.Keys) == 0 || source.Len() > short {
+		return false
+	}
+	var first [short]reflect.Value // each item's first key, which is enough to differ in
+	for i := range source.Len() {
+		for k, key := range f.Keys {
+			a, b := indirect(keyField(source.Index(i), key)), indirect(keyField(back.Index(i), key))
+			if !a.IsValid() || !same(a, b) {
+				return false
+			}
+			if k == 0 {
+				first[i] = a
+			}
+		}
+		if slices.ContainsFunc(first[:i], func(earlier reflect.Value) bool { return same(earlier, first[i]) }) {
+			return false
+		}
+	}
+	return true
+}
+
 // linkInPlace takes the order to be unchanged if each item holds nothing but
 // values of the item that was in its place.
 func linkInPlace(m matching, source, back reflect.Value) {

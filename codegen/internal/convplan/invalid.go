@@ -170,7 +170,7 @@ func (s *invalidSearch) demands(step *Step, paths [2]server.Path, source, target
 			all[i].Breaking = s.search(step, source, target, d)
 		}
 		// A function of the user's may see to it, and only running that tells.
-		if len(all[i].Breaking) == 0 && !(d.Changed && step.reaches((*Step).callsUser)) {
+		if len(all[i].Breaking) == 0 && (!d.Changed || !step.reaches((*Step).callsUser)) {
 			s.refusals = append(s.refusals, refusal{path: paths[s.from.Other()].With(d.Path...), reason: d.Text})
 		}
 	}
@@ -304,7 +304,7 @@ func (s *invalidSearch) report() {
 		for _, r := range s.refusals {
 			pos, paired, allowed := s.blame(r.path)
 			hooked := slices.ContainsFunc(s.hooked, func(path server.Path) bool {
-				return overlap(path, r.path) && !(r.missing && path.HasPrefix(r.path)) // an absent struct is given to no hook
+				return overlap(path, r.path) && (!r.missing || !path.HasPrefix(r.path)) // an absent struct is given to no hook
 			})
 			// To set a field that nothing else does is what a hook is for.
 			if proven != (r.witness != nil) || allowed || reported[pos] || hooked && (!proven || r.missing && !paired) {

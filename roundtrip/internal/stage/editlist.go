@@ -1,8 +1,10 @@
 package stage
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/compare"
 	"github.com/nilsafe/nilsafe/roundtrip/internal/document"
@@ -125,29 +127,19 @@ func (e *editor) itemsKeepTheirKeys(edited, other *fieldtree.Node, p *pair) bool
 // version has, where nothing shows that the item is still the same: the list has no
 // keys, or the edit is to one of them.
 func (e *editor) renamesAnItemThere(n *fieldtree.Node, before, after *pair) bool {
-	lists := 0
-	for a := n; a != nil; a = a.Parent {
-		if isList(a) {
-			lists++
-		}
-	}
 	for _, d := range jsontree.Diff(withMetadata(before.between, nil), withMetadata(after.between, nil)) {
-		there, renamed, s := 0, false, e.to.CRD
+		s := cmp.Or(e.to.CRD, &crd.Schema{})
 		for i, step := range d.Path {
 			if step.Kind != jsontree.IndexStep {
-				if s != nil {
-					s = s.Member(step.Name)
-				}
-			} else if i+1 < len(d.Path) {
-				there++
-				renamed = renamed || s == nil || len(s.ListMapKeys) == 0 || slices.Contains(s.ListMapKeys, d.Path[i+1].Name)
-				if s != nil {
-					s = s.Items
-				}
+				s = cmp.Or(s.Member(step.Name), &crd.Schema{})
+				continue
 			}
-		}
-		if renamed && there > lists {
-			return true
+			here := len(n.Path) - (len(d.Path) - i) // the step as far from the edit
+			isListHere := here >= 0 && n.Path[here].Kind == jsontree.IndexStep
+			if !isListHere && i+1 < len(d.Path) && (len(s.ListMapKeys) == 0 || slices.Contains(s.ListMapKeys, d.Path[i+1].Name)) {
+				return true
+			}
+			s = cmp.Or(s.Items, &crd.Schema{})
 		}
 	}
 	return false
