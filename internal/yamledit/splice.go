@@ -153,7 +153,7 @@ func (e *editor) afterComments(i, indent int) int {
 	}
 }
 
-// applyFlow removes and adds members between brackets, and mends the commas.
+// applyFlow removes and adds members between brackets, and fixes the commas.
 func (e *editor) applyFlow(n *yaml.Node, p plan) {
 	last := len(p.spans) - 1
 	for last >= 0 && !p.keep[last] {

@@ -1,4 +1,4 @@
-// Package applyconfig mends the output of applyconfiguration-gen, which tags
+// Package applyconfig fixes the output of applyconfiguration-gen, which tags
 // every list and map omitempty and so cannot declare an empty one.
 package applyconfig
 
@@ -22,8 +22,8 @@ import (
 
 const suffix = "ApplyConfiguration"
 
-// Mend returns the new content of each file of apply configurations below dir.
-func Mend(dir string) (fileset.Set, error) {
+// Fix returns the new content of each file of apply configurations below dir.
+func Fix(dir string) (fileset.Set, error) {
 	out := fileset.Set{}
 	err := filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() || filepath.Ext(path) != ".go" {
@@ -33,9 +33,9 @@ func Mend(dir string) (fileset.Set, error) {
 		if author, _ := load.Preamble(text); err != nil || author == "" {
 			return err
 		}
-		mended, err := mendFile(path, text)
-		if mended != nil {
-			out[path] = mended
+		fixed, err := fixFile(path, text)
+		if fixed != nil {
+			out[path] = fixed
 		}
 		return err
 	})
@@ -48,8 +48,8 @@ type edit struct {
 	text       string
 }
 
-// mendFile returns nil for a file that declares no apply configuration.
-func mendFile(path string, text []byte) ([]byte, error) {
+// fixFile returns nil for a file that declares no apply configuration.
+func fixFile(path string, text []byte) ([]byte, error) {
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil {

@@ -31,18 +31,18 @@ Nil, or no argument, still declares nothing. Run it after that generator.`,
 			}
 			out := fileset.Set{}
 			for _, dir := range dirs {
-				mended, err := applyconfig.Mend(dir)
+				fixed, err := applyconfig.Fix(dir)
 				if syntax, ok := errors.AsType[scanner.ErrorList](err); ok {
 					fmt.Fprintln(std.err, syntax)
 					return exitFaults, nil
 				} else if err != nil {
 					return exitBroken, err
 				}
-				if len(mended) == 0 {
+				if len(fixed) == 0 {
 					fmt.Fprintf(std.err, "%s: it holds no generated apply configuration\n", dir)
 					return exitFaults, nil
 				}
-				maps.Copy(out, mended)
+				maps.Copy(out, fixed)
 			}
 			return deliver(out, *verify, std)
 		}

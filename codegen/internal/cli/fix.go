@@ -23,18 +23,18 @@ that they mean what they meant, and generates the deep copies again. Without
     nilsafe fix ./api/...
     nilsafe fix --only zero-dropped --write ./api/...
 
-By default it mends the errors: default-replaces-zero, zero-replaces-default and
+By default it fixes the errors: default-replaces-zero, zero-replaces-default and
 required-zero-dropped. --only takes those, zero-dropped and unset-written.
 Nothing is written unless the whole module type-checks. The change breaks other
 modules that use these fields.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
 		var only []*finding.Rule
-		flags.Func("only", "mend these rules and no other, as a comma-separated `LIST`", func(list string) error {
+		flags.Func("only", "fix these rules and no other, as a comma-separated `LIST`", func(list string) error {
 			for name := range strings.SplitSeq(list, ",") {
 				rule := finding.Named(strings.TrimSpace(name), fix.Rules)
 				if rule == nil {
-					return fmt.Errorf("%q is not among the rules that it can mend, %v", name, fix.Rules)
+					return fmt.Errorf("%q is not among the rules that it can fix, %v", name, fix.Rules)
 				}
 				only = append(only, rule)
 			}
@@ -84,7 +84,7 @@ func summarize(w io.Writer, r *fix.Result, files int, written bool) {
 		fmt.Fprintf(w, "Fields left as they are, for the reasons above: %d.\n", r.Left)
 	}
 	if r.ByHand > 0 {
-		fmt.Fprintf(w, "Findings that no pointer or tag in this module mends: %d. nilsafe check says what does.\n", r.ByHand)
+		fmt.Fprintf(w, "Findings that no pointer or tag in this module fixes: %d. nilsafe check says what does.\n", r.ByHand)
 	}
 	if files > 0 {
 		fmt.Fprintln(w, "It cannot see uses through reflection, templates, fmt or an interface, such as reflect.DeepEqual on a whole struct; run your tests.")

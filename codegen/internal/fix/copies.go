@@ -54,7 +54,7 @@ func (r *rewriter) shared(t types.Type, at ast.Node) []held {
 	})
 }
 
-// keepDeep mends the shallow copy that a node of a deep copy makes, if it makes one.
+// keepDeep fixes the shallow copy that a node of a deep copy makes, if it makes one.
 func (r *rewriter) keepDeep(n ast.Node) {
 	switch n := n.(type) {
 	case *ast.ExprStmt:

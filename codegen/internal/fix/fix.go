@@ -18,10 +18,10 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/lossiness"
 )
 
-// Rules are those that a change of shape can mend.
+// Rules are those that a change of shape can fix.
 var Rules = []*finding.Rule{finding.DefaultReplacesZero, finding.ZeroReplacesDefault, finding.RequiredZeroDropped, finding.ZeroDropped, finding.UnsetWritten}
 
-// Options say what to mend.
+// Options say what to fix.
 type Options struct {
 	check.Options
 	Only []*finding.Rule // nil for the errors
@@ -66,7 +66,7 @@ func Run(opts Options) (*Result, error) {
 		return j.Result, err
 	}
 	if home != nil {
-		if err := j.mend(home); err != nil {
+		if err := j.fix(home); err != nil {
 			return nil, err
 		}
 	}
@@ -98,7 +98,7 @@ func (j *job) active() (n int) {
 	return n
 }
 
-func (j *job) mend(home *packages.Module) (err error) {
+func (j *job) fix(home *packages.Module) (err error) {
 	j.Progress.Stepf("loading the modules and their tests")
 	if j.module, err = loadModule(home, j.Load, j.fieldNames()); err != nil {
 		return err

@@ -78,7 +78,7 @@ func (c *checker) report(path string, err error) {
 }
 
 // withoutBodies drops hand-written code that may call accessors of a field that
-// has been renamed: mending that is the user's next step.
+// has been renamed: fixing that is the user's next step.
 func withoutBodies(files []*ast.File) []*ast.File {
 	stripped := make([]*ast.File, len(files))
 	for i, file := range files {

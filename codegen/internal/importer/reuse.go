@@ -102,7 +102,7 @@ func lacksWritten(s *server.Schema, fields map[string]*model.Field) bool {
 	return false
 }
 
-var word = regexp.MustCompile(`[A-Z][a-z]+|[A-Z]+`)
+var word = regexp.MustCompile(`ConfigMap|[A-Z][a-z]+|[A-Z]+`)
 
 // sharedWords counts the words of a type's name that a property's name has, in the plural or shortened too.
 func sharedWords(property, typ string) (n int) {

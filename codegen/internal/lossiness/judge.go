@@ -9,6 +9,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
@@ -289,5 +290,6 @@ func (w *walker) notInCRD(n *node) {
 	case !n.field.Tagged:
 		message = n.field.Name() + " has no json tag, so the CRD lacks it and the server discards it; give it one"
 	}
-	w.add(n, finding.NotInCRD, anySample{}, message)
+	// import --reuse takes Kubernetes' types though the CRD, which is someone else's, may be older.
+	w.add(n, finding.NotInCRD, anySample{}, message).Minor = n.inKubernetes() && w.api.Author(n.home()) == load.Import
 }

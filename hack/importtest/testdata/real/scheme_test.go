@@ -13,7 +13,7 @@ import (
 
 var builder = runtime.NewSchemeBuilder(nebula.AddToScheme, flagger.AddToScheme, chev1.AddToScheme, chev2.AddToScheme, neon.AddToScheme)
 
-// asStored mends the two places where a sample is not what an API server would hold.
+// asStored fixes the two places where a sample is not what an API server would hold.
 func asStored(u *unstructured.Unstructured) {
 	if u.GetAPIVersion() == "flagger.app/v1alpha1" { // the CRD has no such version
 		u.SetAPIVersion("flagger.app/v1beta1")
