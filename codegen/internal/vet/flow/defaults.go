@@ -241,9 +241,24 @@ func (p *Program) noteDemands(instr ssa.Instruction, onlyInItems bool) {
 		if callee := staticCallee(&instr.Call); callee != nil && isError(instr.Type()) {
 			implications, _ := p.implicationsOf(callee)
 			for _, i := range implications {
-				if i.Outcome == (Outcome{Value: null, Equal: true}) {
-					demand(p.resolve(instr, callee, i.Place))
+				// A callee that merely follows the field also returns nil only if it is set.
+				if at := p.resolve(instr, callee, i.Place); at != nil && i.Outcome == (Outcome{Value: null, Equal: true}) &&
+					(p.refusedFields[at.field] || len(i.Place.Fields) == 0 && callee.Blocks != nil && p.refusedParameters[callee.Params[i.Place.Parameter]]) {
+					demand(at)
 				}
+			}
+		}
+	}
+}
+
+// noteRefusals notes the values for which a function gives an error if they are nil.
+func (p *Program) noteRefusals(fn *ssa.Function) {
+	for _, block := range fn.Blocks {
+		if branch, ok := block.Instrs[len(block.Instrs)-1].(*ssa.If); ok && refusedIfNil(branch) != nil {
+			if at := p.pathOf(refusedIfNil(branch)); at.field != nil {
+				p.refusedFields[at.field] = true
+			} else {
+				p.refusedParameters[at.root] = true
 			}
 		}
 	}

@@ -49,6 +49,9 @@ type Program struct {
 	holders map[*apitype.Field][]*ssa.Store
 	roles   roles
 
+	refusedFields     map[*apitype.Field]bool
+	refusedParameters map[ssa.Value]bool
+
 	roots, paths map[ssa.Value]*path
 	callees      map[*ssa.CallCommon][]*ssa.Function
 	choices      map[*ssa.Function][]Choice
@@ -71,6 +74,7 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*token.File]bool{}, imported: imported,
 		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{}, holders: map[*apitype.Field][]*ssa.Store{},
 		roots: map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
+		refusedFields: map[*apitype.Field]bool{}, refusedParameters: map[ssa.Value]bool{},
 		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}, map[*apitype.Field]bool{}},
 		choices: map[*ssa.Function][]Choice{},
 		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{}, sets: map[*ssa.Function]map[string]bool{},
@@ -102,7 +106,7 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 			}
 		}
 	}
-	for _, pass := range []func(*ssa.Function){p.noteValues, p.link, p.noteRoles} {
+	for _, pass := range []func(*ssa.Function){p.noteValues, p.link, p.noteRoles, p.noteRefusals} {
 		for _, fn := range p.Functions {
 			if !p.InTest(fn) {
 				pass(fn)

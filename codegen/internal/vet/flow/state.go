@@ -39,7 +39,7 @@ func (st *state) add(c condition) bool {
 		if other == c {
 			return true
 		}
-		if other.path == c.path && (other.value == c.value || other.equal && c.equal && !(isZero(other.value) && isZero(c.value))) {
+		if other.path == c.path && (other.value == c.value || other.equal && c.equal && (!isZero(other.value) || !isZero(c.value))) {
 			return false
 		}
 	}
