@@ -156,7 +156,9 @@ func TestFitsMeansThatNothingIsLost(t *testing.T) {
 		item    = "\n" + holder + "N *int64 n"
 		rounded = "\n}\n// +nilsafe:move:from=n,to=n,via=half\ntype Item$ struct {\nN int64 `json:\"n,omitempty\"`"
 	)
-	tagged := func(typ, options string) string { return fmt.Sprintf("// +optional\nF %s `json:\"f%s\"`", typ, options) }
+	tagged := func(typ, options string) string {
+		return fmt.Sprintf("// +optional\nF %s `json:\"f%s\"`", typ, options)
+	}
 	pair := versionPair{types: [2]string{"func halfToHub(n int64) (int64, error) { return n / 2, nil }\nfunc halfFromHub(n int64) (int64, error) { return n*2 + 1, nil }\n"}}
 	for _, family := range []struct {
 		shapes []string

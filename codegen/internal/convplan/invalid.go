@@ -137,7 +137,7 @@ func (s *invalidSearch) keyed(step *Step, paths [2]server.Path) {
 	s.try(at, maker.Value(source))
 	sized := func(bounds server.Props) {
 		bounds.XPreserveUnknownFields = new(true)
-		s.tryAll(at, diff.Demands(source, server.Must(&bounds), maker, isUnchanged))
+		s.tryAll(paths, diff.Demands(source, server.Must(&bounds), maker, isUnchanged))
 	}
 	if step.List == s.from {
 		if target.MaxProperties != nil { // the list must not repeat a key
@@ -174,7 +174,7 @@ func (s *invalidSearch) demands(step *Step, paths [2]server.Path, source, target
 			s.refusals = append(s.refusals, refusal{path: paths[s.from.Other()].With(d.Path...), reason: d.Text})
 		}
 	}
-	s.tryAll(paths[s.from], all)
+	s.tryAll(paths, all)
 }
 
 // search varies the places that decide what a demand reads.
@@ -196,10 +196,20 @@ func (s *invalidSearch) search(step *Step, source, target *server.Schema, d diff
 	return []server.Value{v}
 }
 
-func (s *invalidSearch) tryAll(at server.Path, demands []diff.Demand) {
+// tryAll tries each demand's values until its place has a witness.
+func (s *invalidSearch) tryAll(paths [2]server.Path, demands []diff.Demand) {
 	for _, d := range demands {
-		s.try(at.With(d.Path...), d.Breaking[:min(len(d.Breaking), maxBreaking)]...)
+		for _, v := range d.Breaking[:min(len(d.Breaking), maxBreaking)] {
+			if !s.isShown(paths[s.from.Other()].With(d.Path...)) {
+				s.try(paths[s.from].With(d.Path...), v)
+			}
+		}
 	}
+}
+
+// isShown reports whether a place of the result has a refusal with a witness.
+func (s *invalidSearch) isShown(path server.Path) bool {
+	return slices.ContainsFunc(s.refusals, func(r refusal) bool { return r.witness != nil && len(r.path) == len(path) && r.path.HasPrefix(path) })
 }
 
 // try converts the smallest object that has each value at the path.
@@ -220,7 +230,7 @@ func (s *invalidSearch) try(at server.Path, values ...server.Value) {
 		for _, r := range refusalsOf(s.schemas[to], nil, result) {
 			isHere := func(other refusal) bool { return other.path.String() == r.path.String() }
 			switch {
-			case slices.ContainsFunc(s.refusals, func(other refusal) bool { return other.witness != nil && isHere(other) }):
+			case s.isShown(r.path):
 			case slices.ContainsFunc(guessed, func(path server.Path) bool { return overlap(path, r.path) }):
 			case slices.ContainsFunc(refusalsOf(s.schemas[s.from], nil, read), isHere): // the Go type's doing: refused-from-go
 			default:
