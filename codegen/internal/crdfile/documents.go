@@ -50,7 +50,7 @@ func Lines(name string, data []byte) ([]string, error) {
 		fault.File = name
 		return nil, fault
 	}
-	return strings.Split(lineBreak.ReplaceAllString(string(text), "\n"), "\n"), nil
+	return strings.Split(lineBreaks.Replace(string(text)), "\n"), nil
 }
 
 func documents(data []byte) ([]document, *Error) {
@@ -61,7 +61,7 @@ func documents(data []byte) ([]document, *Error) {
 	if docs, fault, isJSON := jsonDocuments(text); isJSON {
 		return docs, fault
 	}
-	lines := slices.Collect(bytes.Lines(lineBreak.ReplaceAll(text, []byte("\n"))))
+	lines := slices.Collect(bytes.Lines([]byte(lineBreaks.Replace(string(text)))))
 	docs, fault := yamlDocuments(lines)
 	if fault == nil {
 		return docs, nil
@@ -86,10 +86,10 @@ var causes = []struct {
 }
 
 var (
-	// lineBreak takes in the BOM that starts the second of two joined files.
-	lineBreak = regexp.MustCompile(`(?:\r\n?|\n)\x{feff}|\r\n?`)
-	separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// lineBreaks takes in the BOM that starts the second of two joined files.
+	lineBreaks = strings.NewReplacer("\r\n\ufeff", "\n", "\r\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
+	separator  = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+	yamlError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 )
 
 // jsonDocuments reads a stream of JSON objects, which need no separators.
