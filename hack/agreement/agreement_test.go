@@ -63,14 +63,13 @@ func TestFlagger(t *testing.T) {
 }
 
 func TestOurOwnAPIsHaveOnlyNotes(t *testing.T) {
-	for _, args := range [][]string{{"./apis/..."}, {"--crd", "apis/flagger", "./apis/flagger/..."}} {
+	for _, args := range [][]string{{"--decodable", "./apis/..."}, {"--crd", "apis/flagger", "./apis/flagger/..."}} {
 		findings := check(t, "../..", args...)
 		if len(findings) == 0 {
 			t.Errorf("%s: not even a note, so nothing was read", args)
 		}
 		for _, f := range findings {
-			// The bounds that gen --decodable adds are in the CRD, and not in the markers.
-			if f.Severity != "note" && (f.Rule != "undecodable" || args[0] == "--crd") {
+			if f.Severity != "note" {
 				t.Errorf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Path, f.Message, f.Rule)
 			}
 		}

@@ -17,8 +17,10 @@ import (
 type Options struct {
 	Load load.Config // its patterns may end in @VERSION
 	// CRDs give the schemas. Without any, those come from the markers.
-	CRDs     []*crdfile.CRD
-	Progress *progress.Line
+	CRDs []*crdfile.CRD
+	// Decodable says that the CRDs are made from the markers with gen --decodable.
+	Decodable bool
+	Progress  *progress.Line
 }
 
 // report is a run's findings so far.

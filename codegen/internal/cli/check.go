@@ -26,6 +26,7 @@ rule-reads-unset and no-conversion; notes are foreign and respelled. Accept a
 finding with // +nilsafe:allow=RULE above its field, type or package.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
+		flags.BoolVar(&input.Decodable, "decodable", false, "make the schemas from the markers as gen --decodable does")
 		out, stored := declareOutput(flags), declareObjects(flags)
 		return func(args []string) (int, error) {
 			if code, err := input.read(args, std); code != exitOK {

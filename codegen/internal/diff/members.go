@@ -115,7 +115,7 @@ func (c *comparison) compareDefault(parent, p place) {
 	_, inOld := parent.old.Properties[p.last().Name]
 	_, inNew := parent.new.Properties[p.last().Name]
 	unset := server.Absent
-	if p.last().Into != server.Object || !(inOld && before != nil || inNew && after != nil) {
+	if fillsAbsence := p.last().Into == server.Object && (inOld && before != nil || inNew && after != nil); !fillsAbsence {
 		// A list whose items have no type keeps a null, nullable or not.
 		keepsNull := p.last().Into == server.List && p.old.Create(nil).Errors == nil
 		if unset = nil; before == nil && !keepsNull || p.old.Nullable || p.new.Nullable && before == nil {

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -40,6 +42,13 @@ func (s *Schema) rulesFor(values []Value) *cel.Validator {
 		}
 	}
 	return &out
+}
+
+// MeetsOwnRules reports whether a value that has been read passes all CEL rules of this very place.
+// It compiles them together, which takes about as long as compiling one.
+func (s *Schema) MeetsOwnRules(v Value) bool {
+	errs, _ := s.ownRules().Validate(context.Background(), nil, nil, v, nil, celconfig.RuntimeCELCostBudget)
+	return errs == nil
 }
 
 func (s *Schema) compileOwnRules() *cel.Validator {
