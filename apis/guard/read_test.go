@@ -247,7 +247,8 @@ func TestEndingAWatchLeavesNothing(t *testing.T) {
 			if got, err := lines.ReadString('\n'); got != first || !g.Withholds(&Lamp{}, types.NamespacedName{Namespace: "a", Name: "bad"}) {
 				t.Errorf("got %q, %v", got, err)
 			}
-			end := []func(){cancel, func() { resp.Body.Close() }}[i%2]
+			body := resp.Body
+			end := []func(){cancel, func() { body.Close() }}[i%2]
 			time.AfterFunc(time.Millisecond, end)
 			if _, err := lines.ReadString('\n'); err == nil || i%2 == 0 && !errors.Is(err, context.Canceled) {
 				t.Errorf("the watch ended with %v", err)

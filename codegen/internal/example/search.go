@@ -178,7 +178,7 @@ func (m *Maker) moves(s *server.Schema, all server.Mentions, pinned server.Path,
 			at = server.Anything
 		}
 		overlaps := pinned != nil && (pinned.HasPrefix(path) || path.HasPrefix(pinned))
-		if at == nil || overlaps || len(path) == 0 && !(orWhole && whole[""]) {
+		if variesWhole := orWhole && whole[""]; at == nil || overlaps || len(path) == 0 && !variesWhole {
 			continue
 		}
 		values := []server.Value{m.Value(at)}

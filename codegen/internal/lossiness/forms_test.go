@@ -58,7 +58,7 @@ func TestEveryFormAgreesWithEncodingJSON(t *testing.T) {
 	for _, l := range lossiness.Judge(api, targets[0].Kind, "example.com/v1", targets[0].Schema) {
 		name := strings.TrimPrefix(l.Subject, "PoolSpec.")
 		if l.Rule == finding.NotInGo { // which stands at the struct
-			name = "F" + strings.Trim(l.Path, `spec.["f's]`)
+			name = "F" + strings.Trim(l.Path, `spec.["f']`)
 		}
 		if said[name] == nil {
 			said[name] = map[*finding.Rule]bool{}

@@ -45,7 +45,7 @@ func (w *walker) lose(n *node, rule *finding.Rule, declared, got server.Value, w
 	}
 	l := w.add(n, rule, declared, what+", "+consequence+"; "+advice)
 	l.Remedy, l.written = remedy, got
-	if rule.Severity != diag.Error && got != hiddenValue && !(got == server.Absent && n.required) {
+	if missed := got == server.Absent && n.required; rule.Severity != diag.Error && got != hiddenValue && !missed {
 		w.judgeRefusal(n, declared, got, what, advice)
 	}
 }

@@ -133,20 +133,20 @@ func (r Source) edit(s *server.Props) {
 			},
 			func() { s.MultipleOf = maybe[float64](r, 2, 3, 6, 0.5) })
 	}
-	switch a, b := pick(r, names...), pick(r, names...); {
-	case s.Type == "string":
+	switch a, b := pick(r, names...), pick(r, names...); s.Type {
+	case "string":
 		edits = append(edits, func() { s.Format = pick(r, "", "date", "ipv4", "unknown") }, rule("self != 'ab'", "size(self) < 3", "self.startsWith('a')", "self == oldSelf"))
-	case s.Type == "integer":
+	case "integer":
 		edits = append(edits, func() { s.Format = pick(r, "", "int32", "int64") }, func() { s.Type = "number" }, rule("self > 1", "self % 2 == 0", "self > 1 && self != 3", "self > 1 || self == 0"))
-	case s.Type == "number":
+	case "number":
 		edits = append(edits, func() { s.Type = "integer" })
-	case s.Type == "array":
+	case "array":
 		edits = append(edits, func() { s.MinItems = size() }, func() { s.MaxItems = size() }, rule("size(self) != 2", "size(self) < 2"), func() {
 			if s.XListType, s.XListMapKeys = maybe(r, "atomic", "set", "map"), nil; s.XListType != nil && *s.XListType == "map" {
 				s.XListMapKeys = s.Items.Schema.Required
 			}
 		})
-	case s.Type == "object":
+	case "object":
 		requiring := func() []server.Props {
 			return []server.Props{{Required: []string{a}}, {Required: []string{b}}}[:r.IntN(3)]
 		}

@@ -19,7 +19,8 @@ func commandFacts(nilsafe string) (facts []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s help: %w", nilsafe, err)
 	}
-	for _, command := range commandLine.FindAllStringSubmatch(string(usage), -1) {
+	// crd stands for controller-gen's command line, which has no name of its own.
+	for _, command := range commandLine.FindAllStringSubmatch(string(usage)+"\n  crd ", -1) {
 		help, err := exec.Command(nilsafe, "help", command[1]).Output()
 		if err != nil {
 			return nil, fmt.Errorf("%s help %s: %w", nilsafe, command[1], err)
@@ -27,7 +28,7 @@ func commandFacts(nilsafe string) (facts []string, err error) {
 		facts = append(facts, "nilsafe "+command[1])
 		facts = append(facts, flagFacts("nilsafe "+command[1], string(help))...)
 	}
-	if len(facts) == 0 {
+	if !commandLine.Match(usage) {
 		return nil, errors.New("the help lists no commands")
 	}
 	return facts, nil

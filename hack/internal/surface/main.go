@@ -23,6 +23,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	analyzer, err := libraryFacts(filepath.Join(*repo, "codegen"))
+	if err != nil {
+		log.Fatal(err)
+	}
 	command, err := commandFacts(*nilsafe)
 	if err != nil {
 		log.Fatal(err)
@@ -31,7 +35,7 @@ func main() {
 	for _, file := range []struct {
 		name  string
 		facts []string
-	}{{"library.txt", library}, {"command.txt", command}} {
+	}{{"library.txt", library}, {"codegen.txt", analyzer}, {"command.txt", command}} {
 		path := filepath.Join(*repo, "api", file.name)
 		slices.Sort(file.facts)
 		if *write {
