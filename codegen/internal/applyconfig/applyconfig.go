@@ -59,13 +59,13 @@ func fixFile(path string, text []byte) ([]byte, error) {
 	configures := false
 	for _, decl := range file.Decls {
 		if method, ok := decl.(*ast.FuncDecl); ok {
-			edits = append(edits, mendMethod(method, fieldsOf(file, method))...)
+			edits = append(edits, fixMethod(method, fieldsOf(file, method))...)
 			continue
 		}
 		for n := range ast.Preorder(decl) {
 			if spec, ok := n.(*ast.TypeSpec); ok {
 				configures = configures || strings.HasSuffix(spec.Name.Name, suffix)
-				edits = append(edits, mendTags(fields(spec))...)
+				edits = append(edits, fixTags(fields(spec))...)
 			}
 		}
 	}
@@ -103,9 +103,9 @@ func fieldsOf(file *ast.File, method *ast.FuncDecl) []*ast.Field {
 
 var omitEmpty = regexp.MustCompile(`(json:"[^",]*)(,omitzero)?,omitempty(,omitzero)?`)
 
-// mendTags changes every field but the pointers, for which both options mean
+// fixTags changes every field but the pointers, for which both options mean
 // the same. The generator gives only lists and maps no pointer.
-func mendTags(fields []*ast.Field) (edits []edit) {
+func fixTags(fields []*ast.Field) (edits []edit) {
 	for _, f := range fields {
 		if _, pointer := f.Type.(*ast.StarExpr); !pointer {
 			edits = append(edits, edit{f.Tag.Pos(), f.Tag.End(), omitEmpty.ReplaceAllString(f.Tag.Value, "$1,omitzero")})
@@ -114,9 +114,9 @@ func mendTags(fields []*ast.Field) (edits []edit) {
 	return edits
 }
 
-// mendMethod makes WithF declare F when it is given an empty list or map. Nil
+// fixMethod makes WithF declare F when it is given an empty list or map. Nil
 // still declares nothing, so that passing on an unset field leaves it unset.
-func mendMethod(method *ast.FuncDecl, fields []*ast.Field) []edit {
+func fixMethod(method *ast.FuncDecl, fields []*ast.Field) []edit {
 	i := slices.IndexFunc(fields, func(f *ast.Field) bool { return "With"+f.Names[0].Name == method.Name.Name })
 	params := method.Type.Params.List
 	if i < 0 || len(params) != 1 || len(params[0].Names) != 1 || len(method.Recv.List[0].Names) != 1 || len(method.Body.List) == 0 {

@@ -50,6 +50,9 @@ config/GENERATOR and Go files beside their types.`,
 			if err != nil {
 				return exitBroken, errUsage(err.Error())
 			}
+			if out := line.Output("applyconfiguration"); line.WritesItself() && (*verify || out.Stdout || out.Discard) {
+				return exitBroken, errUsage("applyconfiguration always writes beside the types, so it cannot run under --verify, output:stdout or output:none")
+			}
 			if tags == nil {
 				tags = []string{hideGenerated}
 			}

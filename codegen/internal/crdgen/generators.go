@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"maps"
+	"os"
 	"slices"
 
 	"golang.org/x/tools/go/packages"
@@ -20,8 +21,10 @@ type File struct {
 	Text            bytes.Buffer
 }
 
-// RunTheirs runs the generators other than object and crd, unchanged. Only
-// applyconfiguration, which knows no output rules, writes to disk.
+// WritesItself reports whether applyconfiguration is asked for, which knows no output rules and writes to disk as it goes.
+func (c *CommandLine) WritesItself() bool { return c.theirs["applyconfiguration"] != nil }
+
+// RunTheirs runs the generators other than object and crd, unchanged.
 func (c *CommandLine) RunTheirs(tags string, diags *diag.List) ([]*File, error) {
 	if len(c.theirs) == 0 {
 		return nil, nil
@@ -35,6 +38,9 @@ func (c *CommandLine) RunTheirs(tags string, diags *diag.List) ([]*File, error) 
 	if err != nil {
 		return nil, err
 	}
+	// gengo names the running program in its headers, and "by nilsafe" would pass for gen's output.
+	defer func(name string) { os.Args[0] = name }(os.Args[0])
+	os.Args[0] = "controller-gen"
 	var out memory
 	for _, name := range names {
 		context := runtime.GenerationContext
