@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
 )
@@ -21,7 +19,7 @@ func (pl *planner) compareDefaults(k *Kind) {
 		texts := [2]string{"nothing", "nothing"}
 		for side, f := range p.Fields {
 			if v := f.Unset(); v != nil {
-				_ = kjson.Unmarshal([]byte(server.JSON(v.Data)), &values[side]) // it is JSON
+				values[side] = server.Decode([]byte(server.JSON(v.Data)))
 				texts[side] = v.String()
 			}
 		}
@@ -43,5 +41,5 @@ func sameOrZero(a, b any) bool {
 	isZero := func(v any) bool {
 		return slices.Contains([]string{"null", "false", "0", `""`, "[]", "{}"}, server.JSON(v))
 	}
-	return server.JSON(a) == server.JSON(b) || (a == nil || b == nil) && isZero(a) && isZero(b)
+	return server.Equal(a, b) || (a == nil || b == nil) && isZero(a) && isZero(b)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/nilsafe/nilsafe/codegen/internal/marker"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/server"
@@ -113,8 +111,7 @@ func enumOf(s *server.Schema) (values []any) {
 	for _, part := range append([]server.Props{*s.Props}, s.AllOf...) {
 		var own []any
 		for _, raw := range part.Enum {
-			var v any
-			if kjson.Unmarshal(raw.Raw, &v) == nil && v != nil && (values == nil || slices.Contains(values, v)) {
+			if v := server.Decode(raw.Raw); v != nil && (values == nil || slices.Contains(values, v)) {
 				own = append(own, v)
 			}
 		}

@@ -65,7 +65,7 @@ func (p *Program) parseReferred(pkg *packages.Package) {
 	loader.EachType(p.loaded[pkg], func(file *ast.File, _ *ast.GenDecl, spec *ast.TypeSpec) {
 		ast.Inspect(spec, func(n ast.Node) bool {
 			if name, ok := n.(*ast.SelectorExpr); ok {
-				if imported := importedAs(pkg, file, types.ExprString(name.X)); imported != nil {
+				if imported := ImportedAs(pkg, file, types.ExprString(name.X)); imported != nil {
 					p.parseReferred(imported)
 				}
 			}
@@ -83,7 +83,8 @@ func holdsData(n ast.Node) bool {
 	return true
 }
 
-func importedAs(pkg *packages.Package, file *ast.File, name string) *packages.Package {
+// ImportedAs returns the package that one of pkg's files knows by that name, or nil.
+func ImportedAs(pkg *packages.Package, file *ast.File, name string) *packages.Package {
 	for _, spec := range file.Imports {
 		path, _ := strconv.Unquote(spec.Path.Value)
 		if imported := pkg.Imports[path]; imported != nil && name == cmp.Or(spec.Name, ast.NewIdent(imported.Name)).Name {

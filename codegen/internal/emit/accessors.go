@@ -166,9 +166,13 @@ func (a *accessor) otherwise(t types.Type) string {
 }
 
 func (a *accessor) get(t types.Type, result expr) {
-	if !a.begin("Get", "returns %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
-		return
+	if a.begin("Get", "returns %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
+		a.getBody(t, result)
 	}
+}
+
+// getBody finishes a getter of a pointer, list or map.
+func (a *accessor) getBody(t types.Type, result expr) {
 	if flag, ok := a.nullFlag(); ok && a.f.Unset() != nil {
 		a.when(a.isNull(flag), func() { a.p("return %s", a.zero(t)) })
 	}
@@ -187,16 +191,21 @@ func (a *accessor) getPlain() {
 	if a.api.IsObject(t) {
 		t, result, comment = types.NewPointer(t), a.value.addr(), "returns the address of %s, or "
 	}
-	zeroIsUnset := a.f.Unset() != nil && a.f.OmitsZero()
 	comment += a.otherwise(t) + " if "
-	if zeroIsUnset {
+	if a.zeroIsUnset() {
 		comment += "it is zero or "
 	}
-	if !a.begin("Get", comment+"x is nil", a.returns(t)) {
-		return
+	if a.begin("Get", comment+"x is nil", a.returns(t)) {
+		a.plainBody(t, result)
 	}
+}
+
+func (a *accessor) zeroIsUnset() bool { return a.f.Unset() != nil && a.f.OmitsZero() }
+
+// plainBody finishes a getter of any other field.
+func (a *accessor) plainBody(t types.Type, result string) {
 	absent := compare(a.holders(), "==")
-	if zeroIsUnset {
+	if a.zeroIsUnset() {
 		absent = append(absent, a.isZero(a.value, a.f.Type(), true))
 	}
 	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(absent, " || "), a.unset(a.f, t), result)
@@ -216,18 +225,11 @@ func (a *accessor) orZero() {
 	if !a.beginNamed("Get"+a.f.Name()+"OrZero", "returns a shallow copy of %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
 		return
 	}
-	absent, result := a.holders(), a.value
 	if model.IsPointer(a.f.Type()) {
-		absent, result = append(absent, a.value), a.value.elem()
+		a.getBody(t, a.value.elem())
+	} else {
+		a.plainBody(t, a.value.String())
 	}
-	if flag, ok := a.nullFlag(); ok && a.f.Unset() != nil {
-		a.when(a.isNull(flag), func() { a.p("return %s", a.zero(t)) })
-	}
-	conditions := compare(absent, "==")
-	if result == a.value && a.f.Unset() != nil && a.f.OmitsZero() {
-		conditions = append(conditions, a.isZero(a.value, t, true))
-	}
-	a.p("if %s {\nreturn %s\n}\nreturn %s\n}\n", strings.Join(conditions, " || "), a.unset(a.f, t), result)
 }
 
 func (a *accessor) has() {

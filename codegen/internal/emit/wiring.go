@@ -4,10 +4,9 @@ import (
 	"go/ast"
 	"go/types"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/model"
 )
@@ -43,7 +42,7 @@ func (g *generator) schemeBuilder() string {
 					name = node.Name.Name
 				case *ast.ValueSpec:
 					name = node.Names[0].Name
-					if field, ok := builderField(file, node); ok {
+					if field, ok := g.builderField(file, node); ok {
 						builders[name] = name + field
 					}
 				}
@@ -68,7 +67,7 @@ func (g *generator) schemeBuilder() string {
 
 // builderField reports whether a variable is a scheme builder, and returns the
 // selector that leads from it to a runtime.SchemeBuilder.
-func builderField(file *ast.File, spec *ast.ValueSpec) (string, bool) {
+func (g *generator) builderField(file *ast.File, spec *ast.ValueSpec) (string, bool) {
 	e := spec.Type
 	if e == nil && len(spec.Values) > 0 {
 		e = spec.Values[0]
@@ -84,7 +83,11 @@ func builderField(file *ast.File, spec *ast.ValueSpec) (string, bool) {
 		case *ast.CallExpr:
 			e = x.Fun
 		case *ast.SelectorExpr:
-			switch importPath(file, x.X) + "." + x.Sel.Name {
+			from := crdgen.ImportedAs(g.pkg.Package, file, types.ExprString(x.X))
+			if from == nil {
+				return "", false
+			}
+			switch from.PkgPath + "." + x.Sel.Name {
 			case model.Runtime + ".SchemeBuilder", model.Runtime + ".NewSchemeBuilder":
 				return "", true
 			case "sigs.k8s.io/controller-runtime/pkg/scheme.Builder", "sigs.k8s.io/controller-runtime.SchemeBuilder":
@@ -96,19 +99,4 @@ func builderField(file *ast.File, spec *ast.ValueSpec) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// importPath returns the path of the package that a file knows by that name, or "".
-func importPath(file *ast.File, name ast.Expr) string {
-	for _, spec := range file.Imports {
-		imported, _ := strconv.Unquote(spec.Path.Value)
-		local := path.Base(imported)
-		if spec.Name != nil {
-			local = spec.Name.Name
-		}
-		if local == types.ExprString(name) {
-			return imported
-		}
-	}
-	return ""
 }

@@ -128,17 +128,20 @@ func spread(s *server.Schema, v server.Value, path server.Path) server.Value {
 		}
 		return object
 	case []any:
+		if len(v) == 0 {
+			return v
+		}
+		first, isObject := spread(s.Inner(), v[0], path[1:]).(map[string]any)
 		list := slices.Clone(v)
 		for i := range list {
-			first, isObject := spread(s.Inner(), v[0], path[1:]).(map[string]any)
 			if own, ok := v[i].(map[string]any); ok && isObject {
-				first = maps.Clone(first)
+				item := maps.Clone(first)
 				for _, key := range s.XListMapKeys {
 					if value, set := own[key]; set {
-						first[key] = value
+						item[key] = value
 					}
 				}
-				list[i] = first
+				list[i] = item
 			}
 		}
 		return list

@@ -58,7 +58,7 @@ func list(opts Options, tests bool, diags *diag.List) (*loader, error) {
 		return nil, err
 	}
 	if len(matched) == 0 {
-		return nil, fmt.Errorf("%s matches no Go package", strings.Join(cfg.Patterns, " "))
+		return nil, fmt.Errorf("%s %w", strings.Join(cfg.Patterns, " "), load.ErrNoPackages)
 	}
 	l := &loader{
 		Options: opts, fset: token.NewFileSet(), diags: diags, byPath: map[string]*packages.Package{}, checked: map[*packages.Package]*types.Package{},
