@@ -18,17 +18,17 @@ verify: VERIFY := --verify
 generate verify: build ## write the generated files; verify fails if one is stale
 	"$(NILSAFE)" gen $(VERIFY) --allow-floats --decodable --crd-dir apis/flagger ./apis/flagger/...
 	"$(NILSAFE)" gen $(VERIFY) ./apis/sealer/...
-	cd hack && "$(NILSAFE)" gen $(VERIFY) --allow-floats --crd-dir fixtures/crds ./fixtures/...
+	cd hack && "$(NILSAFE)" gen $(VERIFY) --allow-floats --crd-dir test/fixtures/crds ./test/fixtures/...
 	cd hack && "$(NILSAFE)" gen $(VERIFY) --decodable --crd-dir examples/pool/crds ./examples/pool/v1 ./examples/pool/v2
 	cd hack/examples/quickstart && "$(NILSAFE)" gen $(VERIFY) --crd-dir config/crd/bases ./api/...
-	rm -rf bin/_clients && NILSAFE="$(NILSAFE)" hack/clients.sh "$(CURDIR)/bin/_clients"
-	$(if $(VERIFY),diff -r bin/_clients hack/clients,rm -rf hack/clients && mv bin/_clients hack/clients)
+	rm -rf bin/_clients && NILSAFE="$(NILSAFE)" hack/test/clients.sh "$(CURDIR)/bin/_clients"
+	$(if $(VERIFY),diff -r bin/_clients hack/test/clients,rm -rf hack/test/clients && mv bin/_clients hack/test/clients)
 
 demo: export DEMO_FILE := $(value FILE)
 unexport FILE
 demo: build ## show what plain types lose; FILE=path takes any Flagger manifest
 	"$(NILSAFE)" gen --allow-floats --decodable --crd-dir apis/flagger ./apis/flagger/...
-	@go build -C hack -o "$(CURDIR)/bin/demo" ./demo
+	@go build -C hack -o "$(CURDIR)/bin/demo" ./examples/demo
 	@echo; bin/demo "$$DEMO_FILE"
 
 test: ## run the tests of every module; needs only Go
@@ -41,12 +41,12 @@ race: ## run the library's and the command's tests under the race detector
 ASSETS := $(or $(KUBEBUILDER_ASSETS),$(CURDIR)/bin/kube/bin)
 
 e2e: $(ASSETS)/kube-apiserver ## run the end-to-end tests on a real kube-apiserver
-	KUBEBUILDER_ASSETS="$(ASSETS)" go test -C hack -count 1 -timeout 30m ./e2e/...
+	KUBEBUILDER_ASSETS="$(ASSETS)" go test -C hack -count 1 -timeout 30m ./test/e2e/...
 
 .PHONY: e2e-oldest
-e2e-oldest: $(ASSETS)/kube-apiserver ## run e2e/*_both_test.go on controller-runtime v0.22, under the race detector
+e2e-oldest: $(ASSETS)/kube-apiserver ## run test/e2e/*_both_test.go on controller-runtime v0.22, under the race detector
 	cd hack && KUBEBUILDER_ASSETS="$(ASSETS)" go test -modfile oldest.mod -tags oldest -race -count 1 -timeout 30m \
-		e2e/main_test.go e2e/objects_test.go e2e/*_both_test.go e2e/*_oldest_test.go
+		test/e2e/main_test.go test/e2e/objects_test.go test/e2e/*_both_test.go test/e2e/*_oldest_test.go
 
 $(CURDIR)/bin/kube/bin/kube-apiserver:
 	micromamba create -y -q -p "$(CURDIR)/bin/kube" -c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd
@@ -78,10 +78,10 @@ dist: ## write the modules at HEAD to dist/, as a GOPROXY; VERSION=v0.1.0 names 
 	go run -C hack ./internal/dist -version "$(VERSION)"
 
 install-test: dist ## follow the README from outside the checkout, from git and from dist/
-	go test -C hack -count 1 -timeout 40m -v ./install -dist "$(CURDIR)/dist"
+	go test -C hack -count 1 -timeout 40m -v ./test/install -dist "$(CURDIR)/dist"
 
-api: build ## record the public names and the command's flags in api/
+api: build ## record the public names and the command's flags in hack/api/
 	go run -C hack ./internal/surface -write
 
-api-check: build ## fail if something recorded in api/ has gone or changed
+api-check: build ## fail if something recorded in hack/api/ has gone or changed
 	go run -C hack ./internal/surface

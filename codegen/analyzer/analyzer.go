@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/vet/apitype"
-	"github.com/nilsafe/nilsafe/codegen/internal/vet/flow"
-	"github.com/nilsafe/nilsafe/codegen/internal/vet/rules"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/rules"
 )
 
 // NilDeref reports the rule nil-deref.

@@ -23,8 +23,8 @@ import (
 
 	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
 	"github.com/nilsafe/nilsafe/apis/guard"
-	"github.com/nilsafe/nilsafe/hack/clients/clientset"
-	"github.com/nilsafe/nilsafe/hack/clients/clientset/scheme"
+	"github.com/nilsafe/nilsafe/hack/test/clients/clientset"
+	"github.com/nilsafe/nilsafe/hack/test/clients/clientset/scheme"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/cli"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/cli"
 )
 
 func main() {

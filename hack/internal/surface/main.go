@@ -36,7 +36,7 @@ func main() {
 		name  string
 		facts []string
 	}{{"library.txt", library}, {"codegen.txt", analyzer}, {"command.txt", command}} {
-		path := filepath.Join(*repo, "api", file.name)
+		path := filepath.Join(*repo, "hack", "api", file.name)
 		slices.Sort(file.facts)
 		if *write {
 			if err := os.WriteFile(path, []byte(strings.Join(file.facts, "\n")+"\n"), 0o644); err != nil {
@@ -51,10 +51,10 @@ func main() {
 		recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 		for _, fact := range missing(recorded, file.facts) {
 			broken = true
-			fmt.Printf("api/%s: removed or changed: %s\n", file.name, fact)
+			fmt.Printf("hack/api/%s: removed or changed: %s\n", file.name, fact)
 		}
 		if added := missing(file.facts, recorded); len(added) > 0 {
-			fmt.Printf("api/%s: %d lines are new; make api records them\n", file.name, len(added))
+			fmt.Printf("hack/api/%s: %d lines are new; make api records them\n", file.name, len(added))
 		}
 	}
 	if broken {

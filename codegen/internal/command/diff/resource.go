@@ -1,0 +1,178 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/crdfile"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
+)
+
+type crdVersion = apiextensionsv1.CustomResourceDefinitionVersion
+
+// upgrade is one kind before and after. Either may be nil.
+type upgrade struct {
+	old, new *crdfile.CRD
+	findings []finding.Finding // on the resource as a whole
+	versions []*versionUpgrade // whose schemas are to be compared
+}
+
+func (u *upgrade) kind() string { return cmp.Or(u.old, u.new).Spec.Names.Kind }
+
+func (u *upgrade) report(rule *finding.Rule, version, cause, effect, remedy string) {
+	change := Change{Rule: rule, Cause: cause, Effect: effect, Remedy: remedy}
+	f := u.finding(version, change)
+	if rule != finding.Widened {
+		f.Probe = &finding.Probe{Group: u.old.Spec.Group, AnyVersion: true, Meets: func(finding.Object) bool { return true }}
+	}
+	u.findings = append(u.findings, f)
+}
+
+func (u *upgrade) broke(version, cause, effect, remedy string) {
+	u.report(finding.ResourceChanged, version, cause, effect, remedy)
+}
+
+func (u *upgrade) widened(version, what string) {
+	u.report(finding.Widened, version, what+" is new", "old clients do not know it", "")
+}
+
+func (u *upgrade) compareResource() {
+	switch {
+	case u.old == nil:
+		u.widened("", "the kind")
+		return
+	case u.new == nil:
+		u.broke("", "the kind is gone", "deleting its CRD deletes all its objects", "keep the CRD until no cluster has any, or give diff the whole new release")
+		return
+	}
+	u.compareNames()
+	for _, before := range u.old.Spec.Versions {
+		u.compareVersion(before, versionOf(u.new, before.Name))
+	}
+	for _, after := range u.new.Spec.Versions {
+		if before := versionOf(u.old, after.Name); after.Served && (before == nil || !before.Served) {
+			u.widened(after.Name, "the version")
+		}
+	}
+	if converts(u.old) && !converts(u.new) && len(u.new.Spec.Versions) > 1 {
+		u.report(finding.Unproven, "", "the new CRD names no conversion webhook (unless it is patched in later)", "", "")
+	}
+}
+
+func converts(crd *crdfile.CRD) bool {
+	return crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+}
+
+func versionOf(crd *crdfile.CRD, name string) *crdVersion {
+	if i := slices.IndexFunc(crd.Spec.Versions, func(v crdVersion) bool { return v.Name == name }); i >= 0 {
+		return &crd.Spec.Versions[i]
+	}
+	return nil
+}
+
+func storageVersion(crd *crdfile.CRD) string {
+	return crd.Spec.Versions[max(0, slices.IndexFunc(crd.Spec.Versions, func(v crdVersion) bool { return v.Storage }))].Name
+}
+
+func (u *upgrade) compareNames() {
+	before, after := u.old.Spec.Names, u.new.Spec.Names
+	// The server fills in the last two.
+	names := func(crd *crdfile.CRD) []string {
+		n := crd.Spec.Names
+		return []string{string(crd.Spec.Scope), n.Plural, n.Kind, cmp.Or(n.Singular, strings.ToLower(n.Kind)), cmp.Or(n.ListKind, n.Kind+"List")}
+	}
+	for i, what := range []string{"scope", "plural", "kind", "singular", "listKind"} {
+		was, is := names(u.old)[i], names(u.new)[i]
+		if followsKind := i > 2 && before.Kind != after.Kind; was != is && !followsKind {
+			u.broke("", fmt.Sprintf("the %s was %s and is now %s", what, was, is), "clients no longer find their objects", "keep it, or make a new kind")
+		}
+	}
+	for _, name := range slices.Concat(before.ShortNames, before.Categories) {
+		if !slices.Contains(slices.Concat(after.ShortNames, after.Categories), name) {
+			u.broke("", "the short name or category "+name+" is gone", "kubectl get "+name+" no longer finds these objects", "keep it")
+		}
+	}
+}
+
+func (u *upgrade) compareVersion(before crdVersion, after *crdVersion) {
+	name := before.Name
+	stored := before.Storage || slices.Contains(u.old.Status.StoredVersions, name)
+	switch {
+	case after == nil && stored:
+		u.broke(name, "the version is gone while objects may be stored in it", "the server refuses the upgrade",
+			"keep it, rewrite every object, and take it out of status.storedVersions first")
+	case before.Served && (after == nil || !after.Served):
+		u.broke(name, "the version is no longer served", "its clients and manifests fail", "keep serving it as deprecated until none uses it")
+	case before.Served:
+		u.compareSubresources(before, *after)
+	}
+	// A CRD that marks no version as stored is a sketch, whose versions all count.
+	sketch := !slices.ContainsFunc(u.old.Spec.Versions, func(v crdVersion) bool { return v.Storage })
+	if after != nil && (before.Served && after.Served || stored || sketch) {
+		u.versions = append(u.versions, &versionUpgrade{name: name})
+	}
+}
+
+func (u *upgrade) compareSubresources(before, after crdVersion) {
+	none := &apiextensionsv1.CustomResourceSubresources{}
+	had, has := cmp.Or(before.Subresources, none), cmp.Or(after.Subresources, none)
+	switch {
+	case had.Status != nil && has.Status == nil:
+		u.broke(before.Name, "the status subresource is gone", "writes to /status fail", "keep it")
+	case had.Status == nil && has.Status != nil:
+		u.broke(before.Name, "status is now a subresource", "a status that is written with the object is dropped silently", "have the controller write to /status first")
+	}
+	switch {
+	case had.Scale == nil && has.Scale != nil:
+		u.widened(before.Name, "the scale subresource")
+	case !reflect.DeepEqual(had.Scale, has.Scale):
+		u.broke(before.Name, "the scale subresource is gone, or has other paths", "autoscalers fail, or change another field", "keep it as it was")
+	}
+	for _, field := range before.SelectableFields {
+		if !slices.Contains(after.SelectableFields, field) {
+			u.broke(before.Name, field.JSONPath+" is no longer selectable", "lists and watches with that field selector fail", "keep it")
+		}
+	}
+}
+
+// versionUpgrade is the comparison of one version's schemas.
+type versionUpgrade struct {
+	name    string
+	changes []Change
+	err     error
+}
+
+func (v *versionUpgrade) run(u *upgrade) {
+	compare := func(after *server.Schema) (changes []Change) {
+		before := u.old.Schemas[v.name]
+		if u.old.Spec.PreserveUnknownFields && !u.new.Spec.PreserveUnknownFields {
+			open := *before.Props
+			open.XPreserveUnknownFields = new(true)
+			before, _ = server.NewKind(&open) // as it was, but for that
+		}
+		changes, err := Schemas(before, after, u.old.Spec.Group+"/"+v.name, u.kind())
+		v.err = cmp.Or(v.err, err)
+		return changes
+	}
+	v.changes = compare(u.new.Schemas[v.name])
+
+	// With no webhook, an object is stored as it stands, and the storage version's schema prunes it too.
+	was, is := storageVersion(u.old), storageVersion(u.new)
+	if was == is || is == v.name || converts(u.old) || converts(u.new) {
+		return
+	}
+	known := slices.Concat(v.changes, compare(u.old.Schemas[was]))
+	for _, change := range compare(u.new.Schemas[is]) {
+		if change.Rule == finding.Pruned && !slices.ContainsFunc(known, func(other Change) bool { return other.Rule == finding.Pruned && change.Path.HasPrefix(other.Path) }) {
+			change.Cause = "objects are now stored as " + is + ", which lacks it, and no conversion webhook is named"
+			change.Effect, change.Remedy = "its values vanish silently at the next write", "name the webhook in spec.conversion, or compare the CRD that has it patched in"
+			v.changes = append(v.changes, change)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
+	"github.com/nilsafe/nilsafe/codegen/internal/source/load"
+	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
+)
+
+const coreV1 = "k8s.io/api/core/v1"
+
+// usual lists, in order, the types that a shape is taken for when others fit it too.
+var usual = strings.Fields("Condition LabelSelector LocalObjectReference SecretKeySelector EnvVar ResourceRequirements Container ObjectReference")
+
+// catalog is the types of Kubernetes that can stand for a schema. They are read
+// from the user's module, since a field that only a later release has would be lost there.
+type catalog struct {
+	api     *model.API
+	structs []*model.Decl
+	fields  map[types.Type]map[string]*model.Field
+}
+
+func loadCatalog(cfg load.Config) (*catalog, error) {
+	cfg.Patterns = []string{coreV1, model.MetaV1}
+	api, err := model.Load(cfg, model.Options{NoSchemas: true})
+	if err != nil {
+		return nil, err
+	}
+	if !api.Valid {
+		return nil, errors.New("--reuse cannot read " + coreV1 + "; run go mod tidy, or go vet " + coreV1 + " to see why")
+	}
+	c := &catalog{api: api, fields: map[types.Type]map[string]*model.Field{}}
+	for _, pkg := range api.Packages {
+		for _, d := range pkg.Decls {
+			if d.Exported() && api.IsObject(d.Type()) && (pkg.PkgPath == coreV1 || slices.Contains(usual, d.Name())) {
+				c.structs = append(c.structs, d)
+			}
+		}
+	}
+	return c, nil
+}
+
+func (c *catalog) fieldsOf(t types.Type) map[string]*model.Field {
+	if c.fields[t] == nil {
+		c.fields[t] = map[string]*model.Field{}
+		for _, path := range c.api.Properties(t) {
+			c.fields[t][path.Last().JSON] = path.Last()
+		}
+	}
+	return c.fields[t]
+}
+
+// find returns the type that has the shape of the object under this property name, or nil.
+func (c *catalog) find(s *server.Schema, name string) *model.Decl {
+	type candidate struct {
+		*model.Decl
+		hints, rank, extra int
+	}
+	var found []candidate
+	for _, d := range c.structs {
+		fields := c.fieldsOf(d.Type())
+		if 2*len(s.Properties) <= len(fields) || !c.holdsObject(d.Type(), s) || lacksWritten(s, fields) {
+			continue
+		}
+		next := candidate{Decl: d, hints: sharedWords(name, d.Name()), rank: slices.Index(usual, d.Name()), extra: len(fields) - len(s.Properties)}
+		if next.rank < 0 {
+			next.rank = len(usual)
+		}
+		// {name, value} is the shape of a sysctl, and of much else.
+		if next.hints > 0 || !isTiny(s) {
+			found = append(found, next)
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return slices.MinFunc(found, func(a, b candidate) int {
+		// corev1 has conditions of its own, but the ecosystem's helpers take metav1's.
+		return cmp.Or(cmp.Compare(b.Pkg().Path(), a.Pkg().Path()), cmp.Compare(b.hints, a.hints), cmp.Compare(a.rank, b.rank),
+			cmp.Compare(a.extra, b.extra), cmp.Compare(len(a.Name()), len(b.Name())))
+	}).Decl
+}
+
+// isTiny reports whether an object has at most two properties, and only scalars.
+func isTiny(s *server.Schema) bool {
+	return len(s.Properties) <= 2 && !slices.ContainsFunc(s.Names(), func(name string) bool { return s.Member(name).Inner() != nil || s.Member(name).Properties != nil })
+}
+
+// lacksWritten reports whether Go always writes a field that the schema does not have.
+func lacksWritten(s *server.Schema, fields map[string]*model.Field) bool {
+	for name, f := range fields {
+		if _, has := s.Properties[name]; !has && !f.OmitsZero() {
+			return true
+		}
+	}
+	return false
+}
+
+var word = regexp.MustCompile(`ConfigMap|[A-Z][a-z]+|[A-Z]+`)
+
+// sharedWords counts the words of a type's name that a property's name has, in the plural or shortened too.
+func sharedWords(property, typ string) (n int) {
+	if strings.HasSuffix(property, "Secrets") { // as in imagePullSecrets
+		property += "Ref"
+	}
+	for _, w := range word.FindAllString(strings.ReplaceAll(typ, "Reference", "Ref"), -1) {
+		if strings.Contains(strings.ToLower(property), strings.ToLower(w)) {
+			n++
+		}
+	}
+	return n
+}
+
+// holds reports whether t decodes what the schema admits, and has a place for all of it.
+func (c *catalog) holds(t types.Type, s *server.Schema) bool {
+	if s == nil {
+		return false
+	}
+	switch t = model.Deref(t); {
+	case model.Is(t, model.MetaV1, "Time"), model.Is(t, model.MetaV1, "MicroTime"):
+		return s.Format == "date-time"
+	case s.Nullable:
+		return false
+	case model.Is(t, model.Resource, "Quantity"):
+		return s.XIntOrString && s.Pattern != ""
+	case model.Is(t, model.IntStr, "IntOrString"):
+		return s.XIntOrString
+	case model.Marshals(t):
+		return false
+	case model.IsBytes(t):
+		return s.Format == "byte"
+	case model.IsSlice(t):
+		return s.Type == "array" && c.holds(model.Elem(t), s.Inner())
+	case model.IsMap(t):
+		return s.Type == "object" && len(s.Properties) == 0 && c.holds(model.Elem(t), s.Inner())
+	case c.api.IsObject(t):
+		return c.holdsObject(t, s)
+	}
+	switch basic, _ := t.Underlying().(*types.Basic); {
+	case basic == nil:
+		return false
+	case basic.Kind() == types.Int32:
+		return s.Type == "integer" && s.Format != "int64"
+	default:
+		return builtIns[s.Type] == basic.Name()
+	}
+}
+
+func (c *catalog) holdsObject(t types.Type, s *server.Schema) bool {
+	if s.Type != "object" || s.KeepsUnknown || s.AdditionalProperties != nil || s.XEmbeddedResource && !model.Embeds(t, "TypeMeta") {
+		return false
+	}
+	fields := c.fieldsOf(t)
+	for name := range s.Properties {
+		if fields[name] == nil {
+			return false
+		}
+	}
+	for name := range s.Properties {
+		if !c.holds(fields[name].Type(), s.Member(name)) || changesMeaning(fields[name], s, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// changesMeaning reports whether a plain scalar's zero would be refused or replaced under this schema.
+// A dropped "" is let pass, since Kubernetes' own schemas do that to it.
+func changesMeaning(f *model.Field, parent *server.Schema, name string) bool {
+	if !model.IsBasic(f.Type()) {
+		return false
+	}
+	s := parent.Member(name)
+	zero := map[string]server.Value{"string": "", "boolean": false, "integer": int64(0)}[s.Type]
+	if !f.OmitsZero() {
+		return !parent.Requires(name) && !s.Allows(zero)
+	}
+	return zero != "" && s.Allows(zero) && (parent.Requires(name) || s.Default != nil && !s.IsDefault(zero))
+}

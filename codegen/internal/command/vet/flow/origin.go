@@ -1,0 +1,220 @@
+package flow
+
+import (
+	"cmp"
+	"go/types"
+	"regexp"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
+)
+
+// Unset describes objects that reach a use with a field unset.
+type Unset struct {
+	Route apitype.Route
+	// Settings are what else they need, to take the branches on the way.
+	Settings []apitype.Setting
+	// AlsoUnset are the other fields that those branches need unset.
+	AlsoUnset []apitype.Route
+	// Trail has the functions between the use, which is in the first, and the object's source.
+	Trail   []*ssa.Function
+	Witness string // empty unless a Judge has made one
+}
+
+// UnsetAt returns each field that a legal object can leave unset, so that v is nil
+// at the instruction. There can be several where v is a getter's result.
+func (p *Program) UnsetAt(instr ssa.Instruction, v ssa.Value) (found []*Unset) {
+	for _, want := range p.nilSources(v) {
+		if want.parent != nil && !want.isHolder() && !p.mayBeUnset(want) {
+			continue
+		}
+		if (want.parent == nil || want.isHolder()) && !p.API.HasFieldOf(v.Type()) {
+			continue
+		}
+		if s := p.newSearch(storedObject); s.before(instr, state{want: want}) {
+			found = append(found, s.found)
+		}
+	}
+	return found
+}
+
+// nilSources returns the paths that make v nil if they are.
+func (p *Program) nilSources(v ssa.Value) (sources []*path) {
+	if p.neverNil(v) {
+		return nil
+	}
+	at := p.pathOf(v)
+	if call, ok := v.(*ssa.Call); ok {
+		if _, alias := p.resultOf(call); alias != nil && alias.NilIfUnreachable {
+			from := arguments(&call.Call)[alias.Place.Parameter]
+			for step := at.parent; step != nil && step != p.pathOf(from) && step.within(p.pathOf(from)); step = step.parent {
+				sources = append(sources, step)
+			}
+			sources = append(sources, p.nilSources(from)...)
+		}
+	}
+	if !slices.Contains(sources, at) {
+		sources = append(sources, at)
+	}
+	return sources
+}
+
+// ShownSet reports whether every way to the instruction shows that the field is set
+// which a getter has returned. Neither the schema nor defaulters count.
+func (p *Program) ShownSet(instr ssa.Instruction, getter *ssa.Call) bool {
+	return !p.newSearch(anyObject).before(instr, state{want: p.pathOf(getter)})
+}
+
+func (p *Program) mayBeUnset(at *path) bool {
+	return at.field != nil && (at.field.MayBeNil() || p.Judge != nil && at.field.Kind != nil && apitype.IsNilable(at.field.Type()) && !at.field.InMetadata()) &&
+		!p.Settled[settledKey(at)]
+}
+
+func (p *Program) isLegal(u *Unset) bool {
+	if p.Judge != nil {
+		if legal, known := p.Judge(u); known {
+			return legal
+		}
+	}
+	return u.Route.Last().MayBeNil() && !slices.ContainsFunc(u.AlsoUnset, func(r apitype.Route) bool { return r.Last().AlwaysSet() })
+}
+
+// origin judges a way that has come to where the value is from.
+func (s *search) origin(st state) bool {
+	if s.goal != storedObject {
+		return s.goal == anyObject
+	}
+	steps := st.want.steps()
+	start := slices.IndexFunc(steps, isOwn)
+	if start < 0 || !s.mayBeUnset(st.want) || slices.ContainsFunc(steps[start:], func(s step) bool { return s.field != nil && s.field.Kind == nil }) {
+		return false
+	}
+	if !s.isWellTyped(steps[start:]) || s.isLastOfUnion(st) || s.isFromEarlierPhase(st) {
+		return false
+	}
+	object := st.want.top().with(steps[:start])
+	for at := object; at.parent != nil; at = at.parent {
+		if stores := s.holders[at.field]; len(stores) > 0 {
+			return s.intoHolder(at, stores, st)
+		}
+	}
+
+	whole := steps[start].field.Parent == nil // it is a kind
+	switch root := st.want.root.(type) {
+	case nil, *ssa.Parameter:
+	case *ssa.Alloc:
+		if !s.isDecoded(root) {
+			return false
+		}
+	case *ssa.Global, *ssa.FreeVar:
+		return false
+	default:
+		if call, ok := definedBy(root).(*ssa.Call); !whole || ok && !readsObject.MatchString(CalleeName(&call.Call)) {
+			return false
+		}
+	}
+	// A function that has an object and gets one of that type has most likely read it again.
+	if read := definedBy(st.want.root); read != nil {
+		for _, given := range read.Parent().Params {
+			if types.Identical(given.Type(), st.want.root.Type()) {
+				return s.substitute(&st, map[*path]ssa.Value{st.want.top(): given}) && s.before(read, st)
+			}
+		}
+	}
+	s.found = describe(object, st)
+	return !s.isOwnOutput(s.found.Route[0].Kind, st.want) && s.isLegal(s.found)
+}
+
+// isWellTyped is false where a way went through a type switch with a value of another type.
+func (p *Program) isWellTyped(steps []step) bool {
+	var above *apitype.Field
+	for _, s := range steps {
+		if s.field != nil && above != nil && !slices.Contains(p.API.Fields(apitype.Inner(above.Type())), s.field) {
+			return false
+		}
+		above = cmp.Or(s.field, above)
+	}
+	return true
+}
+
+// isLastOfUnion reports whether the value is in a struct that is not its zero,
+// although all the struct's other fields are.
+func (s *search) isLastOfUnion(st state) bool {
+	union := st.want.parent
+	return union.field != nil && !isPointer(union.field.Type()) && slices.Contains(st.conditions, condition{union, null, false}) &&
+		!slices.ContainsFunc(s.API.Fields(union.field.Type()), func(f *apitype.Field) bool {
+			return f != st.want.field && !slices.Contains(st.conditions, condition{union.child(step{field: f}), zeroOf(f.Type()), true})
+		})
+}
+
+// intoHolder goes on from each place that puts an object in this field of a holder.
+func (s *search) intoHolder(holder *path, stores []*ssa.Store, st state) bool {
+	st.returnTo = nil
+	return slices.ContainsFunc(stores, func(store *ssa.Store) bool {
+		next, here := st, visit{store.Block(), st.want}
+		s.visits[here]++
+		return s.visits[here] <= maxVisits && s.substitute(&next, map[*path]ssa.Value{holder: store.Val}) && s.before(store, next)
+	})
+}
+
+func describe(object *path, st state) *Unset {
+	below, _ := st.want.after(object)
+	above := apitype.RouteTo(below[0].field.Parent)
+	route := func(at *path) (apitype.Route, bool) {
+		steps, ok := at.after(object)
+		route := slices.Clone(above)
+		for _, s := range steps {
+			if s.field != nil {
+				route, ok = append(route, s.field), ok && s.field.Kind != nil
+			}
+		}
+		return route, ok && len(route) > len(above)
+	}
+	found := &Unset{Trail: st.trail}
+	found.Route, _ = route(st.want)
+	for _, c := range st.conditions {
+		if to, ok := route(c.path); ok && c.value == null && c.equal && c.path.field != nil && apitype.IsNilable(c.path.field.Type()) {
+			found.AlsoUnset = append(found.AlsoUnset, to)
+		} else if ok && c.nonZero() {
+			setting := apitype.Setting{Route: to}
+			if c.equal && c.path.field != nil {
+				setting.JSON = c.value
+			}
+			found.Settings = append(found.Settings, setting)
+		}
+	}
+	// A value that one branch needs comes last, so that "any value" does not replace it.
+	slices.SortStableFunc(found.Settings, func(a, b apitype.Setting) int { return len(a.JSON) - len(b.JSON) })
+	return found
+}
+
+var readsObject = regexp.MustCompile(`(?i)^(get|list|decode|unmarshal|fromunstructured|fetch|load|read|find)`)
+
+// isDecoded reports whether a variable is a kind that some call fills.
+func (p *Program) isDecoded(variable *ssa.Alloc) bool {
+	var filled func(v ssa.Value) bool
+	filled = func(v ssa.Value) bool {
+		return slices.ContainsFunc(*v.Referrers(), func(instr ssa.Instruction) bool {
+			switch instr := instr.(type) {
+			case *ssa.MakeInterface, *ssa.ChangeInterface, *ssa.Phi:
+				_, loops := v.(*ssa.Phi)
+				return !loops && filled(instr.(ssa.Value))
+			case *ssa.Store: // in a variable that a closure shares
+				shared, ok := instr.Addr.(*ssa.Alloc)
+				return ok && instr.Val == v && v == variable && filled(shared)
+			case *ssa.UnOp:
+				return apitype.Deref(instr.Type()) != instr.Type() && filled(instr)
+			case *ssa.MakeClosure:
+				return filled(instr.Fn.(*ssa.Function).FreeVars[slices.Index(instr.Bindings, v)])
+			case *ssa.Call:
+				args := arguments(&instr.Call)
+				isMethod := instr.Call.IsInvoke() || instr.Call.Signature().Recv() != nil
+				return readsObject.MatchString(CalleeName(&instr.Call)) && (!isMethod || args[0] != v)
+			}
+			return false
+		})
+	}
+	return p.API.IsKind(variable.Type()) && filled(variable)
+}

@@ -1,0 +1,166 @@
+// Package crdfile reads CustomResourceDefinitions and objects from files, folders and git.
+package crdfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	yamlnode "go.yaml.in/yaml/v3"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
+)
+
+// Limits on one file.
+const (
+	// MaxSize is the largest file, in bytes.
+	MaxSize = 32 << 20
+	// MaxDepth is the deepest nesting of maps and lists, aliases followed.
+	MaxDepth = 1000
+	// MaxExpansion is how much aliases may repeat, in bytes of text plus a few for each value.
+	MaxExpansion = 16 << 20
+)
+
+// CRD is a definition and the place where it was read. It has a valid group, a
+// kind, and at least one version; each version has a valid name and a schema.
+type CRD struct {
+	apiextensionsv1.CustomResourceDefinition
+	Schemas map[string]*server.Schema // by version
+	File    string
+	Line    int // where its document starts
+
+	node *yamlnode.Node // nil for JSON
+}
+
+// Error is a fault in a file's content. Any other error from this package
+// means that a file could not be read.
+type Error struct {
+	File    string
+	Line    int // 0 if unknown
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+}
+
+func errorAt(line int, format string, args ...any) *Error {
+	return &Error{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// Read returns the CRDs in the given files, folders and git:REF:PATH, in order.
+// In a folder it passes over kustomize's patches. A path without any CRD is an Error.
+func Read(paths ...string) ([]*CRD, error) { return ReadFrom(nil, paths...) }
+
+// ReadFrom is Read, where the path "-" stands for stdin.
+func ReadFrom(stdin io.Reader, paths ...string) ([]*CRD, error) {
+	var all []*CRD
+	for _, path := range paths {
+		sources, err := sourcesAt(path, stdin)
+		if err != nil {
+			return nil, err
+		}
+		before := len(all)
+		for _, s := range sources {
+			data, err := s.read()
+			if err != nil {
+				return nil, err
+			}
+			crds, err := parse(s.name, data, s.inFolder)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, crds...)
+		}
+		if len(all) == before {
+			return nil, &Error{File: path, Message: "there is no CustomResourceDefinition in it"}
+		}
+	}
+	return all, nil
+}
+
+// Parse returns the CRDs in the content of a YAML or JSON file, Lists included.
+// Objects of other kinds are passed over. Every error is an *Error.
+func Parse(name string, data []byte) ([]*CRD, error) { return parse(name, data, false) }
+
+func parse(name string, data []byte, inFolder bool) ([]*CRD, error) {
+	docs, fault := documents(data)
+	var crds []*CRD
+	for len(docs) > 0 && fault == nil {
+		doc := docs[0]
+		docs = docs[1:]
+		var head struct {
+			APIVersion string            `json:"apiVersion"`
+			Kind       string            `json:"kind"`
+			Items      []json.RawMessage `json:"items"`
+			Spec       struct {
+				Group json.RawMessage `json:"group"`
+			} `json:"spec"`
+		}
+		_ = json.Unmarshal(doc.json, &head) // what does not fit is no CRD, or is reported below
+		switch {
+		case head.Kind == "List" || head.Kind == "CustomResourceDefinitionList":
+			for i, text := range head.Items {
+				inner := document{text, doc.line, item(member(doc.node, "items"), i), head.Kind != "List"}
+				if inner.node != nil {
+					inner.line += inner.node.Line - doc.node.Line
+				}
+				docs = append(docs, inner)
+			}
+		case head.Kind != "CustomResourceDefinition" && !doc.isCRD, inFolder && head.Spec.Group == nil:
+		case head.APIVersion != apiextensionsv1.SchemeGroupVersion.String() && (head.APIVersion != "" || !doc.isCRD):
+			fault = errorAt(doc.line, "the CRD has apiVersion %q, and Kubernetes 1.22 and later take only apiextensions.k8s.io/v1; "+
+				"use a newer release of it, or what \"kubectl get crd NAME -o yaml\" prints", head.APIVersion)
+		default:
+			crd := &CRD{File: name, Line: doc.line, node: doc.node}
+			if err := crd.decode(doc.json); err != nil {
+				fault = errorAt(doc.line, "%v", err)
+			}
+			crds = append(crds, crd)
+		}
+	}
+	if fault != nil {
+		fault.File = name
+		return nil, fault
+	}
+	return crds, nil
+}
+
+func (c *CRD) decode(text []byte) error {
+	if err := kjson.Unmarshal(text, &c.CustomResourceDefinition); err != nil {
+		return fmt.Errorf("the CRD is malformed: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	spec := c.Spec
+	switch {
+	case spec.Group == "" || spec.Names.Kind == "" || len(spec.Versions) == 0:
+		return errors.New("the CRD needs spec.group, spec.names.kind and spec.versions")
+	case strings.Contains(spec.Group+spec.Names.Kind, "{{"):
+		return errors.New(helm)
+	case len(validation.IsDNS1123Subdomain(spec.Group)) > 0:
+		return fmt.Errorf("spec.group: %q is no DNS name", spec.Group)
+	case len(validation.IsDNS1035Label(strings.ToLower(spec.Names.Kind))) > 0:
+		return fmt.Errorf("spec.names.kind: %q is no name for a kind", spec.Names.Kind)
+	}
+	c.Schemas = map[string]*server.Schema{}
+	for i, v := range spec.Versions {
+		if len(validation.IsDNS1035Label(v.Name)) > 0 {
+			return fmt.Errorf("%s: spec.versions[%d].name: %q is no name for a version", spec.Names.Kind, i, v.Name)
+		}
+		if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+			return fmt.Errorf("%s: spec.versions[%d] needs schema.openAPIV3Schema", spec.Names.Kind, i)
+		}
+		var err error
+		if c.Schemas[v.Name], err = server.NewVersion(v); err != nil {
+			return fmt.Errorf("%s: spec.versions[%d].schema: the server would refuse it: %w", spec.Names.Kind, i, err)
+		}
+	}
+	return nil
+}
