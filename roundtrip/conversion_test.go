@@ -75,6 +75,9 @@ func (m mapping[Old, New]) toOld(in *Thing[New], out *Thing[Old]) error {
 }
 
 func (m mapping[Old, New]) finish(in, out *metav1.ObjectMeta) error {
+	if out.Labels == nil {
+		out.Labels = map[string]string{} // or omitzero would leave the metadata out
+	}
 	if m.metadata == nil {
 		return nil
 	}
@@ -198,11 +201,16 @@ func TestConversions(t *testing.T) {
 				out.Extra = saved.Extra
 			}
 		}},
-		{name: "drops labels", metadata: func(_, out *metav1.ObjectMeta) error { out.Labels = nil; return nil },
+		{name: "drops labels", metadata: func(_, out *metav1.ObjectMeta) error { out.Labels = map[string]string{}; return nil },
 			want: is("v1 conversion Dropped metadata.labels", "v2 conversion Dropped metadata.labels")},
 		{name: "drops owners", metadata: func(_, out *metav1.ObjectMeta) error { out.OwnerReferences = nil; return nil },
 			want: is("v1 conversion Dropped metadata.ownerReferences", "v2 conversion Dropped metadata.ownerReferences")},
-		{name: "shares labels", metadata: func(in, out *metav1.ObjectMeta) error { out.Labels = in.Labels; return nil },
+		{name: "shares labels", metadata: func(in, out *metav1.ObjectMeta) error {
+			if in.Labels != nil {
+				out.Labels = in.Labels
+			}
+			return nil
+		},
 			want: is("v1 conversion Aliased metadata.labels", "v2 conversion Aliased metadata.labels")},
 		{name: "leaves the stash", want: is("v2 conversion Added metadata.annotations", "v2 conversion Added metadata.annotations[*]"),
 			metadata: func(in, out *metav1.ObjectMeta) error {
@@ -329,9 +337,9 @@ func TestConvertToAndConvertFrom(t *testing.T) {
 func TestOneWayConversion(t *testing.T) {
 	s := schemeOf[oldSpec](nil)
 	s.AddKnownTypeWithName(v2.WithKind("Thing"), &Thing[newSpec]{})
-	expect(t, s, "spec", nil)
+	expect(t, s, "spec", is("v1 conversion Failed ", "v2 conversion Failed "))
 	register(s, correctMapping().toNew)
-	expect(t, s, "spec", is("v1 conversion Failed "))
+	expect(t, s, "spec", is("v1 conversion Failed ", "v2 conversion Failed "))
 }
 
 func FuzzCorrectAPI(f *testing.F) {

@@ -69,7 +69,7 @@ func TestUndecodable(t *testing.T) {
 			if got != tc.value {
 				t.Errorf("got %s, want %s", got, tc.value)
 			}
-			for strict, want := range map[bool]bool{false: false, true: tc.value != "" && !tc.odd} {
+			for strict, want := range map[bool]bool{false: tc.value != "" && !tc.odd, true: tc.value != "" && !tc.odd} {
 				opts := []roundtrip.Option{crd(field(tc.schema)), map[bool]roundtrip.Option{true: roundtrip.Strict()}[strict]}
 				if failures := roundtrip.Failures(tc.scheme, opts...); strings.Contains(failures, "Undecodable") != want {
 					t.Errorf("strict is %v, and the failures are %q", strict, failures)

@@ -201,8 +201,6 @@ func TestForeignTypes(t *testing.T) {
 	name := field(props("name: " + text))
 	plantBoth[safe[corev1.LocalObjectReference]](t, "zero", name, is("json Foreign $.f.name"))
 	plant[safe[corev1.LocalObjectReference]](t, "zero under a default", field(props("name: {type: string, default: a}")), is("json Foreign $.f.name"))
-	expect(t, schemeOf[safe[corev1.LocalObjectReference]](nil), "spec", nil, crd(field(props("name: {type: string, default: a}"))),
-		roundtrip.Allow("Thing", "spec.f.name", roundtrip.Changed, "the first release called it that"))
 	plantBoth[safe[metav1.Duration]](t, "duration", field(text), is("json Respelled $.f"))
 	plantBoth[safe[metav1.Time]](t, "time", field("{type: string, format: date-time}"), is("json Respelled $.f"))
 	plantBoth[safe[resource.Quantity]](t, "quantity", field("{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}"), is("json Respelled $.f"))

@@ -14,8 +14,7 @@ import (
 // A Fault is what happened to a value.
 type Fault string
 
-// [Test] logs Respelled and Foreign. It logs Invalid and Undecodable too, unless
-// [Strict] is given, and fails on the others.
+// [Test] logs Respelled and Foreign, and fails on the others.
 const (
 	// Dropped is a declared value that did not come back.
 	Dropped Fault = "Dropped"
@@ -38,7 +37,7 @@ const (
 	Invalid Fault = "Invalid"
 	// Undecodable is a value that the schema admits and the Go type cannot decode,
 	// such as 1d for a metav1.Duration. One such object fails every LIST of its kind.
-	// Where only an odd value shows it, as with an int32, it does not fail under Strict.
+	// Where only an odd value shows it, as with an int32, it is only logged.
 	Undecodable Fault = "Undecodable"
 )
 
@@ -73,7 +72,6 @@ func label(gvk schema.GroupVersionKind) string { return gvk.GroupVersion().Strin
 type graded struct {
 	Finding
 	severity compare.Severity
-	formerly Fault
 	zero     compare.Zero
 }
 
@@ -87,7 +85,7 @@ func newFindings(gvk schema.GroupVersionKind, found []search.Finding) (out []gra
 		if !isText {
 			got = jsontree.Text(f.Got)
 		}
-		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice}, f.Severity, Fault(f.Formerly), f.Zero})
+		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice}, f.Severity, f.Zero})
 	}
 	return out
 }

@@ -123,9 +123,8 @@ func Samples[T any](json ...string) Option {
 	})
 }
 
-// Strict makes [Test] fail on what it would only warn of: [Invalid], served
-// versions that differ and have no conversion, and [Undecodable] for a value that
-// someone may well type. Faults that later releases add will fail under it too.
+// Strict makes [Check] return, and [Test] list in full, the notes that nearly every
+// API has, such as the [Undecodable] of a plain int32. They never fail.
 func Strict() Option {
 	return option(func(c *config) error {
 		c.strict = true
@@ -136,10 +135,10 @@ func Strict() Option {
 // AllowHarmlessZeros accepts each zero that JSON drops or adds at an optional field
 // without a default, as a bool with omitempty drops false. That changes nothing for
 // a controller that takes zero and unset for the same, and "nilsafe check" only
-// warns of it. With this option, an API that passes check can adopt the test as it is.
+// warns of it.
 //
 // If the server refuses such a zero, or fills in defaults below it, the finding
-// is logged, and fails under [Strict]. The option needs [CRDs].
+// stays. The option needs [CRDs].
 func AllowHarmlessZeros() Option {
 	return option(func(c *config) error {
 		c.zeros = true
@@ -167,12 +166,9 @@ func (c *config) unallowed(findings []graded) (kept []graded) {
 	for _, f := range findings {
 		allowed := c.zeros && f.zero == compare.Idle
 		for _, a := range c.allows {
-			if a.kind == f.GVK.Kind && a.path == f.Path && (a.fault == f.Fault || a.fault == f.formerly && f.formerly != "") {
+			if a.kind == f.GVK.Kind && a.path == f.Path && a.fault == f.Fault {
 				a.used, allowed = true, true
 			}
-		}
-		if c.zeros && f.zero == compare.Felt {
-			f.severity = compare.Warning
 		}
 		key := [3]string{f.Stage, f.Path, string(f.Fault)}
 		switch i, seen := index[key]; {

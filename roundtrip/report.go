@@ -44,7 +44,7 @@ func (r *report) fails(f graded) bool {
 	if f.severity == compare.ByFault {
 		return !compare.Fault(f.Fault).Harmless()
 	}
-	return r.strict && f.severity != compare.Note
+	return f.severity != compare.Note
 }
 
 // A testLogger is the part of [testing.TB] that a report is printed to.
@@ -67,8 +67,8 @@ func (r *report) print(t testLogger) {
 		switch {
 		case r.fails(f):
 			t.Errorf("%s", f)
-		case f.severity == compare.Warning || f.severity == compare.Hazard:
-			t.Logf("%s\n  This fails under roundtrip.Strict().", f)
+		case r.strict && f.severity == compare.Note:
+			t.Logf("%s", f)
 		default:
 			if harmless++; harmless <= maxLogged {
 				t.Logf("%s", f.headline())

@@ -26,16 +26,17 @@ func TestWhatFailsAndWhatIsLogged(t *testing.T) {
 	for _, f := range []Fault{Dropped, Added, Changed, Aliased, Failed, Respelled, Foreign} {
 		r.findings = append(r.findings, graded{Finding: Finding{Fault: f}})
 	}
-	r.findings = append(r.findings, graded{Finding: Finding{Fault: Invalid}, severity: compare.Warning}, graded{Finding: Finding{Fault: Failed, Got: "no conversion"}, severity: compare.Hazard})
+	r.findings = append(r.findings, graded{Finding: Finding{Fault: Invalid}, severity: compare.Hazard},
+		graded{Finding: Finding{Fault: Undecodable, Got: "too large"}, severity: compare.Note})
 	var got, strict recorder
 	r.print(&got)
-	for _, want := range []string{"skipped", "Respelled", "Foreign", "Invalid", "no conversion"} {
-		if len(got.errors) != 6 || !strings.Contains(strings.Join(got.logs, "\n"), want) {
-			t.Errorf("want 6 errors and a log with %q; got the errors %q and the logs %q", want, got.errors, got.logs)
+	for _, want := range []string{"skipped", "Respelled", "Foreign", "Undecodable"} {
+		if len(got.errors) != 7 || !strings.Contains(strings.Join(got.logs, "\n"), want) {
+			t.Errorf("want 7 errors and a log with %q; got the errors %q and the logs %q", want, got.errors, got.logs)
 		}
 	}
 	r.strict = true
-	if r.print(&strict); len(strict.errors) != 8 {
-		t.Errorf("under Strict, got the errors %q", strict.errors)
+	if r.print(&strict); len(strict.errors) != 7 || !strings.Contains(strings.Join(strict.logs, "\n"), "too large") {
+		t.Errorf("under Strict, got the errors %q and the logs %q", strict.errors, strict.logs)
 	}
 }

@@ -55,7 +55,7 @@ func Check(s *runtime.Scheme, opts ...Option) ([]Finding, error) {
 	r, _ := examine(s, opts)
 	var findings []Finding
 	for _, f := range r.findings {
-		if r.strict || f.severity != compare.Hazard && f.severity != compare.Note {
+		if r.strict || f.severity != compare.Note {
 			findings = append(findings, f.Finding)
 		}
 	}

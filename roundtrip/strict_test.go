@@ -1,6 +1,7 @@
 package roundtrip_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -34,20 +35,16 @@ func TestInvalid(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { expect(t, s, "spec", tc.want, crd(tc.old, tc.hub)) })
 	}
-	roundtrip.Test(t, s, crd(field(text), field("{type: string, maxLength: 3}"))) // only logs it
+	if roundtrip.Failures(s, crd(field(text), field("{type: string, maxLength: 3}"))) == "" {
+		t.Error("an illegal conversion passes")
+	}
 }
 
 func TestAConvertedObjectWithoutMetadata(t *testing.T) {
 	m := identity[oldText, newText]()
 	expect(t, m.scheme(), "spec", nil)
-	expect(t, m.scheme(), "spec", is("v1 conversion Invalid metadata", "v2 conversion Invalid metadata"), roundtrip.Strict())
-	m.metadata = func(_, out *metav1.ObjectMeta) error {
-		if out.Labels == nil {
-			out.Labels = map[string]string{}
-		}
-		return nil
-	}
-	expect(t, m.scheme(), "spec", nil, roundtrip.Strict())
+	m.metadata = func(in, out *metav1.ObjectMeta) error { out.Labels = maps.Clone(in.Labels); return nil }
+	expect(t, m.scheme(), "spec", is("v1 conversion Invalid metadata", "v2 conversion Invalid metadata"))
 }
 
 func TestVersionsWithoutConversion(t *testing.T) {
@@ -55,12 +52,11 @@ func TestVersionsWithoutConversion(t *testing.T) {
 	differing.AddKnownTypeWithName(v2.WithKind("Thing"), &Thing[newSpec]{})
 	alike.AddKnownTypeWithName(v2.WithKind("Thing"), &Thing[newText]{})
 	for _, crds := range [][2]roundtrip.Option{{}, {crd(oldSchema, newSchema), crd(field(text), field(text))}} {
-		expect(t, differing, "spec", nil, crds[0])
-		expect(t, differing, "spec", is("v1 conversion Failed ", "v2 conversion Failed "), crds[0], roundtrip.Strict())
-		expect(t, alike, "spec", nil, crds[1], roundtrip.Strict())
+		expect(t, differing, "spec", is("v1 conversion Failed ", "v2 conversion Failed "), crds[0])
+		expect(t, alike, "spec", nil, crds[1])
 	}
 	unserved := strings.Replace(crdText(oldSchema, newSchema), "name: v1,", "name: v1, served: false,", 1)
-	expect(t, differing, "spec", nil, roundtrip.CRDs(fstest.MapFS{"a": {Data: []byte(unserved)}}, "a"), roundtrip.Strict())
+	expect(t, differing, "spec", nil, roundtrip.CRDs(fstest.MapFS{"a": {Data: []byte(unserved)}}, "a"))
 }
 
 func TestAStashManyTimesItsData(t *testing.T) {

@@ -34,11 +34,8 @@ func TestAllowHarmlessZeros(t *testing.T) {
 
 	refused := crd(field("{type: integer, minimum: 1}"))
 	expect(t, schemeOf[always[int64]](nil), "spec", is("json Added $.f"), refused, zeros)
-	if failures := roundtrip.Failures(schemeOf[always[int64]](nil), refused, zeros); failures != "" {
-		t.Errorf("a zero that the server refuses fails without Strict: %s", failures)
-	}
-	if roundtrip.Failures(schemeOf[always[int64]](nil), refused, zeros, roundtrip.Strict()) == "" {
-		t.Error("a zero that the server refuses passes under Strict")
+	if roundtrip.Failures(schemeOf[always[int64]](nil), refused, zeros) == "" {
+		t.Error("a zero that the server refuses passes")
 	}
 	expect(t, schemeOf[omitEmpty[bool]](nil), "spec", nil, crd(field(boolean)), zeros, roundtrip.Allow("Thing", "spec.f", roundtrip.Dropped, "still counts as used"))
 	if _, err := roundtrip.Check(schemeOf[omitEmpty[bool]](nil), zeros); err == nil || !strings.Contains(err.Error(), "needs CRDs") {

@@ -32,13 +32,25 @@ func newScheme(adders ...func(*runtime.Scheme) error) *runtime.Scheme {
 
 var scheme = newScheme(v1beta1.AddToScheme, v1beta1.RegisterDefaults, v1alpha3.AddToScheme, v1alpha3.RegisterDefaults)
 
-func TestRoundTrip(t *testing.T) {
-	roundtrip.Test(t, scheme, roundtrip.CRDs(flagger.CRDs, "*.yaml"))
+// options accept the places where Flagger's v1beta1 is stricter than its v1alpha3.
+func options() []roundtrip.Option {
+	options := []roundtrip.Option{roundtrip.CRDs(flagger.CRDs, "*.yaml")}
+	for path := range strings.FieldsSeq(`
+		spec.analysis spec.analysis.interval spec.analysis.match[*].headers[*] spec.analysis.metrics[*].interval
+		spec.analysis.threshold spec.analysis.webhooks[*].timeout spec.analysis.webhooks[*].type
+		spec.autoscalerRef.apiVersion spec.autoscalerRef.kind spec.ingressRef.apiVersion spec.ingressRef.kind
+		spec.provider spec.service.match[*].authority spec.service.match[*].headers[*]
+		spec.service.match[*].method spec.service.match[*].scheme spec.service.match[*].uri
+		spec.service.trafficPolicy.loadBalancer.simple spec.service.trafficPolicy.tls.mode
+		spec.targetRef.apiVersion spec.targetRef.kind status.conditions[*].reason status.phase`) {
+		options = append(options, roundtrip.Allow("Canary", path, roundtrip.Invalid, "as in Flagger's own CRDs"))
+	}
+	return options
 }
 
-func FuzzRoundTrip(f *testing.F) {
-	roundtrip.Fuzz(f, scheme, roundtrip.CRDs(flagger.CRDs, "*.yaml"))
-}
+func TestRoundTrip(t *testing.T) { roundtrip.Test(t, scheme, options()...) }
+
+func FuzzRoundTrip(f *testing.F) { roundtrip.Fuzz(f, scheme, options()...) }
 
 // Every zero that upstream's CRD allows survives, and no unset field is written.
 func TestRoundTripUnderUpstreamsCRD(t *testing.T) {

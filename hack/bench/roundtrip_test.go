@@ -36,7 +36,10 @@ func TestRoundTripSuite(t *testing.T) {
 		suite()
 		fmt.Printf("BenchmarkRoundTripSuite/%s 1 %d ns/op\n", name, time.Since(start))
 	}
-	timed("ours", func() { roundtrip.Test(t, s, roundtrip.CRDs(flagger.CRDs, "*.yaml")) })
+	timed("ours", func() {
+		_, err := roundtrip.Check(s, roundtrip.CRDs(flagger.CRDs, "*.yaml"))
+		must(t, err)
+	})
 
 	*peer.FuzzIters = 1000
 	codecs := serializer.NewCodecFactory(s)

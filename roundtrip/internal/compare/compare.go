@@ -35,10 +35,7 @@ type Severity uint8
 // The severities. The zero value leaves it to the fault: all but the harmless ones fail.
 const (
 	ByFault Severity = iota
-	// Warning is logged, and fails under Strict.
-	Warning
-	// Hazard is a warning about how the API is set up, not about a value. It is a
-	// finding only under Strict, and else a note.
+	// Hazard fails, but no value was lost, so it explains no other finding.
 	Hazard
 	// Note is logged, and never fails.
 	Note
@@ -58,7 +55,6 @@ const (
 // A Loss is a fault seen in one document.
 type Loss struct {
 	Fault    Fault
-	Formerly Fault // what an earlier release called it, which an Allow may still name
 	Severity Severity
 	Zero     Zero
 	Path     jsontree.Path
@@ -214,7 +210,7 @@ func (c *comparison) removed(n *fieldtree.Node, path jsontree.Path, old any) {
 			return
 		case zero && n.Schema.Default != nil && c.standard == Encoded:
 			if l.Fault = Changed; n.IsKubernetesField() {
-				l.Fault, l.Formerly = Foreign, Changed
+				l.Fault = Foreign
 			}
 		case old == nil && !n.Required && !n.NotInGo && n.Schema.Default == nil:
 			l.Fault = Respelled
@@ -235,7 +231,7 @@ func (c *comparison) added(n *fieldtree.Node, path jsontree.Path, v any) {
 			return
 		case n.Schema.Default != nil && c.standard == Encoded:
 			if l.Fault = Changed; n.IsKubernetesField() {
-				l.Fault, l.Formerly = Foreign, Changed
+				l.Fault = Foreign
 			}
 		case n.Required && (c.standard == Encoded || n.IsZero(v)):
 			return

@@ -23,7 +23,7 @@ func CheckDecoding(k *fieldtree.Kind, docs *document.Builder, n *fieldtree.Node)
 		if err == nil {
 			continue
 		}
-		l := compare.Loss{Fault: compare.Undecodable, Severity: compare.Warning, Path: n.Path, Input: doc, Got: err.Error()}
+		l := compare.Loss{Fault: compare.Undecodable, Severity: compare.Hazard, Path: n.Path, Input: doc, Got: err.Error()}
 		if m.Odd {
 			l.Severity = compare.Note
 		}
