@@ -87,14 +87,21 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
 	var review admissionv1.AdmissionReview
-	err = kjson.UnmarshalCaseSensitivePreserveInts(body, &review)
-	switch request := review.Request; {
-	case err != nil, request == nil, request.Operation != admissionv1.Update:
+	if kjson.UnmarshalCaseSensitivePreserveInts(body, &review) != nil || review.Request == nil {
 		h.next.ServeHTTP(w, r)
-	case onlyRemovesFinalizers(request):
+		return
+	}
+	verdict := unlisted
+	for _, list := range h.lists {
+		verdict = max(verdict, list.judge(review.Request))
+	}
+	switch {
+	case review.Request.Operation == admissionv1.Update && onlyRemovesFinalizers(review.Request):
 		allow(w, review, admissionv1.AdmissionResponse{})
-	case h.listed(request):
+	case verdict == listed:
 		h.serveListed(w, r, review)
+	case verdict == unclear:
+		h.serveUnclear(w, r, review)
 	default:
 		h.next.ServeHTTP(w, r)
 	}
@@ -112,7 +119,12 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 }
 
 func allow(w http.ResponseWriter, review admissionv1.AdmissionReview, response admissionv1.AdmissionResponse) {
-	response.UID, response.Allowed = review.Request.UID, true
+	response.Allowed = true
+	respond(w, review, response)
+}
+
+func respond(w http.ResponseWriter, review admissionv1.AdmissionReview, response admissionv1.AdmissionResponse) {
+	response.UID = review.Request.UID
 	review.Request, review.Response = nil, &response
 	if review.APIVersion == "" {
 		review.APIVersion = admissionv1.SchemeGroupVersion.String()

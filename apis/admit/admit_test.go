@@ -123,6 +123,28 @@ func TestSkip(t *testing.T) {
 	}
 }
 
+func TestAnEntryMeansOneKind(t *testing.T) {
+	// A step is a kind and a name, then + if it is skipped, - if not, and ? if the denial says why not.
+	for list, steps := range map[string]string{
+		"prod/vm1":                  "VM/vm1+ Disk/vm1? VM/vm1+",
+		"prod/vm1,prod/vm2":         "Disk/other- VM/vm1? Disk/vm2?",
+		"VM/prod/vm1":               "Disk/vm1- VM/vm1+ VM/vm2-",
+		"VM.b.io/prod/vm1":          "VM/vm1-",
+		"VM.a.io/prod/vm1,prod/vm1": "Disk/other- VM/vm1+ Disk/vm1?",
+	} {
+		h := admit.Handler(denier, admit.Skip(listOf(t, list)))
+		for step := range strings.FieldsSeq(steps) {
+			kind, name, _ := strings.Cut(step[:len(step)-1], "/")
+			object := fmt.Sprintf(`%q,"kind":{"group":"a.io","kind":%q}`, name, kind)
+			got := verdict(t, h, strings.Replace(review("UPDATE", `{}`, `{}`), `"vm1"`, object, 1))
+			explained := strings.Contains(fmt.Sprint(got.Warnings), "as "+kind+"/prod/"+name)
+			if got.Allowed != strings.HasSuffix(step, "+") || explained != strings.HasSuffix(step, "?") {
+				t.Errorf("%s, at %s: got %+v", list, step, got)
+			}
+		}
+	}
+}
+
 func TestOtherRequestsPassThrough(t *testing.T) {
 	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-From", "next")
@@ -146,7 +168,7 @@ func TestOtherRequestsPassThrough(t *testing.T) {
 
 func TestSkipList(t *testing.T) {
 	list := listOf(t, "")
-	for _, value := range []string{"prod/vm1, b", "a.b,b"} {
+	for _, value := range []string{"prod/vm1, b", "a.b,b", "VM.a.io/prod/b"} {
 		if err := list.Set(value); err != nil {
 			t.Error(err)
 		}
@@ -156,7 +178,7 @@ func TestSkipList(t *testing.T) {
 			t.Errorf("%q: no error", value)
 		}
 	}
-	if got, want := list.String(), "default/a.b,default/b,prod/vm1"; got != want {
+	if got, want := list.String(), "VM.a.io/prod/b,default/a.b,default/b,prod/vm1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -7,75 +7,26 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// A SkipList is a set of namespaced objects, of any kind. Its zero value is
-// empty, and a pointer to it is a flag.Value. It is safe for concurrent use.
-type SkipList struct {
-	mu      sync.RWMutex
-	objects map[string]bool // by namespace/name
-}
-
-// Set adds a comma-separated list of name or namespace/name, where a bare name
-// is in the namespace default. An empty value adds nothing, and neither does one
-// with a faulty item.
-func (l *SkipList) Set(value string) error {
-	if strings.TrimSpace(value) == "" {
-		return nil
+// serveUnclear runs the webhook, and adds to its denial why the skip list did not apply.
+func (h *handler) serveUnclear(w http.ResponseWriter, r *http.Request, review admissionv1.AdmissionReview) {
+	rec := &recorder{header: http.Header{}}
+	h.next.ServeHTTP(rec, r)
+	denial, request := rec.denial(), review.Request
+	if denial == nil {
+		rec.passTo(w)
+		return
 	}
-	added := map[string]bool{}
-	for item := range strings.SplitSeq(value, ",") {
-		item = strings.TrimSpace(item)
-		namespace, name, qualified := strings.Cut(item, "/")
-		if !qualified {
-			namespace, name = metav1.NamespaceDefault, item
-		}
-		if name == "" || strings.ContainsAny(name, "/%*") || strings.ContainsFunc(name, unicode.IsSpace) ||
-			len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf("item %q is not a name or namespace/name", item)
-		}
-		added[namespace+"/"+name] = true
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	maps.Copy(added, l.objects)
-	l.objects = added
-	return nil
-}
-
-// String returns the objects, sorted, in a form that Set takes.
-func (l *SkipList) String() string {
-	if l == nil {
-		return ""
-	}
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return strings.Join(slices.Sorted(maps.Keys(l.objects)), ",")
-}
-
-// Type describes the value in the help of spf13/pflag, which needs this method.
-func (*SkipList) Type() string { return "names" }
-
-// Has reports whether an object is listed.
-func (l *SkipList) Has(namespace, name string) bool {
-	if l == nil {
-		return false
-	}
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return l.objects[namespace+"/"+name]
-}
-
-func (h *handler) listed(request *admissionv1.AdmissionRequest) bool {
-	return slices.ContainsFunc(h.lists, func(l *SkipList) bool { return l.Has(request.Namespace, request.Name) })
+	denial.Warnings = append(denial.Warnings, warning(fmt.Sprintf(
+		"validation is not skipped, since the skip list serves several kinds; list this object as %s/%s/%s",
+		request.Kind.Kind, request.Namespace, request.Name)))
+	respond(w, review, *denial)
 }
 
 // serveListed runs the webhook and turns its denial or panic into a warning.
@@ -90,9 +41,7 @@ func (h *handler) serveListed(w http.ResponseWriter, r *http.Request, review adm
 		reason = cmp.Or(status.Message, string(status.Reason), "denied without a reason")
 		response.Warnings, response.AuditAnnotations = denial.Warnings, denial.AuditAnnotations
 	} else {
-		maps.Copy(w.Header(), rec.header)
-		w.WriteHeader(cmp.Or(rec.status, http.StatusOK))
-		_, _ = rec.body.WriteTo(w) // fails only if the caller has gone
+		rec.passTo(w)
 		return
 	}
 
@@ -129,6 +78,12 @@ func (rec *recorder) WriteHeader(status int) {
 func (rec *recorder) Write(data []byte) (int, error) {
 	rec.WriteHeader(http.StatusOK)
 	return rec.body.Write(data)
+}
+
+func (rec *recorder) passTo(w http.ResponseWriter) {
+	maps.Copy(w.Header(), rec.header)
+	w.WriteHeader(cmp.Or(rec.status, http.StatusOK))
+	_, _ = rec.body.WriteTo(w) // fails only if the caller has gone
 }
 
 // serve returns what the handler panicked with, if it did.
