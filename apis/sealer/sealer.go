@@ -3,21 +3,23 @@
 package sealer
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	kjson "sigs.k8s.io/json"
 
 	"github.com/nilsafe/nilsafe/apis/overlay"
 	"github.com/nilsafe/nilsafe/apis/sealer/v1alpha1"
+	"github.com/nilsafe/nilsafe/internal/jsonscan"
 	"github.com/nilsafe/nilsafe/internal/manifest"
 )
 
 // Apply applies each Config of clusterfile to the folder root, in order and
-// whatever its apiVersion. Documents of other kinds are skipped.
+// whatever its apiVersion. Documents of other kinds are skipped, but it is an error
+// if one looks like a misspelt Config, or if there is no Config.
 //
 // The strategy merge is [overlay.YAML] with [overlay.KeepNull], since sealer
 // stores nulls. A missing file is created from the data, whatever the strategy,
@@ -32,14 +34,17 @@ func Apply(root string, clusterfile []byte) error {
 	if err != nil {
 		return err
 	}
+	if i := slices.IndexFunc(docs, isMisspelt); i >= 0 {
+		return fmt.Errorf(`%s:%d: this looks like a Config; write exactly "kind: Config"`, name, docs[i].LineOf("kind"))
+	}
+	if docs = slices.DeleteFunc(docs, func(doc manifest.Document) bool { return !isConfig(doc) }); len(docs) == 0 {
+		return fmt.Errorf("%s: no document is a Config, so there is nothing to apply", name)
+	}
 	tx, err := begin(root)
 	if err != nil {
 		return err
 	}
 	for _, doc := range docs {
-		if !isConfig(doc) {
-			continue
-		}
 		var config v1alpha1.Config
 		field, err := "", decode(doc, &config)
 		if err == nil {
@@ -59,9 +64,15 @@ func Apply(root string, clusterfile []byte) error {
 
 // isConfig is false for a kubeconfig, whose kind is Config too.
 func isConfig(doc manifest.Document) bool {
-	var fields map[string]json.RawMessage
-	return json.Unmarshal(doc.JSON, &fields) == nil && string(fields["kind"]) == `"Config"` &&
-		(fields["spec"] != nil || string(fields["apiVersion"]) != `"v1"`)
+	return jsonscan.String(doc.JSON, "kind") == "Config" &&
+		(jsonscan.Member(doc.JSON, "spec") != nil || jsonscan.String(doc.JSON, "apiVersion") != "v1")
+}
+
+// isMisspelt goes by the kind's letters, and by the fields that only a Config has.
+func isMisspelt(doc manifest.Document) bool {
+	kind := jsonscan.String(doc.JSON, "kind")
+	has := func(field string) bool { return jsonscan.Member(doc.JSON, "spec", field) != nil }
+	return kind != "Config" && (strings.EqualFold(strings.TrimSpace(kind), "Config") || has("path") && has("data"))
 }
 
 // decode is strict, because a misspelt strategy would overwrite the file.

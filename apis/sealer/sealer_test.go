@@ -168,3 +168,17 @@ func TestApplyRefusesWhole(t *testing.T) {
 		})
 	}
 }
+
+func TestApplyNeverSucceedsAtNothing(t *testing.T) {
+	const good = "kind: Config\nspec: {path: a, data: x}\n---\n"
+	for clusterfile, want := range map[string]string{
+		"":                    "nothing to apply",
+		"kind: Cluster":       "nothing to apply",
+		good + "kind: CONFIG": "Clusterfile:4: this looks like a Config",
+		good + "Kind: Config\nspec: {path: b, data: x}": "looks like a Config",
+	} {
+		if err := sealer.Apply(t.TempDir(), []byte(clusterfile)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", clusterfile, err)
+		}
+	}
+}
