@@ -31,6 +31,9 @@ type Result struct {
 // OK reports whether the replica read the wanted value back.
 func (r Result) OK() bool { return r.Outcome == Unchanged || r.Outcome == Applied }
 
+// String leaves out the values, which may be secret.
+func (r Result) String() string { return fmt.Sprintf("%s: %s: %s", r.Replica, r.Key, r.Outcome) }
+
 // A Report is the result of [Sync].
 type Report struct {
 	// Results has an entry for every replica, in the order given, and key, sorted.
@@ -39,6 +42,7 @@ type Report struct {
 
 // Err returns nil only if every replica read every value back. Otherwise it
 // names each replica and key that did not, and wraps the replicas' errors.
+// It shows no value.
 func (r Report) Err() error { return errors.Join(r.problems()...) }
 
 // problems folds the keys of a replica that failed for one reason.
@@ -55,9 +59,9 @@ func (r Report) problems() []error {
 		case first.Err != nil:
 			problems = append(problems, fmt.Errorf("%s: %s: %w", first.Replica, strings.Join(keys, ", "), first.Err))
 		case first.Outcome == Rejected:
-			problems = append(problems, fmt.Errorf("%s: %s: rejected %.200q; the key is unknown or the value invalid", first.Replica, first.Key, first.Want))
+			problems = append(problems, fmt.Errorf("%s: %s: rejected; the key is unknown or the value invalid", first.Replica, first.Key))
 		default:
-			problems = append(problems, fmt.Errorf("%s: %s: wrote %.200q but read back %.200q", first.Replica, first.Key, first.Want, first.Got))
+			problems = append(problems, fmt.Errorf("%s: %s: reads back another value than was written", first.Replica, first.Key))
 		}
 	}
 	return problems

@@ -91,7 +91,7 @@ func split(file []byte) ([]line, string, error) {
 		rest := strings.TrimLeft(l.text, " \t\f\v")
 		if rest != "" && rest[0] != '#' {
 			if rest[0] != '-' {
-				return nil, "", fmt.Errorf("line %d: %.40q is neither a flag nor a comment, and would switch off the flags after it", len(lines)+1, rest)
+				return nil, "", fmt.Errorf("line %d is neither a flag nor a comment, and would switch off the flags after it", len(lines)+1)
 			}
 			rest = strings.TrimPrefix(rest[1:], "-")
 			var assigns bool

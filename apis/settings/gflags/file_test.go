@@ -65,7 +65,7 @@ func TestRenderRefuses(t *testing.T) {
 		{"", values{"": "1"}, "a name"},
 		{"", values{"flagfile": "x"}, "from elsewhere"},
 		{"", values{"a-b": "1", "a_b": "2"}, "the same flag"},
-		{"--a=1\nwal_ttl=1\n", nil, `line 2: "wal_ttl=1" is neither`},
+		{"--a=1\nwal_ttl=1\n", nil, `line 2 is neither`},
 	} {
 		if _, err := gflags.Render([]byte(tc.base), tc.values); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%q: got %v, want %s", tc.values, err, tc.want)
