@@ -11,16 +11,16 @@ import (
 	"github.com/nilsafe/nilsafe/apis/guard"
 )
 
-func ExampleTransport() {
+func ExampleGuard_Wrap() {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, list(3, "", lamp("desk", 1, `"every":"1h"`), lamp("hall", 2, `"every":"1d"`)))
 	}))
 	defer server.Close()
 
-	// A controller passes wrap to its rest.Config: cfg.Wrap(wrap).
-	wrap := guard.Transport(newScheme(), func(w guard.Withheld) { fmt.Println("withheld:", w.Name, w.Path) })
-	client := &http.Client{Transport: wrap(http.DefaultTransport)}
+	// A controller passes g.Wrap to its rest.Config: cfg.Wrap(g.Wrap).
+	g := guard.New(newScheme(), func(w guard.Withheld) { fmt.Println("withheld:", w.Name, w.Path) })
+	client := &http.Client{Transport: g.Wrap(http.DefaultTransport)}
 
 	resp, err := client.Get(server.URL + "/apis/example.com/v1/lamps")
 	if err != nil {

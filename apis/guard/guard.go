@@ -3,12 +3,11 @@
 //
 //   - An Update sends only what the controller changed, so it erases no unknown
 //     field, declared zero or spelling. That costs one more GET.
-//   - An object that the Go type cannot decode is withheld from lists and watches,
-//     so it does not stop the informer.
+//   - An object in a list or watch that the Go type cannot decode is reported.
 //   - [Installed] tells at start-up whether the cluster's CRDs fit the types.
 //
-// To a cache, a withheld object can look deleted. A controller that cleans up on
-// NotFound must ask [Guard.MayHide] first.
+// Under controller-runtime, use NewManager of package operator, which also keeps
+// such an object from stopping the informer. Without it, [Guard.Wrap] does that.
 //
 // The guard cannot make a type send a false that it omits, and it leaves creates
 // and patches alone.
@@ -16,8 +15,8 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"net/http"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,19 +26,27 @@ import (
 // maxObjectSize is far above what an API server stores.
 const maxObjectSize = 32 << 20
 
-// Withheld describes an object that was kept from the client.
+// ErrWithheld is the answer of operator.NewManager's client for an object that
+// exists, but that its Go type cannot decode. It is not NotFound.
+var ErrWithheld = errors.New("withheld")
+
+// Withheld describes an object that its Go type cannot decode.
 type Withheld struct {
 	GVK schema.GroupVersionKind
 	// Path leads to the value that does not decode, as in spec.rules[1].every. It
 	// is empty where the kind's own decoder refuses the object as a whole.
 	Namespace, Name, Path string
-	Err                   error
+	// Err names the path and no value. It wraps the decoder's error.
+	Err error
 }
 
-// Transport returns a wrapper for rest.Config.Wrap that guards the kinds of s. It
-// is New(s, report).Wrap, for controllers that need not ask what is withheld.
+// Transport returns a wrapper for rest.Config.Wrap that guards writes to the kinds
+// of s. It reports each object in a list or watch that does not decode, as [New]
+// describes, but withholds none: to a cache, that would look like a deletion.
 func Transport(s *runtime.Scheme, report func(Withheld)) func(http.RoundTripper) http.RoundTripper {
-	return New(s, report).Wrap
+	g := New(s, report)
+	g.onlyReports = true
+	return g.Wrap
 }
 
 // A Guard wraps transports, and remembers what they withhold. It is safe for
@@ -48,6 +55,8 @@ type Guard struct {
 	scheme *runtime.Scheme
 	report func(Withheld)
 	ledger ledger
+
+	onlyReports bool
 }
 
 // New returns a guard for the kinds of s. Kinds may be added to s until the first
@@ -67,6 +76,9 @@ func New(s *runtime.Scheme, report func(Withheld)) *Guard {
 }
 
 // Wrap returns next with the guard in front of it. Pass it to rest.Config.Wrap.
+//
+// It withholds from lists and watches each object that does not decode. To a cache,
+// that can look deleted: ask [Guard.MayHide] before you clean up on NotFound.
 func (g *Guard) Wrap(next http.RoundTripper) http.RoundTripper {
 	if next == nil {
 		next = http.DefaultTransport
@@ -93,21 +105,11 @@ func (g *Guard) MayHide(obj runtime.Object, key types.NamespacedName) bool {
 }
 
 func (g *Guard) stateOf(obj runtime.Object, key types.NamespacedName) (worst state) {
-	kinds, _, _ := g.scheme.ObjectKinds(obj) // what the scheme lacks is never withheld
-	for _, gvk := range kinds {
+	gvks, _, _ := g.scheme.ObjectKinds(obj) // what the scheme lacks is never withheld
+	for _, gvk := range gvks {
 		worst = max(worst, g.ledger.state(objectID{gvk, key}))
 	}
 	return worst
-}
-
-// goType returns the struct that the scheme decodes a kind into, or nil if it has
-// none or takes the kind as unstructured.
-func goType(s *runtime.Scheme, gvk schema.GroupVersionKind) reflect.Type {
-	t := s.AllKnownTypes()[gvk]
-	if t == nil || reflect.PointerTo(t).Implements(reflect.TypeFor[runtime.Unstructured]()) {
-		return nil
-	}
-	return t
 }
 
 type rawKey struct{}

@@ -17,9 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nilsafe/nilsafe/internal/jsonedit"
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/internal/kinds"
 )
 
 // The rules of a [Skew].
@@ -66,41 +68,31 @@ func Installed(ctx context.Context, client *http.Client, host string, s *runtime
 		return nil, errors.New("guard: Installed needs a client, a host and a scheme")
 	}
 	if len(gvs) == 0 {
-		gvs = slices.DeleteFunc(s.PrioritizedVersionsAllGroups(), func(gv schema.GroupVersion) bool { return len(customKinds(s, gv)) == 0 })
-		slices.SortFunc(gvs, func(a, b schema.GroupVersion) int { return cmp.Compare(a.String(), b.String()) })
-		if len(gvs) == 0 {
+		if gvs = kinds.CustomVersions(s); len(gvs) == 0 {
 			return nil, errors.New("guard: the scheme has no custom kinds; add the types to it first")
 		}
 	}
 	var skews []Skew
 	for _, gv := range gvs {
-		kinds := storedKinds(s, gv)
-		if len(kinds) == 0 {
+		names := kinds.Stored(s, gv)
+		if len(names) == 0 {
 			return nil, fmt.Errorf("guard: the scheme has no kinds in %s; add the types to it first", gv)
 		}
 		schemas, err := fetchSchemas(ctx, client, host, gv)
 		if err != nil {
 			return nil, fmt.Errorf("guard: read the schemas of %s: %w", gv, err)
 		}
-		for _, kind := range kinds {
+		for _, kind := range names {
 			c := comparison{gvk: gv.WithKind(kind), schemas: schemas}
 			if root := c.root(); root == nil {
 				c.add(NotServed, nil)
 			} else {
-				c.compare(goType(s, c.gvk), root, nil, false)
+				c.compare(kinds.GoType(s, c.gvk), root, nil, false)
 			}
 			skews = append(skews, c.skews...)
 		}
 	}
 	return skews, nil
-}
-
-// storedKinds returns the scheme's kinds in a group and version, without lists and options.
-func storedKinds(s *runtime.Scheme, gv schema.GroupVersion) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.KnownTypes(gv))), func(kind string) bool {
-		t := goType(s, gv.WithKind(kind))
-		return t == nil || !implements[metav1.Object](t)
-	})
 }
 
 // A node is the part of an OpenAPI schema that says which fields exist.
@@ -225,7 +217,7 @@ func (c *comparison) compareFields(t reflect.Type, s *node, path jsontree.Path, 
 		return (s.Embedded || len(path) == 0) && (name == "apiVersion" || name == "kind" || name == "metadata")
 	}
 	// Of a type with its own decoder, only the fields with a JSON tag are known.
-	opaque := decodesItself(t)
+	opaque := jsonedit.DecodesItself(t)
 	for _, f := range jsonfield.Of(t) {
 		at := path.With(jsontree.Field(f.Name))
 		switch property, ok := s.Properties[f.Name]; {

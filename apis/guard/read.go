@@ -10,13 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nilsafe/nilsafe/internal/decodable"
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
+	"github.com/nilsafe/nilsafe/internal/kinds"
+	"github.com/nilsafe/nilsafe/internal/standin"
 )
 
 // maxDepth is what the JSON decoder takes, less the two levels of a list.
 const maxDepth = 10000 - 2
 
-// read puts a filter on the reply to a list or watch in JSON.
+// read puts a filter on the reply to a get, list or watch in JSON.
 func (t *transport) read(req *http.Request, to target) (*http.Response, error) {
 	resp, err := t.next.RoundTrip(req)
 	if err != nil || resp.StatusCode != http.StatusOK || mediaType(resp.Header) != runtime.ContentTypeJSON {
@@ -33,6 +36,7 @@ func (t *transport) read(req *http.Request, to target) (*http.Response, error) {
 	}
 	query := req.URL.Query()
 	f := &filter{Guard: t.Guard, stream: s, view: view{resource: to.resource, namespace: to.namespace}}
+	f.standIns = standin.Asked(req.Context())
 	if labels, fields := query.Get("labelSelector"), query.Get("fieldSelector"); labels+fields+to.name != "" {
 		f.view.selector = labels + "&" + fields + "&" + to.name
 	}
@@ -41,9 +45,12 @@ func (t *transport) read(req *http.Request, to target) (*http.Response, error) {
 		_ = runtime.Convert_Slice_string_To_bool(&values, &on, nil) // as the server reads it; it cannot fail
 		return on
 	}
-	if to.watch || flag("watch") {
+	switch {
+	case to.watch || flag("watch"):
 		s.step = (&watchFilter{filter: f, initial: flag("sendInitialEvents")}).event
-	} else {
+	case to.name != "":
+		s.step = f.single
+	default:
 		s.step = (&listFilter{filter: f}).open
 	}
 	resp.Body, resp.ContentLength = s, -1
@@ -55,7 +62,8 @@ func (t *transport) read(req *http.Request, to target) (*http.Response, error) {
 type filter struct {
 	*Guard
 	*stream
-	view view
+	view     view
+	standIns bool // the client asks for them
 
 	gvk    schema.GroupVersionKind
 	goType reflect.Type // nil until the first object
@@ -69,7 +77,7 @@ func (f *filter) isOwnVersion(apiVersion string) bool {
 // setKind reports whether the scheme has a Go type for the objects.
 func (f *filter) setKind(kind string) bool {
 	f.gvk = f.view.resource.GroupVersion().WithKind(kind)
-	f.goType = goType(f.scheme, f.gvk)
+	f.goType = kinds.GoType(f.scheme, f.gvk)
 	return f.goType != nil
 }
 
@@ -94,27 +102,45 @@ func parseVersion(value []byte) uint64 {
 	return version
 }
 
-func (f *filter) decodes(object []byte) (path string, err error) {
+func (f *filter) check(object []byte) *decodable.Error {
 	if f.depth > maxDepth {
-		return "", fmt.Errorf("it is nested deeper than %d levels", maxDepth)
+		return &decodable.Error{Cause: fmt.Errorf("it is nested deeper than %d levels", maxDepth)}
 	}
-	return decodes(object, f.goType)
+	return decodable.Check(object, f.goType)
 }
 
-// admit reports whether the client may have an object, and notes that in the ledger.
-func (f *filter) admit(object []byte, listing bool) bool {
-	path, err := f.decodes(object)
-	if err == nil && f.ledger.isEmpty() {
-		return true
+// admit reports whether the client may have an object as it is. If not, it gets the
+// stand-in, or nothing if that is nil.
+func (f *filter) admit(object []byte, listing bool) (standIn []byte, ok bool) {
+	fault := f.check(object)
+	if fault == nil && f.ledger.isEmpty() {
+		return nil, true
 	}
 	id, version := f.identify(object)
-	if known := f.ledger.saw(f.view, id, version, err == nil); known && listing {
+	if !f.onlyReports && f.ledger.saw(f.view, id, version, fault == nil) && listing {
 		f.listed = append(f.listed, id)
 	}
-	if err != nil {
-		f.report(Withheld{f.gvk, id.key.Namespace, id.key.Name, path, err})
+	if fault == nil {
+		return nil, true
 	}
-	return err == nil
+	f.report(Withheld{f.gvk, id.key.Namespace, id.key.Name, fault.Path, fault})
+	if f.standIns {
+		return standin.For(object, fault.Error()), false
+	}
+	return nil, f.onlyReports
+}
+
+// single is the step for a reply that is one object.
+func (f *filter) single() bool {
+	object := f.value()
+	if !f.isOwnVersion(jsonscan.String(object, "apiVersion")) || !f.setKind(jsonscan.String(object, "kind")) {
+		return false
+	}
+	standIn, ok := f.admit(object, false)
+	if !ok {
+		f.replace(len(object), standIn)
+	}
+	return !ok
 }
 
 // A listFilter drops items from a list. Each of its steps names the next.
@@ -177,12 +203,16 @@ func (l *listFilter) item() bool {
 	if size == 0 || l.goType == nil && !l.findKind(l.buf[l.pos-size:l.pos]) {
 		return false
 	}
-	if l.admit(l.buf[l.pos-size:l.pos], true) {
-		l.passed = true
+	switch standIn, ok := l.admit(l.buf[l.pos-size:l.pos], true); {
+	case ok:
 		l.pass()
-	} else {
+	case standIn != nil:
+		l.replace(size, standIn)
+	default:
 		l.drop()
+		return true
 	}
+	l.passed = true
 	return true
 }
 

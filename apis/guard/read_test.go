@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nilsafe/nilsafe/apis/guard"
+	"github.com/nilsafe/nilsafe/internal/standin"
 )
 
 const broken = `"every":"1d"`
@@ -122,6 +123,34 @@ func TestWatch(t *testing.T) {
 	}
 }
 
+func TestTransportReportsAndWithholdsNothing(t *testing.T) {
+	good, bad := lamp("good", 1, ""), lamp("bad", 2, broken)
+	standIn := string(standin.For([]byte(bad), "spec.every has a value that its Go type cannot decode"))
+	for path, form := range map[string]string{
+		collection:              list(3, "", "%[1]s", good, "%[1]s"),
+		collection + "?watch=1": event("ADDED", "%[1]s") + event("ADDED", good) + event("DELETED", "%[1]s"),
+	} {
+		for ctx, want := range map[context.Context]string{t.Context(): bad, standin.Ask(t.Context()): standIn} {
+			reports := ""
+			wrap := guard.Transport(newScheme(), func(w guard.Withheld) { reports += w.Err.Error() })
+			req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "https://127.0.0.1"+path, nil)
+			resp, err := wrap(roundTripper(func(*http.Request) (*http.Response, error) {
+				return reply(t, http.StatusOK, strings.NewReader(fmt.Sprintf(form, bad))), nil
+			})).RoundTrip(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got, err := io.ReadAll(resp.Body)
+			if resp.Body.Close(); err != nil || string(got) != fmt.Sprintf(form, want) {
+				t.Errorf("%s: got %s, %v", path, got, err)
+			}
+			if strings.Count(reports, "spec.every") != 2 || strings.Contains(reports, "1d") {
+				t.Errorf("%s: the reports are %q", path, reports)
+			}
+		}
+	}
+}
+
 func TestAReplyCutAtAnyByte(t *testing.T) {
 	good, bad := lamp("good", 1, ""), lamp("bad", 2, broken)
 	for path, text := range map[string]string{collection: list(3, "", good, bad, good), collection + "?watch=true": event("ADDED", good) + event("ADDED", bad)} {
@@ -198,7 +227,7 @@ func TestCompressionAndRaw(t *testing.T) {
 		zipped.Close()
 	}))
 	defer server.Close()
-	client := &http.Client{Transport: guard.Transport(newScheme(), nil)(server.Client().Transport)}
+	client := &http.Client{Transport: guard.New(newScheme(), nil).Wrap(server.Client().Transport)}
 	for _, tc := range []struct {
 		ctx          context.Context
 		accept, want string

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
 )
@@ -43,6 +44,11 @@ func (s *stream) Read(p []byte) (int, error) {
 
 func (s *stream) pass() { s.out, s.start = s.buf[s.start:s.pos], s.pos }
 func (s *stream) drop() { s.start = s.pos }
+
+// replace is pass, with other text in place of the last size bytes.
+func (s *stream) replace(size int, text []byte) {
+	s.out, s.start = slices.Concat(s.buf[s.start:s.pos-size], text), s.pos
+}
 
 // fill reads more, which invalidates earlier slices of the buffer. It returns
 // false if no more will come.

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/nilsafe/nilsafe/internal/standin"
 )
 
 type transport struct {
@@ -23,7 +25,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch to, ok := route(t.scheme, req.URL.Path); {
 	case ok && req.Method == http.MethodPut && to.name != "" && !to.watch:
 		return t.write(req, to)
-	case ok && req.Method == http.MethodGet && (to.name == "" || to.watch):
+	case ok && req.Method == http.MethodGet && (to.name == "" || to.watch || standin.Asked(req.Context())):
 		return t.read(req, to)
 	}
 	return t.next.RoundTrip(req)

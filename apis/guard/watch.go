@@ -6,7 +6,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/nilsafe/nilsafe/internal/decodable"
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
+	"github.com/nilsafe/nilsafe/internal/standin"
 )
 
 // A watchFilter drops events from a watch.
@@ -42,16 +44,12 @@ func (w *watchFilter) event() bool {
 		w.pos++
 	}
 
+	other, ok := []byte(nil), true // what the client gets in place of the object
 	switch eventType {
 	case watch.Added, watch.Modified:
-		if !w.admit(object, w.initial) {
-			w.drop()
-		}
+		other, ok = w.admit(object, w.initial)
 	case watch.Deleted:
-		if !w.deleted(object) {
-			w.drop()
-			return true
-		}
+		other, ok = w.deleted(object)
 	case watch.Bookmark:
 		if w.initial && jsonscan.String(object, "metadata", "annotations", metav1.InitialEventsAnnotationKey) == "true" {
 			_, version := w.identify(object)
@@ -59,28 +57,32 @@ func (w *watchFilter) event() bool {
 			w.initial, w.listed = false, nil
 		}
 	}
-	w.pass()
+	if ok {
+		w.pass()
+	} else if w.drop(); other != nil {
+		w.out = fmt.Appendf(nil, `{"type":%q,"object":%s}`+"\n", eventType, other)
+	}
 	return true
 }
 
-// deleted reports whether a DELETED event can pass as it is. If not, it sends one
-// with only the metadata in its place.
-func (w *watchFilter) deleted(object []byte) bool {
-	_, err := w.decodes(object)
-	if err == nil && w.ledger.isEmpty() {
-		return true
+// deleted is admit for a DELETED event, which passes with only its metadata if need be.
+func (w *watchFilter) deleted(object []byte) (bare []byte, ok bool) {
+	if w.onlyReports {
+		return w.admit(object, false)
+	}
+	ok = w.check(object) == nil
+	if ok && w.ledger.isEmpty() {
+		return nil, true
 	}
 	id, version := w.identify(object)
-	w.ledger.deleted(w.view, id, version, err == nil)
-	if err == nil {
-		return true
+	if w.ledger.deleted(w.view, id, version, ok); ok {
+		return nil, true
 	}
-	bare := fmt.Appendf(nil, `{"apiVersion":%s,"kind":%s,"metadata":%s}`,
-		jsonscan.Member(object, "apiVersion"), jsonscan.Member(object, "kind"), jsonscan.Member(object, "metadata"))
-	if path, err := decodes(bare, w.goType); err != nil {
-		w.report(Withheld{w.gvk, id.key.Namespace, id.key.Name, path, fmt.Errorf("its deletion is withheld too: %w", err)})
-	} else {
-		w.out = fmt.Appendf(nil, `{"type":"DELETED","object":%s}`+"\n", bare)
+	bare = standin.Bare(object)
+	if fault := decodable.Check(bare, w.goType); fault != nil {
+		err := fmt.Errorf("its deletion is withheld too: %w", fault)
+		w.report(Withheld{w.gvk, id.key.Namespace, id.key.Name, fault.Path, err})
+		return nil, false
 	}
-	return false
+	return bare, false
 }

@@ -2,27 +2,29 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	cbor "k8s.io/apimachinery/pkg/runtime/serializer/cbor/direct"
 
+	"github.com/nilsafe/nilsafe/internal/decodable"
 	"github.com/nilsafe/nilsafe/internal/jsonedit"
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
+	"github.com/nilsafe/nilsafe/internal/kinds"
 )
 
 // write sends the stored object with just the client's changes, in place of the
 // client's whole object.
 func (t *transport) write(req *http.Request, to target) (*http.Response, error) {
 	gv, encoding := to.resource.GroupVersion(), mediaType(req.Header)
-	customCBOR := encoding == runtime.ContentTypeCBOR && len(customKinds(t.scheme, gv)) > 0
+	customCBOR := encoding == runtime.ContentTypeCBOR && len(kinds.Custom(t.scheme, gv)) > 0
 	if req.Body == nil || !customCBOR && encoding != runtime.ContentTypeJSON && encoding != "" {
 		return t.next.RoundTrip(req)
 	}
@@ -60,59 +62,64 @@ func (t *transport) write(req *http.Request, to target) (*http.Response, error) 
 	}
 	merged, err := merge(stored, sent, kind, to)
 	if err != nil {
-		return nil, fmt.Errorf("guard: cannot tell what this update changes, since %s does not pass through %s: %w; patch the object, or replace it whole with guard.Raw",
-			to.name, kind, err)
+		return nil, fmt.Errorf("guard: this update of %s was not sent: %w (a patch, or an update under guard.Raw, "+
+			"is sent as it is)", to.name, err)
 	}
 	return t.send(req, merged)
 }
 
 func merge(stored, sent []byte, kind reflect.Type, to target) (merged []byte, err error) {
-	defer recoverAs(&err)
-	if merged, err = jsonedit.Replay(stored, sent, kind); err != nil {
-		return nil, err
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("the code of %s panicked", kind)
+		}
+		if err == nil {
+			return
+		}
+		// A decoder's own error may quote a value.
+		if fault := cmp.Or(decodable.Check(stored, kind), decodable.Check(sent, kind)); fault != nil {
+			err = fault
+		}
+	}()
+	if to.status {
+		return jsonedit.ReplayStatus(stored, sent, kind)
 	}
-	// A first status of nothing but zeros looks untouched, but the client asks for it.
-	if status := jsonscan.Member(sent, "status"); to.status && status != nil && jsonscan.Member(stored, "status") == nil {
-		merged = jsonedit.With(merged, "status", status)
-	}
-	return merged, nil
+	return jsonedit.Replay(stored, sent, kind)
 }
 
 // typeOfTyped returns the Go type that a body was encoded from, or nil if that is
 // none of the scheme's. TypeMeta declares kind before apiVersion, while an
-// unstructured object sorts its keys.
+// unstructured object sorts its keys. A type with its own encoder is known by
+// writing the very same text.
 func (t *transport) typeOfTyped(body []byte, gv schema.GroupVersion) reflect.Type {
-	kind := ""
-	for name, value := range jsonscan.Members(body) {
-		switch string(name) {
-		case "kind":
-			kind = jsonscan.String(value)
-		case "apiVersion":
-			if jsonscan.String(value) != gv.String() || !json.Valid(body) {
-				return nil
-			}
-			return goType(t.scheme, gv.WithKind(kind))
+	kind := kinds.GoType(t.scheme, gv.WithKind(jsonscan.String(body, "kind")))
+	if kind == nil || jsonscan.String(body, "apiVersion") != gv.String() || !json.Valid(body) {
+		return nil
+	}
+	for name := range jsonscan.Members(body) {
+		if string(name) == "kind" {
+			break
+		}
+		if string(name) == "apiVersion" && !isOwnEncoding(body, kind) {
+			return nil
 		}
 	}
-	return nil
+	return kind
+}
+
+func isOwnEncoding(body []byte, kind reflect.Type) bool {
+	if !jsonedit.EncodesItself(kind) || decodable.Check(body, kind) != nil {
+		return false
+	}
+	again, err := jsonedit.Reencode(body, kind)
+	return err == nil && bytes.Equal(again, bytes.TrimSpace(body))
 }
 
 func (t *transport) isOtherKindInCBOR(body []byte, gv schema.GroupVersion) bool {
 	var object map[string]any
 	err := cbor.Unmarshal(body, &object)
 	kind, _ := object["kind"].(string)
-	return err == nil && !slices.Contains(customKinds(t.scheme, gv), kind)
-}
-
-// customKinds returns the kinds of stored objects that the scheme has in a group
-// and version, unless they are built into Kubernetes.
-func customKinds(s *runtime.Scheme, gv schema.GroupVersion) []string {
-	return slices.DeleteFunc(storedKinds(s, gv), func(kind string) bool {
-		path := goType(s, gv.WithKind(kind)).PkgPath()
-		return slices.ContainsFunc([]string{"api", "apimachinery", "apiextensions-apiserver", "kube-aggregator"}, func(module string) bool {
-			return strings.HasPrefix(path, "k8s.io/"+module+"/")
-		})
-	})
+	return err == nil && !slices.Contains(kinds.Custom(t.scheme, gv), kind)
 }
 
 // getFor returns a GET of what put writes, by the same user.

@@ -13,6 +13,7 @@ import (
 	cbor "k8s.io/apimachinery/pkg/runtime/serializer/cbor/direct"
 
 	"github.com/nilsafe/nilsafe/apis/guard"
+	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
 var stored = lamp("x", 5, `"lit":false,"every":"120s","newer":"a"`)
@@ -42,7 +43,9 @@ func (e *exchange) run(ctx context.Context, t *testing.T) (status int, err error
 	req, _ := http.NewRequestWithContext(ctx, http.MethodPut, "https://127.0.0.1"+e.path, strings.NewReader(e.sent))
 	req.Body = newBody(t, req.Body)
 	req.Header = http.Header{"Content-Type": {e.contentType}, "Impersonate-User": {"u"}, "Accept": {"application/cbor"}}
-	resp, err := guard.Transport(newScheme(), nil)(roundTripper(func(got *http.Request) (*http.Response, error) {
+	scheme := newScheme()
+	scheme.AddKnownTypes(lamps, &Sorted{})
+	resp, err := guard.Transport(scheme, nil)(roundTripper(func(got *http.Request) (*http.Response, error) {
 		if got.Method == http.MethodGet {
 			if e.gets = append(e.gets, got); e.status == 0 {
 				return nil, io.ErrClosedPipe
@@ -119,8 +122,8 @@ func TestWritesThatPassOrFail(t *testing.T) {
 		"throttled":        {func(e *exchange) { e.status = http.StatusTooManyRequests }, 1, "Too Many Requests"},
 		"no connection":    {func(e *exchange) { e.status = 0 }, 1, io.ErrClosedPipe.Error()},
 		"half a reply":     {func(e *exchange) { e.stored = stored[:len(stored)-9] }, 1, "no object in JSON"},
-		"does not decode":  {func(e *exchange) { e.stored = lamp("x", 5, broken) }, 1, "guard.Raw"},
-		"a decoder panics": {func(e *exchange) { e.stored = lamp("x", 5, `"fuse":1`) }, 1, "blown"},
+		"does not decode":  {func(e *exchange) { e.stored = lamp("x", 5, broken) }, 1, "spec.every has a value"},
+		"a decoder panics": {func(e *exchange) { e.stored = lamp("x", 5, `"fuse":1`) }, 1, "spec.fuse has a value"},
 	} {
 		e := exchange{path: collection + "/x", contentType: "application/json", sent: edited(addFinalizer), status: http.StatusOK, stored: stored}
 		tc.change(&e)
@@ -138,5 +141,24 @@ func TestWritesThatPassOrFail(t *testing.T) {
 	e := exchange{path: collection + "/x", contentType: "application/json", sent: edited(addFinalizer)}
 	if _, err := e.run(guard.Raw(t.Context()), t); err != nil || !slices.Equal(e.received, []string{e.sent}) {
 		t.Errorf("with Raw: sent %q, %v", e.received, err)
+	}
+}
+
+// Sorted writes its keys as an unstructured object does.
+type Sorted struct{ Lamp }
+
+func (s Sorted) MarshalJSON() ([]byte, error) {
+	tree, err := jsontree.From(s.Lamp)
+	return []byte(jsontree.Text(tree)), err
+}
+
+func TestAKindWithItsOwnEncoderIsGuarded(t *testing.T) {
+	e := exchange{path: collection + "/x", contentType: "application/json", status: http.StatusOK}
+	e.stored = strings.Replace(stored, "Lamp", "Sorted", 1)
+	var obj Sorted
+	_ = json.Unmarshal([]byte(e.stored), &obj)
+	e.sent = jsontree.Text(obj)
+	if _, err := e.run(t.Context(), t); err != nil || !slices.Equal(e.received, []string{e.stored}) {
+		t.Errorf("sent %q, %v", e.received, err)
 	}
 }

@@ -18,10 +18,17 @@ import (
 // spec.ports[0].name. Want and Got are JSON, and Got is empty if the value is absent.
 type Change struct{ Path, Want, Got string }
 
-// String returns the change as a line for a log or an event.
+// String returns the change as a line for a log or an event. It leaves out the
+// values, which may be secret.
 func (c Change) String() string {
-	return fmt.Sprintf("%s: want %s, got %s", cmp.Or(c.Path, "."), c.Want, cmp.Or(c.Got, "nothing"))
+	if c.Got == "" {
+		return cmp.Or(c.Path, ".") + " is missing"
+	}
+	return cmp.Or(c.Path, ".") + " differs"
 }
+
+// MarshalText returns [Change.String], so that a structured log shows no value either.
+func (c Change) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // Drift returns the values of declared that observed does not have, in path
 // order. It ignores whatever is not declared, inside list items too, so the

@@ -9,6 +9,7 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
+	"github.com/nilsafe/nilsafe/internal/decodable"
 	"github.com/nilsafe/nilsafe/internal/jsonedit"
 	"github.com/nilsafe/nilsafe/internal/manifest"
 )
@@ -24,8 +25,9 @@ import (
 //
 // A list item keeps its unknown fields when it moves or changes. It is recognised
 // by the list keys that metadata.managedFields shows, by a patchMergeKey tag, by
-// its type if it is a condition, by its name, or else by its other values and its
-// position. An item that is in doubt loses them; it never gets those of another.
+// its type if it is a condition, by its name, by being unchanged, or by being the
+// only item edited, in place and in less than half of its values. If unknown fields
+// are at stake and none of these holds, Edit fails and names the path.
 func Edit[T any](raw []byte, edit func(*T) error) ([]byte, error) {
 	if edit == nil {
 		return nil, errors.New("the edit function is nil")
@@ -36,9 +38,8 @@ func Edit[T any](raw []byte, edit func(*T) error) ([]byte, error) {
 	}
 	var before, after T
 	for _, into := range []*T{&before, &after} {
-		duplicates, err := kjson.UnmarshalStrict(raw, into, kjson.DisallowDuplicateFields)
-		if err = errors.Join(append(duplicates, err)...); err != nil {
-			return nil, fmt.Errorf("decode %T: %w", before, err)
+		if err := decodeStrict(raw, into, kjson.DisallowDuplicateFields); err != nil {
+			return nil, err
 		}
 	}
 	if err := edit(&after); err != nil {
@@ -54,4 +55,18 @@ func Edit[T any](raw []byte, edit func(*T) error) ([]byte, error) {
 	var compact bytes.Buffer
 	err = json.Compact(&compact, out)
 	return compact.Bytes(), err
+}
+
+// decodeStrict returns errors that name paths, since a decoder's own may quote a value.
+func decodeStrict[T any](data []byte, into *T, checks ...kjson.StrictOption) error {
+	faults, err := kjson.UnmarshalStrict(data, into, checks...)
+	if err != nil && json.Valid(data) {
+		if fault := decodable.Check(data, reflect.TypeFor[T]()); fault != nil {
+			err = fault
+		}
+	}
+	if err = errors.Join(append(faults, err)...); err != nil {
+		return fmt.Errorf("decode %s: %w", reflect.TypeFor[T](), err)
+	}
+	return nil
 }

@@ -62,11 +62,12 @@ func TestEdit(t *testing.T) {
 			`{"spec":{"rules":[{"name":"b","weight":5,"u":2},{"name":"a","weight":1,"u":1}]}}`},
 		{"a new item inherits nothing", named, func(x *lossy) { x.Spec.Rules = append(x.Spec.Rules[1:], rule{Name: "c", Weight: 1}) },
 			`{"spec":{"rules":[{"name":"b","weight":1,"u":2},{"name":"c","weight":1}]}}`},
-		{"an item is renamed", named, func(x *lossy) { x.Spec.Rules[0].Name = "c" }, strings.Replace(named, `"a"`, `"c"`, 1)},
-		{"nameless items", nameless, func(x *lossy) { x.Spec.Rules = x.Spec.Rules[1:]; x.Spec.Rules[0].Weight = 1 + x.Spec.Rules[0].Weight },
-			`{"spec":{"rules":[{"host":"b","weight":3,"u":2}]}}`},
-		{"items that look alike", `{"spec":{"rules":[{"u":1},{"u":2}]}}`, func(x *lossy) { x.Spec.Rules[0].Weight = 1 },
-			`{"spec":{"rules":[{"u":1,"weight":1},{"u":2}]}}`},
+		{"another name is another item", named, func(x *lossy) { x.Spec.Rules[0].Name = "c" },
+			strings.Replace(named, `"a","weight":1,"u":1`, `"c","weight":1`, 1)},
+		{"nameless items", nameless, func(x *lossy) { x.Spec.Rules = x.Spec.Rules[1:] },
+			`{"spec":{"rules":[{"host":"b","weight":2,"u":2}]}}`},
+		{"items that look alike", `{"spec":{"rules":[{"host":"a","u":1},{"host":"a","u":2}]}}`, func(x *lossy) { x.Spec.Rules[0].Weight = 1 },
+			`{"spec":{"rules":[{"host":"a","u":1,"weight":1},{"host":"a","u":2}]}}`},
 	} {
 		got, err := overlay.Edit([]byte(tc.raw), func(x *lossy) error { tc.edit(x); return nil })
 		if err != nil || string(got) != tc.want {
@@ -107,6 +108,15 @@ func TestEditRefuses(t *testing.T) {
 	for _, raw := range []string{``, `{`, `{} {}`, `[]`, `{"on":1}`, `{"on":true,"on":false}`, strings.Repeat(`{"child":`, 20000)} {
 		if _, err := overlay.Edit([]byte(raw), func(*tree) error { return nil }); err == nil {
 			t.Errorf("%.30s: no error", raw)
+		}
+	}
+	for raw, want := range map[string]string{
+		`{"spec":{"rules":[{"host":"secret","u":1}]}}`: "spec.rules[0]: nobody can tell",
+		`{"spec":{"every":"secret"}}`:                  "spec.every has a value",
+	} {
+		_, err := overlay.Edit([]byte(raw), func(x *lossy) error { x.Spec.Rules[0].Host = "b"; return nil })
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v", raw, err)
 		}
 	}
 	failure := errors.New("no")

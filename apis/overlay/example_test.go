@@ -26,7 +26,7 @@ func Example() {
 	}
 	fmt.Println(*observed.EnableServiceLinks, observed.DNSPolicy)
 	// Output:
-	// [enableServiceLinks: want false, got true]
+	// [enableServiceLinks differs]
 	// false ClusterFirst
 }
 

@@ -123,5 +123,5 @@ func readPatch(data []byte) (*yaml.Node, error) {
 	case roots[0].Kind != yaml.MappingNode:
 		return nil, &manifest.Error{Line: roots[0].Line, Message: "the document is not a map of keys to values"}
 	}
-	return roots[0], nil
+	return roots[0], manifest.CheckSpaces(roots[0])
 }

@@ -140,3 +140,19 @@ func TestYAMLRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestNoBreakSpacesInAPatch(t *testing.T) {
+	target := []byte("tls:\n  verify: true\n")
+	for _, patch := range []string{
+		"tls:\n  verify:~false", "tls:\n~~verify: false", "tls:\n  verify: ~false", "tls:\n  verify: false~",
+		"tls:\n  verify: false~# why", "tls:\n  -~a", "tls: {a: b,~verify: false}", "tls:\n  a: b\n  verify:~false\n",
+	} {
+		got, err := overlay.YAML(target, []byte(strings.ReplaceAll(patch, "~", "\u00a0")))
+		if err == nil || !strings.Contains(err.Error(), "no-break space") {
+			t.Errorf("%q: got %q, %v", patch, got, err)
+		}
+	}
+	if _, err := overlay.YAML(target, []byte("a: 10\u00a0km\nb: ':\u00a0'")); err != nil {
+		t.Error(err)
+	}
+}

@@ -72,7 +72,7 @@ func (r replay) RoundTrip(req *http.Request) (*http.Response, error) {
 func replayingClient(tb testing.TB, guarded bool, r replay) *clientset.Clientset {
 	cfg := &rest.Config{Host: "http://127.0.0.1", Transport: r, QPS: -1}
 	if guarded {
-		cfg.Wrap(guard.Transport(scheme.Scheme, nil))
+		cfg.Wrap(guard.New(scheme.Scheme, nil).Wrap)
 	}
 	set, err := clientset.NewForConfig(cfg)
 	must(tb, err)

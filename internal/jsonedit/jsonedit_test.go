@@ -2,6 +2,7 @@ package jsonedit_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -44,7 +45,7 @@ func toJSON(t *testing.T, text string) []byte {
 }
 
 // bothWays makes an edit through Rewrite and through Replay, and returns the x of
-// each item of the result, with - for none.
+// each item of the result, with - for none. It returns ? if both refuse.
 func bothWays(t *testing.T, stored []byte, edit func(*document)) string {
 	t.Helper()
 	var before, after document
@@ -52,14 +53,13 @@ func bothWays(t *testing.T, stored []byte, edit func(*document)) string {
 		t.Fatalf("%s does not decode", stored)
 	}
 	edit(&after)
-	rewritten, err := jsonedit.Rewrite(stored, reflect.ValueOf(before), reflect.ValueOf(after))
-	if err != nil {
-		t.Fatal(err)
-	}
+	rewritten, errRewrite := jsonedit.Rewrite(stored, reflect.ValueOf(before), reflect.ValueOf(after))
 	sent, _ := json.Marshal(after)
 	replayed, err := jsonedit.Replay(stored, sent, reflect.TypeFor[document]())
-	if err != nil {
-		t.Fatal(err)
+	if unsure := new(jsonedit.UnsureError); errors.As(err, &unsure) && errors.As(errRewrite, &unsure) {
+		return "?"
+	} else if err != nil || errRewrite != nil {
+		t.Fatal(err, errRewrite)
 	}
 	var results [2]string
 	for i, out := range [][]byte{rewritten, replayed} {
@@ -93,25 +93,29 @@ func TestItemsKeepTheirOwnUnknownFields(t *testing.T) {
 			`[{type: A, status: "False", reason: Bad}, {type: B, status: "True", reason: OK}]`, "a-"},
 		{"a condition is replaced", `plain: [{type: A, status: "True", x: a}]`, `[{type: B, status: "True"}]`, "-"},
 		{"a lone item changes and another is appended", `plain: [{host: a, port: 1, weight: 1, x: a}]`,
-			`[{host: a, port: 2, weight: 2}, {host: b, port: 1, weight: 1}]`, "a-"},
-		{"its first field changes", `plain: [{host: a, port: 1, x: a}]`, `[{host: c, port: 1}, {host: b, port: 2}]`, "a-"},
-		{"another is put before it", `plain: [{host: a, port: 1, x: a}]`, `[{host: b, port: 3}, {host: a, port: 2}]`, "-a"},
+			`[{host: a, port: 2, weight: 2}, {host: b, port: 1, weight: 1}]`, "?"},
+		{"its first field changes", `plain: [{host: a, port: 1, x: a}]`, `[{host: c, port: 1}, {host: b, port: 2}]`, "?"},
+		{"another is put before it", `plain: [{host: a, port: 1, x: a}]`, `[{host: b, port: 3}, {host: a, port: 2}]`, "?"},
 		{"a merge key", `tagged: [{host: a, port: 1, x: a}, {host: b, port: 2, x: b}]`, `[{host: a, port: 2}, {host: b, port: 1}]`, "ba"},
 		{"a merge key changes", `tagged: [{host: a, port: 1, x: a}]`, `[{host: a, port: 2}]`, "-"},
 		{"a merge key beats the name", `tagged: [{name: a, port: 1, x: a}, {name: b, port: 2, x: b}]`, `[{name: b, port: 1}, {name: a, port: 2}]`, "ab"},
-		{"a merge key repeats", `tagged: [{type: tcp, port: 1, x: a}, {type: udp, port: 1, x: b}]`, `[{type: udp, port: 1, weight: 1}]`, "b"},
+		{"a merge key repeats", `tagged: [{type: tcp, port: 1, x: a}, {type: udp, port: 1, x: b}]`, `[{type: udp, port: 1, weight: 1}]`, "?"},
 		{"list keys", keyedByPortAndType + `plain: [{host: a, type: tcp, port: 1, x: a}, {host: b, type: udp, port: 1, x: b}]`,
 			`[{host: a, type: udp, port: 1, weight: 2}, {host: b, type: tcp, port: 1}]`, "ba"},
-		{"names repeat", `plain: [{name: a, port: 1, x: a}, {name: a, port: 2, x: b}]`, `[{name: a, port: 2, weight: 1}]`, "-"},
+		{"names repeat", `plain: [{name: a, port: 1, x: a}, {name: a, port: 2, x: b}]`, `[{name: a, port: 2, weight: 1}]`, "?"},
+		{"another name", `plain: [{name: ann, host: a, port: 1, x: a}]`, `[{name: bob, host: a, port: 1}]`, "-"},
+		{"edited in place", `plain: [{host: a, port: 1, weight: 1, x: a}]`, `[{host: a, port: 1, weight: 2}]`, "a"},
+		{"replaced, with nothing to lose", `plain: [{host: a}, {host: b, x: b}]`, `[{host: c}, {host: b}]`, "-b"},
+		{"replaced, with a zero to lose", `plain: [{host: a, weight: 0}]`, `[{host: c}]`, "?"},
 		{"a name alone changes", `plain: [{name: a, x: a}]`, `[{name: b}]`, "-"},
-		{"weights swap", `plain: [{host: a, weight: 9, x: a}, {host: b, weight: 1, x: b}]`, `[{host: a, weight: 1}, {host: b, weight: 9}]`, "ab"},
-		{"hosts swap, or all else does", `plain: [{host: a, weight: 9, x: a}, {host: b, weight: 1, x: b}]`, `[{host: b, weight: 9}, {host: a, weight: 1}]`, "--"},
-		{"a new item resembles one that went", `plain: [{host: a, port: 1, x: a}, {host: b, port: 2, x: b}]`, `[{host: b, port: 2}, {host: c, port: 1}]`, "b-"},
-		{"all is replaced", `plain: [{host: a, port: 1, x: a}]`, `[{host: b, port: 2}]`, "-"},
-		{"the only field changes", `plain: [{port: 1, x: a}, {port: 2, x: b}]`, `[{port: 3}, {port: 4}]`, "ab"},
-		{"one becomes like the other", `plain: [{port: 1, x: a}, {port: 2, x: b}]`, `[{port: 2}, {port: 2}]`, "ab"},
-		{"one of two that look alike goes", `plain: [{x: a}, {x: b}]`, `[{}]`, "-"},
-		{"and the list keeps its length", `plain: [{x: a}, {x: b}, {port: 1, x: c}]`, `[{}, {port: 1}, {port: 2}]`, "-c-"},
+		{"weights swap", `plain: [{host: a, weight: 9, x: a}, {host: b, weight: 1, x: b}]`, `[{host: a, weight: 1}, {host: b, weight: 9}]`, "?"},
+		{"hosts swap, or all else does", `plain: [{host: a, weight: 9, x: a}, {host: b, weight: 1, x: b}]`, `[{host: b, weight: 9}, {host: a, weight: 1}]`, "?"},
+		{"a new item resembles one that went", `plain: [{host: a, port: 1, x: a}, {host: b, port: 2, x: b}]`, `[{host: b, port: 2}, {host: c, port: 1}]`, "?"},
+		{"all is replaced", `plain: [{host: a, port: 1, x: a}]`, `[{host: b, port: 2}]`, "?"},
+		{"the only field changes", `plain: [{port: 1, x: a}, {port: 2, x: b}]`, `[{port: 3}, {port: 4}]`, "?"},
+		{"one becomes like the other", `plain: [{port: 1, x: a}, {port: 2, x: b}]`, `[{port: 2}, {port: 2}]`, "?"},
+		{"one of two that look alike goes", `plain: [{x: a}, {x: b}]`, `[{}]`, "?"},
+		{"and the list keeps its length", `plain: [{x: a}, {x: b}, {port: 1, x: c}]`, `[{}, {port: 1}, {port: 2}]`, "?"},
 		{"one of two that are alike goes", `plain: [{x: a}, {x: a}]`, `[{}]`, "a"},
 		{"two that look alike move", `plain: [{x: a}, {x: b}]`, `[{port: 1}, {}, {}]`, "-ab"},
 	} {
@@ -134,13 +138,12 @@ func TestItemsKeepTheirOwnUnknownFields(t *testing.T) {
 }
 
 // Items are shuffled, dropped, added and edited, all but the field that identifies
-// them. With a key each keeps its own; without one it may lose them, but no more.
+// them. With a key each keeps its own; without one the edit may be refused.
 func TestRandomEditsMoveNothing(t *testing.T) {
 	for _, shape := range []struct {
 		list, identity string
 		keyed          bool
 	}{{"plain", `"name":"n%d"`, true}, {"tagged", `"port":1%d`, true}, {"plain", `"type":"t%d","status":"True"`, true}, {"plain", `"host":"h%d"`, false}} {
-		kept, all := 0, 0
 		for seed := range uint64(400) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			text := func(id int) string {
@@ -175,21 +178,13 @@ func TestRandomEditsMoveNothing(t *testing.T) {
 					t.Fatal(err)
 				}
 			})
-			for i, id := range ids {
-				own := id < size && got[i] == byte('a'+id)
-				if !own && (got[i] != '-' || shape.keyed && id < size) {
-					t.Fatalf("%s, seed %d: %v became the items %v, with the unknown fields %s", shape.identity, seed, stored, ids, got)
-				}
-				if id < size {
-					all++
-				}
-				if own {
-					kept++
-				}
+			want := ""
+			for _, id := range ids {
+				want += string(("abcde"[:size] + "-")[id])
 			}
-		}
-		if 4*kept < 3*all {
-			t.Errorf("%s: only %d of %d items kept their unknown fields", shape.identity, kept, all)
+			if got != want && (got != "?" || shape.keyed) {
+				t.Fatalf("%s, seed %d: %v became the items %v, with the unknown fields %s", shape.identity, seed, stored, ids, got)
+			}
 		}
 	}
 }
@@ -241,6 +236,34 @@ func TestReplay(t *testing.T) {
 	} {
 		if got, err := jsonedit.Replay([]byte(tc.stored), []byte(tc.sent), reflect.TypeFor[kind]()); err != nil || string(got) != tc.want {
 			t.Errorf("%s:\n got %s, %v\nwant %s", tc.name, got, err, tc.want)
+		}
+	}
+}
+
+func TestReplayStatus(t *testing.T) {
+	type counts struct {
+		Host  string `json:"host,omitempty"`
+		Ready int    `json:"ready"`
+	}
+	type kind struct {
+		Spec   counts `json:"spec"`
+		Status struct {
+			counts
+			Zones []counts `json:"zones,omitempty"`
+		} `json:"status"`
+	}
+	for _, tc := range []struct{ stored, sent, want string }{
+		{`{"x":1}`, `{"ready":0}`, `{"x":1,"ready":0}`},
+		{`null`, `{"ready":0}`, `{"ready":0}`},
+		{`{"zones":[{"host":"a","x":1}]}`, `{"ready":0,"zones":[{"host":"a","ready":0}]}`,
+			`{"zones":[{"host":"a","x":1,"ready":0}],"ready":0}`},
+		{`{"zones":[{"host":"a","x":1}]}`, `{"ready":0,"zones":[{"host":"b","ready":0}]}`,
+			`{"zones":[{"host":"b","ready":0}],"ready":0}`},
+	} {
+		stored, sent := `{"spec":{},"status":`+tc.stored+`}`, `{"spec":{"ready":0},"status":`+tc.sent+`}`
+		got, err := jsonedit.ReplayStatus([]byte(stored), []byte(sent), reflect.TypeFor[kind]())
+		if want := `{"spec":{},"status":` + tc.want + `}`; err != nil || string(got) != want {
+			t.Errorf("got %s, %v\nwant %s", got, err, want)
 		}
 	}
 }

@@ -7,10 +7,12 @@ import (
 
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
+	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
 // A place is what is declared about one value of a document.
 type place struct {
+	path     jsontree.Path
 	goType   reflect.Type // without pointers; nil if unknown
 	mergeKey string       // from the field's patchMergeKey tag
 	managed  *managed     // may be nil
@@ -70,6 +72,7 @@ func pointedTo(t reflect.Type) reflect.Type {
 func (p place) is(kind reflect.Kind) bool { return p.goType != nil && p.goType.Kind() == kind }
 
 func (p place) member(name string) (m place) {
+	m.path = p.path.With(jsontree.Field(name))
 	if p.managed != nil {
 		m.managed = p.managed.members[name]
 	}
@@ -83,7 +86,8 @@ func (p place) member(name string) (m place) {
 	return m
 }
 
-func (p place) item() (item place) {
+func (p place) item(i int) (item place) {
+	item.path = p.path.With(jsontree.Index(i))
 	if p.managed != nil {
 		item.managed = p.managed.items
 	}

@@ -19,25 +19,41 @@ import (
 // Replay returns stored with the changes of a client that decoded it into a t,
 // edited that, and encoded it as sent. What the client no longer sends is removed.
 // A changed value that stored lacks is taken whole from sent.
+//
+// It fails with an [UnsureError] rather than lose or move what t lacks in a list item.
 func Replay(stored, sent []byte, t reflect.Type) ([]byte, error) {
-	base, err := reencode(stored, t)
+	return replay(stored, sent, t, false)
+}
+
+// ReplayStatus is [Replay] for a write to the status, which is the client's own.
+// It keeps each zero that was sent there, and takes an item in doubt for new.
+func ReplayStatus(stored, sent []byte, t reflect.Type) ([]byte, error) {
+	return replay(stored, sent, t, true)
+}
+
+func replay(stored, sent []byte, t reflect.Type, status bool) ([]byte, error) {
+	base, err := Reencode(stored, t)
 	if err != nil {
 		return nil, err
 	}
-	want, err := reencode(sent, t)
+	want, err := Reencode(sent, t)
 	if err != nil {
 		return nil, err
 	}
 	root := rootOf(stored, t)
-	out := replayer{}.value(stored, base, sent, root)
-	if got, err := reencode(out, t); err != nil || !equal(got, want) {
+	out, err := replayer{status: status}.value(stored, base, sent, root)
+	if err != nil {
+		return nil, err
+	}
+	if got, err := Reencode(out, t); err != nil || !equal(got, want) {
 		// Some type's decoder reads its parts otherwise than its encoder writes them.
-		out = replayer{wholeIfSelfCoded: true}.value(stored, base, sent, root)
+		return replayer{status: status, wholeIfSelfCoded: true}.value(stored, base, sent, root)
 	}
 	return out, nil
 }
 
-func reencode(text []byte, t reflect.Type) ([]byte, error) {
+// Reencode returns what a t encodes after it has decoded text.
+func Reencode(text []byte, t reflect.Type) ([]byte, error) {
 	v := reflect.New(t).Interface()
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(text, v); err != nil {
 		return nil, err
@@ -45,13 +61,17 @@ func reencode(text []byte, t reflect.Type) ([]byte, error) {
 	return json.Marshal(v)
 }
 
-type replayer struct{ wholeIfSelfCoded bool }
+type replayer struct{ status, wholeIfSelfCoded bool }
 
 // value returns stored, which the Go type encodes as base, changed as base was to
 // give sent. Stored and base are nil where they lack the value.
-func (r replayer) value(stored, base, sent []byte, at place) []byte {
-	if bytes.Equal(base, sent) {
-		return stored
+func (r replayer) value(stored, base, sent []byte, at place) ([]byte, error) {
+	keepZeros := r.status && (len(at.path) == 0 || at.path[0].Name == "status")
+	switch {
+	case keepZeros && (stored == nil || string(stored) == "null"):
+		return sent, nil
+	case !keepZeros && bytes.Equal(base, sent):
+		return stored, nil
 	}
 	// A list with its own encoding may have its items in another order than stored.
 	whole := (r.wholeIfSelfCoded || at.is(reflect.Slice)) && at.goType != nil && CodesItself(at.goType)
@@ -63,12 +83,12 @@ func (r replayer) value(stored, base, sent []byte, at place) []byte {
 		return r.list(stored, base, sent, at)
 	}
 	if equal(base, sent) {
-		return stored
+		return stored, nil
 	}
-	return sent
+	return sent, nil
 }
 
-func (r replayer) object(stored, base, sent []byte, at place) []byte {
+func (r replayer) object(stored, base, sent []byte, at place) ([]byte, error) {
 	out, old, now := parseObject(stored), parseObject(base), parseObject(sent)
 	for _, name := range old.names {
 		if now.values[name] == nil {
@@ -76,24 +96,38 @@ func (r replayer) object(stored, base, sent []byte, at place) []byte {
 		}
 	}
 	for _, name := range now.names {
-		if value := r.value(out.values[name], old.values[name], now.values[name], at.member(name)); value != nil {
+		value, err := r.value(out.values[name], old.values[name], now.values[name], at.member(name))
+		if err != nil {
+			return nil, err
+		}
+		if value != nil {
 			out.set(name, value)
 		}
 	}
-	return out.encode()
+	return out.encode(), nil
 }
 
-func (r replayer) list(stored, base, sent []byte, at place) []byte {
+func (r replayer) list(stored, base, sent []byte, at place) ([]byte, error) {
 	items, old, now := jsonscan.Items(stored), jsonscan.Items(base), jsonscan.Items(sent)
 	if len(items) != len(old) {
-		return sent
+		if equal(base, sent) {
+			return stored, nil
+		}
+		return sent, nil
 	}
-	for i, origin := range align(items, old, now, at.listKeys()) {
-		if origin >= 0 {
-			now[i] = r.value(items[origin], old[origin], now[i], at.item())
+	origins, err := align(items, old, now, at)
+	if err != nil && !r.status {
+		return nil, err
+	}
+	for i, origin := range origins {
+		if origin < 0 {
+			continue
+		}
+		if now[i], err = r.value(items[origin], old[origin], now[i], at.item(i)); err != nil {
+			return nil, err
 		}
 	}
-	return encodeList(now)
+	return encodeList(now), nil
 }
 
 // With returns a JSON object with one member set.
@@ -109,8 +143,11 @@ func EncodesItself(t reflect.Type) bool {
 	return p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]())
 }
 
-// CodesItself reports whether a type has its own encoder or its own decoder.
-func CodesItself(t reflect.Type) bool {
+// DecodesItself reports whether a type has its own decoder.
+func DecodesItself(t reflect.Type) bool {
 	p := reflect.PointerTo(t)
-	return EncodesItself(t) || p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	return p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
+
+// CodesItself reports whether a type has its own encoder or its own decoder.
+func CodesItself(t reflect.Type) bool { return EncodesItself(t) || DecodesItself(t) }

@@ -69,7 +69,10 @@ func rewriteEncoded(raw []byte, before, after reflect.Value, at place) ([]byte, 
 		return now, err
 	}
 	old, err := encode(before)
-	return replayer{}.value(raw, old, now, at), err
+	if err != nil {
+		return nil, err
+	}
+	return replayer{}.value(raw, old, now, at)
 }
 
 // encode goes through a pointer, which has all the methods of v.
@@ -179,12 +182,16 @@ func rewriteList(raw []byte, before, after reflect.Value, at place) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
+	origins, err := align(items, jsonscan.Items(old), jsonscan.Items(now), at)
+	if err != nil {
+		return nil, err
+	}
 	out := make([][]byte, after.Len())
-	for i, origin := range align(items, jsonscan.Items(old), jsonscan.Items(now), at.listKeys()) {
+	for i, origin := range origins {
 		if origin < 0 {
-			out[i], err = rewrite(nil, reflect.Value{}, after.Index(i), at.item())
+			out[i], err = rewrite(nil, reflect.Value{}, after.Index(i), at.item(i))
 		} else {
-			out[i], err = rewrite(items[origin], before.Index(origin), after.Index(i), at.item())
+			out[i], err = rewrite(items[origin], before.Index(origin), after.Index(i), at.item(i))
 		}
 		if err != nil {
 			return nil, err

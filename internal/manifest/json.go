@@ -80,7 +80,7 @@ func ScalarJSON(n *yaml.Node) (string, error) {
 		}
 		var v any
 		if err := n.Decode(&v); err != nil {
-			return "", errorAt(n.Line, "%q is not a valid %s", n.Value, tag)
+			return "", errorAt(n.Line, "the value is not a valid %s", tag)
 		}
 		text, err := json.Marshal(v)
 		if err != nil {

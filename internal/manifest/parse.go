@@ -60,6 +60,9 @@ func syntaxError(text []byte, err error) error {
 	} else if strings.HasSuffix(message, "cannot start any token") {
 		message += "; indent with spaces, not tabs, and quote text that starts with `, @ or %"
 	}
+	if hint := falseSpaceIn(text); hint != "" {
+		message += "; note that " + hint
+	}
 	if line == 0 && offset >= 0 {
 		line = 1 + bytes.Count(text[:offset], newline)
 	}

@@ -1,12 +1,11 @@
 // Package canary is an example controller that holds Canaries to a template.
 // It undoes a manual change to any value that the template declares, zeros
-// included, and leaves the rest of each Canary alone. It runs behind the guard, so
+// included, and leaves the rest of each Canary alone. Under operator.NewManager,
 // a Canary that does not decode stops no other, and is not taken for deleted.
 package canary
 
 import (
 	"context"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
-	"github.com/nilsafe/nilsafe/apis/guard"
 	"github.com/nilsafe/nilsafe/apis/overlay"
 )
 
@@ -37,8 +35,6 @@ type Reconciler struct {
 	Client   client.Client
 	Template *v1beta1.CanarySpec
 	Method   Method
-	// Guard is that of the client, if it has one.
-	Guard *guard.Guard
 	// CleanUp, if set, frees what a deleted Canary held outside the cluster.
 	CleanUp func(context.Context, client.ObjectKey) error
 }
@@ -51,13 +47,10 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 // Reconcile writes only if a declared value is not in effect.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	var canary v1beta1.Canary
-	if err := r.Client.Get(ctx, req.NamespacedName, &canary); apierrors.IsNotFound(err) {
-		return r.notFound(ctx, req.NamespacedName)
+	if err := r.Client.Get(ctx, req.NamespacedName, &canary); apierrors.IsNotFound(err) && r.CleanUp != nil {
+		return reconcile.Result{}, r.CleanUp(ctx, req.NamespacedName)
 	} else if err != nil {
-		return reconcile.Result{}, err
-	}
-	if r.Guard != nil && r.Guard.Withholds(&canary, req.NamespacedName) {
-		return reconcile.Result{}, nil // the cache is stale; a fix will bring an event
+		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	drift, err := overlay.Drift(r.Template, &canary.Spec)
 	if err != nil || len(drift) == 0 {
@@ -75,18 +68,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, r.Client.Patch(ctx, &canary, client.MergeFrom(before))
 	}
 	return reconcile.Result{}, r.Client.Update(ctx, &canary)
-}
-
-// notFound cleans up, unless the cache may lack the Canary only because of the guard.
-func (r *Reconciler) notFound(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	if r.Guard != nil && r.Guard.MayHide(&v1beta1.Canary{}, key) {
-		// An informer sends no event when an object that it lacks is deleted.
-		return reconcile.Result{RequeueAfter: time.Minute}, nil
-	}
-	if r.CleanUp == nil {
-		return reconcile.Result{}, nil
-	}
-	return reconcile.Result{}, r.CleanUp(ctx, key)
 }
 
 // apply sends the template alone. A Canary writes nothing that is unset, so it

@@ -11,13 +11,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/nilsafe/nilsafe/apis/operator"
 )
 
 // RunManager runs a manager with the scheme of c until the test ends. Its
 // controllers are added by setup.
 func (s *Server) RunManager(tb testing.TB, c client.Client, setup func(manager.Manager) error) {
 	tb.Helper()
-	mgr, err := manager.New(s.Config, s.ManagerOptions(c.Scheme()))
+	mgr, err := operator.NewManager(s.Config, s.ManagerOptions(c.Scheme()))
 	if err == nil {
 		err = setup(mgr)
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -255,10 +253,6 @@ func TestInstalledWithoutRoles(t *testing.T) {
 			t.Error("the server kept the field")
 		}
 		waitForSkews(t, cfg, scheme, "not-in-crd Canary spec.suspend")
-		_, err := canary.NewManager(ctx, cfg, server.ManagerOptions(scheme), &canary.Reconciler{})
-		if err == nil || !strings.Contains(err.Error(), "lacks spec.suspend") || !strings.Contains(err.Error(), "kubectl apply") {
-			t.Errorf("the example controller starts with %v", err)
-		}
 
 		// Flagger's own types also have fields that none of its CRDs has.
 		httpClient, err := rest.HTTPClientFor(cfg)
@@ -286,64 +280,54 @@ func TestInstalledOnBuiltInKinds(t *testing.T) {
 
 func TestAWithheldCanaryIsNotCleanedUp(t *testing.T) {
 	installNewerFlagger(t)
+	obj := createCanary(t, server.Namespace(t), "shop")
+	patchObject(t, obj, breakCanary)
+	var cleaned journal
+	r := &canary.Reconciler{Template: &v1beta1.CanarySpec{}, Method: canary.Update}
+	r.CleanUp = func(_ context.Context, key client.ObjectKey) error { cleaned.add(key); return nil }
+	server.RunManager(t, server.NewClient(t, v1beta1.AddToScheme), func(mgr manager.Manager) error {
+		r.Client = mgr.GetClient()
+		return r.Setup(mgr)
+	})
+	testserver.Eventually(t, func() error {
+		if must(t, server.Client.Delete(t.Context(), createCanary(t, obj.GetNamespace(), "other"))); !cleaned.has("other") {
+			return errors.New("the controller does not run yet")
+		}
+		_, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
+		if !errors.Is(err, guard.ErrWithheld) || cleaned.has("shop") {
+			return fmt.Errorf("got %w, and cleaned up %q", err, cleaned.lines)
+		}
+		return nil
+	})
+	must(t, server.Client.Delete(t.Context(), obj))
+	cleaned.waitFor(t, "shop")
+}
+
+func TestMayHideFollowsAnInformer(t *testing.T) {
+	installNewerFlagger(t)
 	namespace, scheme := server.Namespace(t), schemeOf(t, v1beta1.AddToScheme)
 	obj := createCanary(t, namespace, "shop")
 	key := client.ObjectKeyFromObject(obj)
-	var cleanUps atomic.Int32
-	r := &canary.Reconciler{Template: &v1beta1.CanarySpec{}, Method: canary.Update}
-	r.CleanUp = func(context.Context, client.ObjectKey) error { cleanUps.Add(1); return nil }
 	cfg, wire := newWire(t, nil)
-	var mgr manager.Manager
-	testserver.Eventually(t, func() (err error) {
-		mgr, err = canary.NewManager(t.Context(), cfg, server.ManagerOptions(scheme), r)
-		return err
-	})
-	testserver.Run(t, mgr)
-	waitUntil := func(what string, done func() bool) {
+	g := guard.New(scheme, nil)
+	cfg.Wrap(g.Wrap)
+	c := startManager(t, cfg, scheme, namespace)
+	stateIs := func(want string) {
 		t.Helper()
 		testserver.Eventually(t, func() error {
-			if !done() {
-				return errors.New("waiting until " + what)
+			if got := fmt.Sprint(g.Withholds(&v1beta1.Canary{}, key), g.MayHide(&v1beta1.Canary{}, key)); got != want {
+				return fmt.Errorf("Withholds and MayHide are %s", got)
 			}
 			return nil
 		})
 	}
-	cached := func() bool { return r.Client.Get(t.Context(), key, &v1beta1.Canary{}) == nil }
-	reconcileWith := func(r canary.Reconciler) reconcile.Result {
-		result, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: key})
-		must(t, err)
-		return result
-	}
-
-	waitUntil("it is cached", cached)
+	listsOnly(t, c.list, "shop")
 	patchObject(t, obj, breakCanary)
-	waitUntil("it is withheld", func() bool { return r.Guard.Withholds(&v1beta1.Canary{}, key) })
+	stateIs("true true")
 	wire.endWatches(t, expired)
-	waitUntil("a relist drops it", func() bool { return !cached() })
-	if result := reconcileWith(*r); cleanUps.Load() != 0 || result.RequeueAfter == 0 {
-		t.Fatalf("%d clean-ups, and the result %+v", cleanUps.Load(), result)
-	}
-	destroyed, careless := false, *r
-	careless.Guard, careless.CleanUp = nil, func(context.Context, client.ObjectKey) error { destroyed = true; return nil }
-	if reconcileWith(careless); !destroyed {
-		t.Error("a controller that does not ask should have cleaned up")
-	}
-
-	// A direct list learns of the fix while the cache still lacks the Canary.
-	wire.paused.Lock()
-	resume := sync.OnceFunc(wire.paused.Unlock)
-	defer resume()
+	listsOnly(t, c.list, "")
 	patchObject(t, obj, fixCanary)
-	direct := rest.CopyConfig(server.Config)
-	direct.Wrap(r.Guard.Wrap)
-	must(t, clientFor(t, direct, scheme).List(t.Context(), &v1beta1.CanaryList{}))
-	if reconcileWith(*r); cleanUps.Load() != 0 || cached() || r.Guard.Withholds(&v1beta1.Canary{}, key) {
-		t.Fatalf("after the fix: %d clean-ups, cached: %t", cleanUps.Load(), cached())
-	}
-
-	// It is deleted, and only the next list shows that.
+	stateIs("false true")
 	must(t, server.Client.Delete(t.Context(), obj))
-	wire.endWatches(t, expired)
-	resume()
-	waitUntil("it is cleaned up", func() bool { reconcileWith(*r); return cleanUps.Load() > 0 })
+	stateIs("false false")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,6 +52,11 @@ spec:
               every: {type: string}
               fuse: {type: string}
               newer: {type: string}
+              keys:
+                type: array
+                items:
+                  type: object
+                  properties: {name: {type: string}, room: {type: string}, admin: {type: boolean}}
               bulbs:
                 type: array
                 x-kubernetes-list-type: map
@@ -64,7 +70,7 @@ spec:
             required: [phase, replicas]
             properties: {phase: {type: string}, replicas: {type: integer}, newer: {type: string}}`
 
-// Lamp omits false, respells durations, and lacks the fields named newer.
+// Lamp omits false, respells durations, and lacks admin and the fields named newer.
 type Lamp struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -76,6 +82,10 @@ type Lamp struct {
 			Colour string `json:"colour"`
 			Socket int    `json:"socket"`
 		} `json:"bulbs,omitempty"`
+		Keys []struct {
+			Name string `json:"name,omitempty"`
+			Room string `json:"room"`
+		} `json:"keys,omitempty"`
 	} `json:"spec"`
 	Status struct {
 		Phase    string `json:"phase"`
@@ -163,7 +173,7 @@ func TestGuardedWrites(t *testing.T) {
 	})
 	run("the one line of the manual", func(t *testing.T, l lamps) {
 		cfg, scheme, log := rest.CopyConfig(server.Config), l.Scheme(), logr.Discard()
-		cfg.Wrap(guard.Transport(scheme, func(w guard.Withheld) { log.Error(w.Err, "withheld", "name", w.Name) }))
+		cfg.Wrap(guard.Transport(scheme, func(w guard.Withheld) { log.Error(w.Err, "undecodable", "name", w.Name) }))
 		must(t, clientFor(t, cfg, scheme).Update(t.Context(), l.typed(lampSpec)))
 		wantTree(t, l.stored().Object["spec"], lampSpec)
 		l.create("a", lampSpec)
@@ -182,6 +192,21 @@ func TestGuardedWrites(t *testing.T) {
 		lamp.Spec.Bulbs[0].Socket, lamp.Spec.Bulbs[1].Socket = 2, 1
 		must(t, l.Update(t.Context(), lamp))
 		wantTree(t, l.stored().Object["spec"], `{lit: true, bulbs: [{colour: red, socket: 2, newer: b}, {colour: blue, socket: 1, newer: a}]}`)
+	})
+	run("another name inherits nothing", func(t *testing.T, l lamps) {
+		lamp := l.typed(`{keys: [{name: ann, room: hall, admin: true}]}`)
+		lamp.Spec.Keys[0].Name = "bob"
+		must(t, l.Update(t.Context(), lamp))
+		wantTree(t, l.stored().Object["spec"], `{lit: true, keys: [{name: bob, room: hall}]}`)
+	})
+	run("an item in doubt changes nothing", func(t *testing.T, l lamps) {
+		lamp := l.typed(`{keys: [{room: hall, admin: true}]}`)
+		lamp.Spec.Keys[0].Room = "attic"
+		err := l.Update(t.Context(), lamp)
+		if err == nil || !strings.Contains(err.Error(), "spec.keys[0]") || strings.Contains(err.Error(), "attic") {
+			t.Errorf("got %v", err)
+		}
+		wantTree(t, l.stored().Object["spec"], `{lit: true, keys: [{room: hall, admin: true}]}`)
 	})
 	run("status", func(t *testing.T, l lamps) {
 		lamp := l.typed(lampSpec)
@@ -305,6 +330,22 @@ func nextEvents(w watch.Interface, n int) string {
 		}
 	}
 	return strings.Join(events, ", ")
+}
+
+func TestAStatusKeepsARequiredZero(t *testing.T) {
+	server.InstallCRDs(t, []byte(lampCRD), func(crd *apiextensionsv1.CustomResourceDefinition) {
+		schema := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		status := schema.Properties["status"]
+		status.Required = nil
+		status.XValidations = apiextensionsv1.ValidationRules{{Rule: "self.phase == 'New' || has(self.replicas)"}}
+		schema.Properties["status"] = status
+	})
+	l := newLamps(t)
+	lamp := l.typed(lampSpec)
+	must(t, l.Status().Patch(t.Context(), lamp, mergePatch(`{"status":{"phase":"New","newer":"a"}}`)))
+	lamp.Status.Phase = "Dark"
+	must(t, l.Status().Update(t.Context(), lamp))
+	wantTree(t, l.stored().Object["status"], `{phase: Dark, replicas: 0, newer: a}`)
 }
 
 func TestGuardedReads(t *testing.T) {

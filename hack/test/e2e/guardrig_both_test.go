@@ -125,11 +125,11 @@ func newWire(t *testing.T, scheme *runtime.Scheme) (*rest.Config, *wire) {
 	cfg.DisableCompression = false
 	cfg.Wrap(w.wrap)
 	if scheme != nil {
-		cfg.Wrap(guard.Transport(scheme, func(withheld guard.Withheld) {
+		cfg.Wrap(guard.New(scheme, func(withheld guard.Withheld) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.reports = append(w.reports, withheld.Name+" "+withheld.Path)
-		}))
+		}).Wrap)
 	}
 	t.Cleanup(func() {
 		testserver.Eventually(t, func() error {

@@ -1,4 +1,4 @@
-package guard
+package decodable
 
 import (
 	"encoding/json"
@@ -90,7 +90,7 @@ func TestTheCheckAgreesWithTheDecoder(t *testing.T) {
 func FuzzCheck(f *testing.F) {
 	f.Add([]byte(`{"metadata":{"labels":{"a":"b"},"creationTimestamp":null},"spec":{"containers":[{"ports":[{"hostPort":1}],"resources":{"limits":{"cpu":"1"}}}]}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if _, _ = decodes(text, reflect.TypeFor[corev1.Pod]()); json.Valid(text) {
+		if _ = Check(text, reflect.TypeFor[corev1.Pod]()); json.Valid(text) {
 			agreesWithTheDecoder(t, text, reflect.TypeFor[corev1.Pod]())
 		}
 	})

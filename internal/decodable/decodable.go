@@ -1,7 +1,8 @@
-package guard
+// Package decodable tells whether JSON decodes into a Go type, and where it does not.
+package decodable
 
 import (
-	"encoding"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -14,27 +15,42 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/nilsafe/nilsafe/internal/jsonedit"
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsonscan"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
-// decodes returns the error with which a client would fail to decode valid JSON
-// into a t, and the path of the value at fault.
+// An Error is a value that its Go type cannot decode. Its text leaves out the
+// decoder's own, which may quote the value.
+type Error struct {
+	// Path is empty where the type's own decoder refuses the object as a whole.
+	Path  string
+	Cause error
+}
+
+func (e *Error) Error() string {
+	return cmp.Or(e.Path, "the object") + " has a value that its Go type cannot decode"
+}
+
+func (e *Error) Unwrap() error { return e.Cause }
+
+// Check returns nil if a client would decode the valid JSON into a t.
 //
 // Decoding every object twice would cost too much, so a check walks the text beside
 // the type and builds nothing. It hands all but the plain cases to the decoder,
 // which also has the last word on an object that fails.
-func decodes(object []byte, t reflect.Type) (path string, err error) {
+func Check(object []byte, t reflect.Type) *Error {
 	w := walk{Cursor: jsonscan.At(object)}
 	if checkOf(t)(&w) {
-		return "", nil
+		return nil
 	}
-	if err = decode(object, t); err == nil {
-		return "", nil
+	err := decode(object, t)
+	if err == nil {
+		return nil
 	}
 	slices.Reverse(w.fault)
-	return w.fault.String(), err
+	return &Error{w.fault.String(), err}
 }
 
 func decode(text []byte, t reflect.Type) (err error) {
@@ -81,14 +97,6 @@ func (c compiler) check(t reflect.Type) check {
 	return *c[t]
 }
 
-func implements[I any](t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
-}
-
-func decodesItself(t reflect.Type) bool {
-	return implements[json.Unmarshaler](t) || implements[encoding.TextUnmarshaler](t)
-}
-
 func (c compiler) compile(t reflect.Type) check {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[metav1.FieldsV1](), t == reflect.TypeFor[runtime.RawExtension](): // they only copy
@@ -98,14 +106,14 @@ func (c compiler) compile(t reflect.Type) check {
 			_, err := time.Parse(time.RFC3339, string(jsonscan.Unquote(w.Value())))
 			return err == nil
 		})
-	case implements[json.Unmarshaler](t) && t.Name() != "":
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) && t.Name() != "":
 		return c.ownDecoder(t)
-	case decodesItself(t), t == reflect.TypeFor[json.Number]():
-	case kind == reflect.Pointer && t.Name() == "" && (t.Elem().Name() != "" || !decodesItself(t.Elem())):
+	case jsonedit.DecodesItself(t), t == reflect.TypeFor[json.Number]():
+	case kind == reflect.Pointer && t.Name() == "" && (t.Elem().Name() != "" || !jsonedit.DecodesItself(t.Elem())):
 		return orNull(c.check(t.Elem()))
 	case kind == reflect.Struct:
 		return orNull(c.fields(t))
-	case kind == reflect.Map && t.Key().Kind() == reflect.String && !decodesItself(t.Key()):
+	case kind == reflect.Map && t.Key().Kind() == reflect.String && !jsonedit.DecodesItself(t.Key()):
 		values := c.check(t.Elem())
 		return orNull(members(func([]byte) check { return values }))
 	case kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
