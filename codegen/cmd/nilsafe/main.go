@@ -17,7 +17,10 @@ func main() {
 		postponeCollection()
 	}
 	cli.ServeGoVet(os.Args[1:])
-	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
+	cleanUp := cli.GuardProcess()
+	code := cli.Main(os.Args[1:], os.Stdout, os.Stderr)
+	cleanUp()
+	os.Exit(code)
 }
 
 // postponeCollection lets memory grow to 200 MiB before the first garbage

@@ -67,7 +67,7 @@ func (p *versionPair) add(markers string, bodies [2]string) {
 // generate returns a module that has both versions and the converter program, and what gen printed.
 func (p *versionPair) generate(t *testing.T) (scratch.Module, string) {
 	module := scratch.New(t)
-	for side, top := range []string{"// +nilsafe:hub=" + scratch.Path + "/v2\npackage v1\n", "package v2\n"} {
+	for side, top := range []string{"// +nilsafe:allow=unkeyed-list\n// +nilsafe:hub=" + scratch.Path + "/v2\npackage v1\n", "package v2\n"} {
 		text := "// +groupName=example.com\n" + top + "import metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n\n" +
 			[]string{"", "// +kubebuilder:storageversion\n"}[side] + "// +kubebuilder:object:root=true\n" +
 			"type Thing struct {\nmetav1.TypeMeta `json:\",inline\"`\nmetav1.ObjectMeta `json:\"metadata,omitzero\"`\nSpec *Spec spec\n}\n\n" +

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,7 +11,7 @@ import (
 	"github.com/nilsafe/nilsafe/hack/internal/testserver"
 )
 
-// The server stores what Go cannot decode under the usual CRD, and refuses just that under a decodable one.
+// The usual CRD refuses what Go cannot decode and someone may well type. A decodable one refuses the odd values too.
 func TestDecodable(t *testing.T) {
 	m := scratch.New(t)
 	m.Write("v1/types.go", `// +groupName=decodable.example.com
@@ -31,8 +32,9 @@ type Timer struct {
 	Port  *uint32            `+"`json:\"port,omitempty\"`"+`
 }
 `)
-	bad := []string{"every: 1d", "every: 9999999h", "at: '2020-01-01t00:00:00z'", "at: []", "size: '1e1.5'", "port: -1"}
-	good := []string{"every: 1h30m", "at: '2020-01-01T00:00:00+02:00'", "size: 500Mi", "port: 0"}
+	usual := []string{"every: 1d", "every: 9999999h", "port: -1"}
+	odd := []string{"at: '2020-01-01t00:00:00z'", "at: []", "size: '1e1.5'"}
+	good := []string{"every: 1h30m", "at: '2020-01-01T00:00:00+02:00'", "size: 500Mi", "port: 0", "port: 4294967295"}
 	for _, decodable := range []bool{false, true} {
 		t.Run(fmt.Sprint(decodable), func(t *testing.T) {
 			m.Run(m.Nilsafe, fmt.Sprint("crd:decodable=", decodable), "paths=./v1")
@@ -42,16 +44,13 @@ type Timer struct {
 				text := "{apiVersion: decodable.example.com/v1, kind: Timer, metadata: {generateName: a}, " + field + "}"
 				return server.Client.Create(t.Context(), testserver.Objects(t, namespace, []byte(text))[0])
 			}
-			for _, field := range bad {
-				if err := create(field); decodable != apierrors.IsInvalid(err) {
+			for _, field := range slices.Concat(usual, odd) {
+				if err := create(field); (decodable || slices.Contains(usual, field)) != apierrors.IsInvalid(err) {
 					t.Errorf("%s: %v", field, err)
 				}
 			}
 			for _, field := range good {
 				must(t, create(field))
-			}
-			if decodable {
-				must(t, create("port: 4294967295"))
 			}
 		})
 	}

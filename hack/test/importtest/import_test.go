@@ -2,6 +2,7 @@ package importtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,8 +29,12 @@ func importAndTest(m scratch.Module) {
 	m.TB.Log(m.Run("go", "test", "-v", "-vet=off", "-timeout=20m", "."))
 	m.Run(m.Nilsafe, "gen", "--verify", "./apis/...")
 	// That a CRD names no webhook says nothing of the imported types.
-	out := m.Run(m.Nilsafe, "check", "--crd", "crds", "--format", "json", "./apis/...")
-	if strings.Count(out, `"rule"`) > strings.Count(out, `"rule": "no-conversion"`) {
+	check := exec.Command(m.Nilsafe, "check", "--crd", "crds", "--format", "json", "./apis/...")
+	check.Dir = m.Dir
+	text, _ := check.CombinedOutput() // no-conversion makes it exit 1
+	out := string(text)
+	if !strings.Contains(out, `"findings"`) || strings.Contains(out, ": error: ") ||
+		strings.Count(out, `"rule"`) > strings.Count(out, `"rule": "no-conversion"`) {
 		m.TB.Errorf("check has findings:\n%s", out)
 	}
 	for path := range strings.FieldsSeq(m.Run("go", "list", "-f", `{{join .Imports " "}}`, "./apis/...")) {

@@ -31,7 +31,7 @@ type Target struct {
 func Load(opts Options, diags *diag.List) (*model.API, []Target, error) {
 	opts.Progress.Stepf("loading %s", strings.Join(opts.Load.Patterns, " "))
 	given := len(opts.CRDs) > 0
-	api, err := model.Load(opts.Load, model.Options{Options: crdgen.Options{AllowFloats: true}, Decodable: opts.Decodable, AnyKind: true, NoSchemas: given})
+	api, err := model.Load(opts.Load, model.Options{Options: crdgen.Options{AllowFloats: true}, Decodable: opts.Decodable, BoundsIfGenerated: true, AnyKind: true, NoSchemas: given})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -20,9 +20,9 @@ would drop, invent or replace. It runs none of the code and changes no file:
     nilsafe check --crd crds.yaml example.com/operator/api/v1@v1.2.3
 
 Errors change behaviour: default-replaces-zero, zero-replaces-default,
-required-zero-dropped, not-in-go, not-in-crd. Warnings are zero-dropped,
-unset-written, write-through-getter, undecodable, refused-from-go,
-rule-reads-unset and no-conversion; notes are foreign and respelled. Accept a
+required-zero-dropped, not-in-go, not-in-crd, no-conversion. Warnings are
+zero-dropped, unset-written, write-through-getter, undecodable, refused-from-go
+and rule-reads-unset; notes are foreign and respelled. Accept a
 finding with // +nilsafe:allow=RULE above its field, type or package.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)

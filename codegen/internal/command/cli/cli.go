@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/source/crdgen"
 )
@@ -106,7 +107,9 @@ func (c command) run(args []string, std streams) int {
 	if err == nil {
 		return code
 	}
-	fmt.Fprintf(std.err, "%s: %v\n", c.title(), err)
+	if !errors.Is(err, syscall.EPIPE) { // the reader has seen enough
+		fmt.Fprintf(std.err, "%s: %v\n", c.title(), err)
+	}
 	if _, ok := errors.AsType[errUsage](err); ok {
 		fmt.Fprintf(std.err, "Usage: %s %s\n", c.title(), c.synopsis)
 	}

@@ -25,8 +25,8 @@ under NEW. OLD and NEW are each a file, a folder, - or git:REF:PATH:
     nilsafe diff git:main:config/crd/bases config/crd/bases
     kubectl get pools -A -o json | nilsafe diff --objects - installed.yaml new.yaml
 
-Errors are pruned, refused, default-changed and resource-changed. Warnings are
-update-refused, merge-changed and unproven; widened is a note. To accept a
+Errors are pruned, refused, default-changed, resource-changed and unproven.
+Warnings are update-refused and merge-changed; widened is a note. To accept a
 finding, put "RULE KIND PATH # reason" in the --allow file.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		out, stored := declareOutput(flags), declareObjects(flags)

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,6 +89,9 @@ func (d *dropIn) generate() error {
 			return err
 		}
 	}
+	if d.line.WritesItself() {
+		ignoreSignals()
+	}
 	files, err := d.line.RunTheirs(strings.Join(d.tags, ","), &d.diags)
 	for _, f := range files {
 		out := d.line.Output(f.Generator)
@@ -119,7 +123,11 @@ func (d *dropIn) runOurs() error {
 			case filepath.Ext(path) != ".go":
 				d.add(d.line.Output("crd"), path, files[path])
 			case code.Code == "" || files[path] != nil:
-				d.add(code, filepath.Join(cmp.Or(code.Code, filepath.Dir(path)), filepath.Base(path)), files[path])
+				target := filepath.Join(cmp.Or(code.Code, filepath.Dir(path)), filepath.Base(path))
+				if _, err := os.Stat(target); err == nil && !load.Replaceable(target) {
+					d.diags.Add(gen.InTheWay(target))
+				}
+				d.add(code, target, files[path])
 			}
 		}
 	}

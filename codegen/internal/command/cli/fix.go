@@ -40,7 +40,7 @@ modules that use these fields.`,
 			}
 			return nil
 		})
-		write := flags.Bool("write", false, "change the files, rather than print a diff")
+		inPlace := flags.Bool("write", false, "change the files, rather than print a diff")
 		return func(args []string) (int, error) {
 			if code, err := input.read(args, std); code != exitOK {
 				return code, err
@@ -55,8 +55,8 @@ modules that use these fields.`,
 				return exitFaults, nil
 			}
 			var changed []string
-			if *write {
-				changed, err = result.Files.Write()
+			if *inPlace {
+				changed, err = write(result.Files, std.err)
 			} else {
 				changed, err = fix.Diff(std.out, result.Files)
 			}
@@ -64,7 +64,7 @@ modules that use these fields.`,
 				return exitBroken, err
 			}
 			result.Diags.Print(std.err)
-			summarize(std.err, result, len(changed), *write)
+			summarize(std.err, result, len(changed), *inPlace)
 			return exitOK, nil
 		}
 	},

@@ -32,7 +32,7 @@ Markers:
 		var opts gen.Options
 		flags.StringVar(&opts.CRDDir, "crd-dir", "", "write the CRDs into `DIR`; without it, none are written")
 		flags.BoolVar(&opts.AllowFloats, "allow-floats", false, "accept float32 and float64 fields")
-		flags.BoolVar(&opts.Decodable, "decodable", false, "add the bounds and patterns that keep out what the Go types cannot decode")
+		flags.BoolVar(&opts.Decodable, "decodable", false, "keep out even the odd values that the Go types cannot decode")
 		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1, "cut descriptions in CRDs to `N` bytes; 0 leaves them out")
 		flags.StringVar(&opts.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
 		flags.Var(&opts.ConversionWebhook, "conversion-webhook", "have the webhook at `NAMESPACE/SERVICE` convert the CRDs that have several versions")
@@ -69,7 +69,7 @@ Markers:
 // deliver writes generated files or, to verify, names those that are stale.
 func deliver(out fileset.Set, verify bool, std streams) (int, error) {
 	if !verify {
-		_, err := out.Write()
+		_, err := write(out, std.err)
 		return exitOK, err
 	}
 	stale, err := out.Stale()

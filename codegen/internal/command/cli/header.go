@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/crdfile"
 )
 
 // readHeader returns the text of a licence header, or "" for no path. As in
@@ -17,10 +17,11 @@ func readHeader(path, year string) (string, error) {
 		return "", nil
 	}
 	text, err := os.ReadFile(path)
-	if err == nil {
-		text, err = unicode.UTF8BOM.NewDecoder().Bytes(text)
+	if err != nil {
+		return "", err
 	}
-	return strings.NewReplacer(" YEAR", strings.TrimRight(" "+year, " "), "\r\n", "\n").Replace(string(text)), err
+	lines, err := crdfile.Lines(path, text)
+	return strings.ReplaceAll(strings.Join(lines, "\n"), " YEAR", strings.TrimRight(" "+year, " ")), err
 }
 
 func readGoHeader(path, year string) (string, error) {

@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/importer"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
@@ -41,11 +37,8 @@ error nothing is written.`,
 				return exitBroken, errUsage("give --out and at least one file of CRDs")
 			}
 			res, err := importCRDs(args, opts, std)
-			if fault, ok := errors.AsType[*crdfile.Error](err); ok {
-				fmt.Fprintln(std.err, fault)
-				return exitFaults, nil
-			} else if err != nil {
-				return exitBroken, err
+			if err != nil {
+				return exitFor(err, std)
 			}
 			res.Diags.Print(std.err)
 			if res.Diags.Failed() {
@@ -73,11 +66,5 @@ func importCRDs(paths []string, opts importer.Options, std streams) (*importer.R
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	res, err := importer.Run(ctx, crds, opts, line)
-	if ctx.Err() != nil {
-		return nil, errors.New("interrupted; no file was changed")
-	}
-	return res, err
+	return importer.Run(crds, opts, line)
 }

@@ -60,6 +60,7 @@ func Releases(old, updated []*crdfile.CRD, line *progress.Line) *finding.Report 
 	_ = workers.Wait() // each keeps its own error
 	for _, u := range upgrades {
 		report.Kinds++
+		u.judgeLostWebhook()
 		report.Findings = append(report.Findings, u.findings...)
 		for _, v := range u.versions {
 			if v.err != nil {

@@ -60,7 +60,16 @@ func (u *upgrade) compareResource() {
 			u.widened(after.Name, "the version")
 		}
 	}
-	if converts(u.old) && !converts(u.new) && len(u.new.Spec.Versions) > 1 {
+}
+
+// losesWebhook reports whether the server will only relabel objects that a webhook converted.
+func (u *upgrade) losesWebhook() bool {
+	return u.old != nil && u.new != nil && converts(u.old) && !converts(u.new) && len(u.new.Spec.Versions) > 1
+}
+
+// judgeLostWebhook follows the versions' comparison. Even where nothing is pruned, the webhook may have changed values.
+func (u *upgrade) judgeLostWebhook() {
+	if u.losesWebhook() && !slices.ContainsFunc(u.versions, func(v *versionUpgrade) bool { return v.relabellingPrunes }) {
 		u.report(finding.Unproven, "", "the new CRD names no conversion webhook (unless it is patched in later)", "", "")
 	}
 }
@@ -146,6 +155,8 @@ type versionUpgrade struct {
 	name    string
 	changes []Change
 	err     error
+	// relabellingPrunes says that another version lacks a value of this one, with no webhook between them.
+	relabellingPrunes bool
 }
 
 func (v *versionUpgrade) run(u *upgrade) {
@@ -162,17 +173,27 @@ func (v *versionUpgrade) run(u *upgrade) {
 	}
 	v.changes = compare(u.new.Schemas[v.name])
 
-	// With no webhook, an object is stored as it stands, and the storage version's schema prunes it too.
-	was, is := storageVersion(u.old), storageVersion(u.new)
-	if was == is || is == v.name || converts(u.old) || converts(u.new) {
-		return
-	}
-	known := slices.Concat(v.changes, compare(u.old.Schemas[was]))
-	for _, change := range compare(u.new.Schemas[is]) {
-		if change.Rule == finding.Pruned && !slices.ContainsFunc(known, func(other Change) bool { return other.Rule == finding.Pruned && change.Path.HasPrefix(other.Path) }) {
-			change.Cause = "objects are now stored as " + is + ", which lacks it, and no conversion webhook is named"
-			change.Effect, change.Remedy = "its values vanish silently at the next write", "name the webhook in spec.conversion, or compare the CRD that has it patched in"
-			v.changes = append(v.changes, change)
+	// With no webhook, an object is only relabelled, and the other version's schema prunes it too.
+	relabel := func(other, cause string, known []Change) {
+		for _, change := range compare(u.new.Schemas[other]) {
+			isKnown := func(c Change) bool { return c.Rule == finding.Pruned && change.Path.HasPrefix(c.Path) }
+			if change.Rule != finding.Pruned || slices.ContainsFunc(known, isKnown) || slices.ContainsFunc(v.changes, isKnown) {
+				continue
+			}
+			change.Cause, change.Effect = cause, "its values vanish silently at the next write"
+			change.Remedy = "name the webhook in spec.conversion, or compare the CRD that has it patched in"
+			v.changes, v.relabellingPrunes = append(v.changes, change), true
 		}
+	}
+	switch was, is := storageVersion(u.old), storageVersion(u.new); {
+	case u.losesWebhook():
+		for _, other := range u.new.Spec.Versions {
+			if other.Name != v.name && (other.Served || other.Storage) {
+				relabel(other.Name, "the conversion webhook is gone, and "+other.Name+" lacks it", nil)
+			}
+		}
+	case was != is && is != v.name && !converts(u.old) && !converts(u.new):
+		relabel(is, "objects are now stored as "+is+", which lacks it, and no conversion webhook is named",
+			compare(u.old.Schemas[was]))
 	}
 }

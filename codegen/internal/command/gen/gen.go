@@ -3,9 +3,8 @@
 package gen
 
 import (
-	"go/token"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/generate/convplan"
 	"github.com/nilsafe/nilsafe/codegen/internal/generate/emit"
@@ -38,9 +37,11 @@ type Options struct {
 
 // Run generates in memory. If the diagnostics have an error there are no
 // files. The error result means that it could not run at all.
+//
+// Each step takes the results of earlier ones and adds its faults to the API's
+// diagnostics, so that one run reports them all.
 func Run(opts Options) (fileset.Set, *diag.List, error) {
-	opts.Load.HideGenerated = true
-	api, err := model.Load(opts.Load, model.Options{Options: opts.Options, Decodable: opts.Decodable, NeedCRDs: opts.CRDs})
+	api, err := loadAPI(opts) // types, markers and schemas
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,51 +49,64 @@ func Run(opts Options) (fileset.Set, *diag.List, error) {
 		return nil, api.Diags, nil
 	}
 	if !opts.NoFindings {
-		lossiness.Report(api)
+		lossiness.Report(api) // what the types lose
 	}
-
-	out := fileset.Set{}
-	sources := map[*model.Package]map[string][]byte{}
-	for _, pkg := range api.Packages {
-		if !pkg.Asked || opts.NoCode {
-			continue
-		}
-		plan := convplan.New(api, pkg)
-		if api.Diags.Failed() {
-			plan = nil // it may be half made, and the emitters still have faults to report
-		}
-		if sources[pkg], err = emit.Package(api, pkg, plan, opts.Header); err != nil && !api.Diags.Failed() {
-			return nil, nil, err
-		}
-		if len(pkg.Types) > 0 {
-			place(api.Diags, out, filepath.Dir(pkg.GoFiles[0]), sources[pkg])
-		}
+	packages := wantedCode(api, opts)
+	plans := planConversions(api, packages) // which field becomes which
+	code, err := emitCode(api, packages, plans, opts.Header)
+	if err != nil {
+		return nil, nil, err
 	}
-	if opts.CRDs {
-		if err := addCRDs(api, out, opts); err != nil {
-			return nil, nil, err
-		}
+	crds, err := makeCRDs(api, opts) // judged by the server's code
+	if err != nil {
+		return nil, nil, err
 	}
-	if !api.Diags.Failed() && !opts.NoCode {
-		typeCheck(api, sources)
-	}
+	typeCheck(api, code)
+	files := codeFiles(api, code) // what to write and what to remove
+	maps.Copy(files, crdFiles(api, crds, opts))
 	if api.Diags.Failed() {
 		return nil, api.Diags, nil
 	}
 	if opts.CRDDir != "" {
-		noteUpgrades(api.Diags, out)
+		noteUpgrades(api.Diags, files) // what the new CRDs do to stored objects
 	}
-	return out, api.Diags, nil
+	return files, api.Diags, nil
 }
 
-// place adds a package's files, and the removal of those it no longer needs.
-func place(diags *diag.List, out fileset.Set, dir string, sources map[string][]byte) {
-	for _, name := range load.GeneratedFiles {
-		path := filepath.Join(dir, name)
-		if _, err := os.Stat(path); err != nil || load.Replaceable(path) {
-			out[path] = sources[name]
-		} else if sources[name] != nil {
-			diags.Add(diag.Diagnostic{Pos: token.Position{Filename: path}, Message: "nilsafe needs this file's name but did not write it; rename or remove it"})
+func loadAPI(opts Options) (*model.API, error) {
+	opts.Load.HideGenerated = true
+	return model.Load(opts.Load, model.Options{Options: opts.Options, Decodable: opts.Decodable, NeedCRDs: opts.CRDs})
+}
+
+// wantedCode returns the packages that get Go files.
+func wantedCode(api *model.API, opts Options) []*model.Package {
+	return slices.DeleteFunc(slices.Clone(api.Packages), func(p *model.Package) bool { return !p.Asked || opts.NoCode })
+}
+
+// planConversions returns no plan after a fault, since one may be half made.
+func planConversions(api *model.API, packages []*model.Package) map[*model.Package]*convplan.Plan {
+	plans := map[*model.Package]*convplan.Plan{}
+	for _, pkg := range packages {
+		plans[pkg] = convplan.New(api, pkg)
+	}
+	if api.Diags.Failed() {
+		return nil
+	}
+	return plans
+}
+
+// goCode is the text of each package's Go files, by name.
+type goCode map[*model.Package]map[string][]byte
+
+// emitCode runs after a fault too, since the emitters have faults of their own to report.
+func emitCode(
+	api *model.API, packages []*model.Package, plans map[*model.Package]*convplan.Plan, header string,
+) (code goCode, err error) {
+	code = goCode{}
+	for _, pkg := range packages {
+		if code[pkg], err = emit.Package(api, pkg, plans[pkg], header); err != nil && !api.Diags.Failed() {
+			return nil, err
 		}
 	}
+	return code, nil
 }

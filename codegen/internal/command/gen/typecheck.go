@@ -16,9 +16,12 @@ import (
 // typeCheck compiles the generated code beside the hand-written declarations.
 // It reuses what is loaded. Packages that only generated code imports, such as
 // slices, stay unknown, and the checker takes their uses on trust.
-func typeCheck(api *model.API, sources map[*model.Package]map[string][]byte) {
+func typeCheck(api *model.API, code goCode) {
+	if api.Diags.Failed() || len(code) == 0 {
+		return
+	}
 	c := &checker{api: api, generated: map[string][]*ast.File{}, done: map[string]*types.Package{}}
-	for pkg, byName := range sources {
+	for pkg, byName := range code {
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
 			// format.Source has parsed it before.
 			file, _ := parser.ParseFile(api.Fset, filepath.Join(filepath.Dir(pkg.GoFiles[0]), name), byName[name], parser.SkipObjectResolution)

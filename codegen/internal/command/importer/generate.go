@@ -1,14 +1,12 @@
 package importer
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/gen"
 	"github.com/nilsafe/nilsafe/codegen/internal/generate/fileset"
@@ -29,13 +27,13 @@ type goModule struct {
 
 // openModule takes the user's module where it can, so that gen sees their
 // Kubernetes libraries and the files that they have added to the packages.
-func (res *Result) openModule(ctx context.Context, out string, reuse bool) (m goModule, err error) {
+func (res *Result) openModule(out string, reuse bool) (m goModule, err error) {
 	pkg, library := model.MetaV1, "k8s.io/apimachinery"
 	if reuse {
 		pkg, library = coreV1, "k8s.io/api"
 	}
 	m.Dir = existingParent(out)
-	probe := exec.CommandContext(ctx, "go", "list", "-find", pkg)
+	probe := exec.Command("go", "list", "-find", pkg)
 	if probe.Dir = m.Dir; probe.Run() == nil {
 		return m, nil
 	}
@@ -56,7 +54,7 @@ func (m goModule) close() {
 }
 
 // generate adds gen's files to the declarations in set, none of which is on disk yet.
-func (res *Result) generate(ctx context.Context, m goModule, set fileset.Set, out string) error {
+func (res *Result) generate(m goModule, set fileset.Set, out string) error {
 	cfg, root := m.Config, out
 	if cfg.Overlay = map[string][]byte{}; m.scratch {
 		root = m.Dir
@@ -72,27 +70,9 @@ func (res *Result) generate(ctx context.Context, m goModule, set fileset.Set, ou
 		cfg.Patterns = append(cfg.Patterns, move(pkg.Dir, out, root))
 	}
 
-	// The generator takes no context, and only reads: it can be left behind.
-	var generated fileset.Set
-	var diags *diag.List
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		generated, diags, err = gen.Run(gen.Options{Load: cfg, NoFindings: true})
-	}()
-	select {
-	case <-ctx.Done():
-		// A go command that it is running has temporary files to remove.
-		select {
-		case <-done:
-		case <-time.After(2 * time.Second):
-		}
-		return ctx.Err()
-	case <-done:
-		if err != nil {
-			return err
-		}
+	generated, diags, err := gen.Run(gen.Options{Load: cfg, NoFindings: true})
+	if err != nil {
+		return err
 	}
 	for _, d := range diags.Sorted() {
 		if d.Fatal() {
@@ -102,7 +82,7 @@ func (res *Result) generate(ctx context.Context, m goModule, set fileset.Set, ou
 	for path, text := range generated {
 		path = move(path, root, out)
 		if _, err := os.Stat(path); err == nil && !load.Replaceable(path) {
-			res.say(diag.Error, path, "nilsafe needs this file's name but did not write it; rename or remove it")
+			res.Diags.Add(gen.InTheWay(path))
 		}
 		set[path] = text
 	}

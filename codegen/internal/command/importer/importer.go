@@ -4,7 +4,6 @@ package importer
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"go/parser"
@@ -17,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/command/gen"
 	"github.com/nilsafe/nilsafe/codegen/internal/generate/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/progress"
@@ -47,7 +47,7 @@ type Options struct {
 
 // Run imports the CRDs, in memory. A fault in a CRD is a *crdfile.Error; any
 // other error means that it could not run.
-func Run(ctx context.Context, crds []*crdfile.CRD, opts Options, line *progress.Line) (*Result, error) {
+func Run(crds []*crdfile.CRD, opts Options, line *progress.Line) (*Result, error) {
 	out, err := filepath.Abs(opts.Out)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func Run(ctx context.Context, crds []*crdfile.CRD, opts Options, line *progress.
 		return nil, err
 	}
 	res, set := &Result{}, fileset.Set{}
-	module, err := res.openModule(ctx, out, opts.Reuse)
+	module, err := res.openModule(out, opts.Reuse)
 	defer module.close()
 	var reusable *catalog
 	if err == nil && opts.Reuse {
@@ -69,7 +69,7 @@ func Run(ctx context.Context, crds []*crdfile.CRD, opts Options, line *progress.
 	for _, p := range packages {
 		p.names, p.catalog = opts.Names, reusable
 		line.Stepf("declaring the types of %s/%s", p.group, p.version)
-		if err := cmp.Or(ctx.Err(), p.build()); err != nil {
+		if err := p.build(); err != nil {
 			return nil, err
 		}
 		sources, err := p.sources()
@@ -85,7 +85,7 @@ func Run(ctx context.Context, crds []*crdfile.CRD, opts Options, line *progress.
 		return res, nil
 	}
 	line.Stepf("generating methods")
-	if err := res.generate(ctx, module, set, out); err != nil || res.Diags.Failed() {
+	if err := res.generate(module, set, out); err != nil || res.Diags.Failed() {
 		return res, err
 	}
 	res.removeGone(set, crds, out)
@@ -136,7 +136,7 @@ func (res *Result) place(set fileset.Set, p *goPackage, dir string, sources map[
 		path := filepath.Join(dir, name)
 		old, err := os.ReadFile(path)
 		if len(old) > 0 && load.AuthorAt(path) != load.Import {
-			res.say(diag.Error, path, "nilsafe needs this file's name but did not write it; rename or remove it")
+			res.Diags.Add(gen.InTheWay(path))
 		} else if sources[name] != nil || !errors.Is(err, fs.ErrNotExist) {
 			set[path] = sources[name]
 		}

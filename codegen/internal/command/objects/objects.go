@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"math/big"
 	"runtime"
 	"slices"
@@ -23,8 +22,8 @@ import (
 )
 
 // Apply tries each finding on the objects at these paths. A finding that some
-// meet names them; one that none meets becomes a note. It keeps only each
-// object's name, and one bit for each finding.
+// meet names them; one that none meets becomes a note, if any of its kind
+// were given. It keeps only each object's name, and one bit for each finding.
 func Apply(report *finding.Report, paths []string, stdin io.Reader, line *progress.Line) error {
 	t := &tally{report: report, byKind: map[schema.GroupKind][]int{}, met: make([]big.Int, len(report.Findings)), versions: map[schema.GroupKind][]string{}}
 	for i, f := range report.Findings {
@@ -112,7 +111,10 @@ func (t *tally) conclude() {
 			case t.met[i].Sign() != 0:
 				f.Rule, f.Message = cmp.Or(f.Probe.Rule, f.Rule), cmp.Or(f.Probe.Message, f.Message)
 				f.Objects = func() []string { return t.namesIn(&t.met[i]) }
-			case len(given) == 0 || f.Probe.AnyVersion || slices.Contains(given, f.Version):
+			case len(given) == 0:
+				t.report.Diags.Add(diag.Diagnostic{Severity: diag.Warning, Message: fmt.Sprintf(
+					"--objects has no %s, so that kind's findings stand as they are", kind.Kind)})
+			case f.Probe.AnyVersion || slices.Contains(given, f.Version):
 				f.Minor, f.Message = true, f.Message+" (no given object meets it)"
 			default:
 				t.report.Diags.Add(diag.Diagnostic{Severity: diag.Warning, Message: fmt.Sprintf(
@@ -120,9 +122,6 @@ func (t *tally) conclude() {
 					kind.Kind, f.Version, strings.ToLower(kind.Kind), kind.Group)})
 			}
 		}
-	}
-	if len(t.byKind) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(t.byKind)), func(kind schema.GroupKind) bool { return t.versions[kind] != nil }) {
-		t.report.Diags.Add(diag.Diagnostic{Severity: diag.Warning, Message: "--objects has no object of a kind with a finding"})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
+	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
 
 // HasWebhook reports whether the server calls a webhook to convert the CRD's objects.
@@ -60,4 +61,20 @@ func layout(v apiextensionsv1.CustomResourceDefinitionVersion) map[string]string
 		walk("", v.Schema.OpenAPIV3Schema)
 	}
 	return paths
+}
+
+// Converts reports whether code converts a kind between a package and the stored
+// version: each of the two is a hub, names one, or has conversions of the user's.
+func Converts(all []*model.Package, p *model.Package, stored, kind string) bool {
+	isSpoke := func(p *model.Package) bool {
+		return p.Hub != nil || model.HasMethod(p.Kind(kind).Type(), "ConvertTo") || p.Package.Types.Scope().Lookup("RegisterConversions") != nil
+	}
+	isHub := func(p *model.Package) bool {
+		return slices.ContainsFunc(all, func(other *model.Package) bool {
+			return other.Hub == p || other != p && other.Hub == nil && isSpoke(other)
+		})
+	}
+	return !slices.ContainsFunc(all, func(q *model.Package) bool {
+		return (q == p || q.Version == stored) && !isSpoke(q) && !isHub(q)
+	})
 }

@@ -262,7 +262,7 @@ func (d describer) eachItem(s *Step, at [2]place, field *model.Field) {
 		d.list(side, at[side], keys[side], func(h *Hint) { h.Rebuilt = s.Elem.MayUnset(side) })
 	}
 	if len(keys[Spoke]) == 0 && s.Elem.Op != Values && s.Elem.reaches(mayStash) {
-		d.noteUnkeyed(field, at[Spoke])
+		d.refuseUnkeyed(field, at[Spoke])
 	}
 }
 
@@ -313,16 +313,16 @@ func mayStash(s *Step) bool {
 	})
 }
 
-// noteUnkeyed says, at the old version's field that holds a list, that an edit can drop a value there.
-func (d describer) noteUnkeyed(f *model.Field, list place) {
+// refuseUnkeyed reports, at the old version's field that holds a list, that an edit can drop a value there.
+func (d describer) refuseUnkeyed(f *model.Field, list place) {
 	if f == nil || f.Allows(finding.UnkeyedList) {
 		return
 	}
-	text := "an item that is edited in one version loses what only the other holds; name a field that identifies it with +nilsafe:key=FIELD"
+	text := "an item that is edited in one version loses what only the other holds; name a field that identifies it with +listMapKey=FIELD or +nilsafe:key=FIELD, or accept that with +nilsafe:allow=" + finding.UnkeyedList.Name
 	if list.field == nil || !d.api.IsObject(list.item().typ) {
 		text = "its items have no keys, so an edit in one version can lose what only the other holds of them; if that is acceptable, add +nilsafe:allow=" + finding.UnkeyedList.Name
 	}
-	d.api.Diags.Notef(f.Pos(), "%s: %s [%s]", cmp.Or(f.Path, f.Name()), text, finding.UnkeyedList)
+	d.api.Diags.Errorf(f.Pos(), "%s: %s [%s]", cmp.Or(f.Path, f.Name()), text, finding.UnkeyedList)
 }
 
 // single describes a struct that is the first item of the other version's list.
@@ -343,7 +343,7 @@ func (d describer) single(s *Step, at [2]place, field *model.Field) {
 		return mayStash(s) && (s.Op != Object || s.callsUser() || len(s.Pair.unlinked[side]) > 0)
 	}
 	if len(keys) == 0 && s.Elem.reaches(losesOwn) {
-		d.noteUnkeyed(field, at[s.List])
+		d.refuseUnkeyed(field, at[s.List])
 	}
 }
 
@@ -384,7 +384,7 @@ func (d describer) own(w ownWalk, p, twin place) {
 		isConverted := w.via != nil && (twin.typ != nil || d.kind.Hints[w.side][p.key()].Rebuilt)
 		d.list(w.side, p, keys, func(h *Hint) { h.Rebuilt = h.Rebuilt || isConverted })
 		if isConverted && len(keys) == 0 {
-			d.noteUnkeyed(w.via, p)
+			d.refuseUnkeyed(w.via, p)
 		}
 		// Without a key, a list that only the stash holds is one entry.
 		if w.mayBeSeen || p.listType() == "map" {

@@ -8,10 +8,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 )
 
 // Set maps each path to its new content. Nil content removes the file.
@@ -37,24 +35,17 @@ func (s Set) Stale() ([]string, error) {
 // Write brings the stale files up to date, keeping their modes, and returns
 // their paths. It first writes each new content, and a copy of each old one,
 // beside its target. Then it renames the new ones into place, and if one rename
-// fails it renames the copies back. An interrupt is held off meanwhile.
+// fails it renames the copies back.
 func (s Set) Write() (changed []string, err error) {
 	if changed, err = s.Stale(); err != nil {
 		return nil, err
 	}
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
-	defer signal.Stop(interrupts)
-
 	var st staging
 	defer st.clean()
 	for _, path := range changed {
 		if err := st.add(path, s[path]); err != nil {
 			return nil, fmt.Errorf("cannot write %s: %w; no file was changed", path, err)
 		}
-	}
-	if len(interrupts) > 0 {
-		return nil, errors.New("interrupted; no file was changed")
 	}
 	return changed, st.commit()
 }

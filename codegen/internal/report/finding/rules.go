@@ -42,11 +42,14 @@ var (
 	RefusedFromGo  = add("refused-from-go", diag.Warning, Gen|Check, "The server refuses what the Go type writes for a legal or unset value.")
 	RuleReadsUnset = add("rule-reads-unset", diag.Warning, Gen|Check, "A CEL rule reads a field that may be unset, and so fails for want of a key.")
 
-	NoConversion           = add("no-conversion", diag.Warning, Gen|Check, "Served versions differ and nothing converts between them, so the server prunes.")
+	// gen cannot see a patch that adds the webhook, so it only warns. +nilsafe:allow names NoConversion for both.
+	NoConversion = add("no-conversion", diag.Warning, Gen, "Served versions differ and nothing converts between them, so the server prunes.")
+	Unconverted  = add(NoConversion.Name, diag.Error, Check, NoConversion.Summary)
+
 	InvalidAfterConversion = add("invalid-after-conversion", diag.Warning, Gen, "A value that is legal in one version is illegal in the other.")
 	DefaultDiffers         = add("default-differs", diag.Warning, Gen, "An unset field reads as one value in this version and as another in the hub.")
 	ApplyLosesItem         = add("apply-loses-item", diag.Warning, Gen, "A server-side apply that removes a list's first item loses the next, where the other version has a single value.")
-	UnkeyedList            = add("unkeyed-list", diag.Note, Gen, "An item that is edited in one version loses what only the other holds.")
+	UnkeyedList            = add("unkeyed-list", diag.Error, Gen, "An item that is edited in one version loses what only the other holds.")
 
 	Pruned          = add("pruned", diag.Error, Diff, "A stored value vanishes silently.")
 	Refused         = add("refused", diag.Error, Diff, "An object that was legal no longer is.")
@@ -54,7 +57,7 @@ var (
 	ResourceChanged = add("resource-changed", diag.Error, Diff, "A kind or served version is gone, or the scope, a name or a subresource changed.")
 	UpdateRefused   = add("update-refused", diag.Warning, Diff, "A new transition rule may refuse updates that passed.")
 	MergeChanged    = add("merge-changed", diag.Warning, Diff, "Server-side apply merges a list or map otherwise.")
-	Unproven        = add("unproven", diag.Warning, Diff, "A change has neither a witness nor a proof of safety.")
+	Unproven        = add("unproven", diag.Error, Diff, "A change has neither a witness nor a proof of safety.")
 	UnusedAllow     = add("unused-allow", diag.Warning, Diff, "A line of the --allow file accepts nothing.")
 	Widened         = add("widened", diag.Note, Diff, "There are new fields or values, which old clients will meet.")
 

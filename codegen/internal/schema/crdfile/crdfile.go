@@ -2,6 +2,7 @@
 package crdfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,8 +19,10 @@ import (
 
 // Limits on one file.
 const (
-	// MaxSize is the largest file, in bytes.
+	// MaxSize is the largest file of CRDs, YAML document or JSON object, in bytes.
 	MaxSize = 32 << 20
+	// MaxValues is the most values in one object. The server stores none with so many.
+	MaxValues = 1_000_000
 	// MaxDepth is the deepest nesting of maps and lists, aliases followed.
 	MaxDepth = 1000
 	// MaxExpansion is how much aliases may repeat, in bytes of text plus a few for each value.
@@ -54,6 +57,20 @@ func (e *Error) Error() string {
 
 func errorAt(line int, format string, args ...any) *Error {
 	return &Error{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+const notUTF8 = "the text is not UTF-8; save the file as UTF-8"
+
+func errLargeFile(name string) *Error {
+	return &Error{File: name, Message: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
+}
+
+func errTooDeep(line int) *Error {
+	return errorAt(line, "maps and lists are nested deeper than the limit of %d", MaxDepth)
+}
+
+func errTooMany(line int) *Error {
+	return errorAt(line, "the object has more than the limit of %d values", MaxValues)
 }
 
 // Read returns the CRDs in the given files, folders and git:REF:PATH, in order.
@@ -91,45 +108,38 @@ func ReadFrom(stdin io.Reader, paths ...string) ([]*CRD, error) {
 // Objects of other kinds are passed over. Every error is an *Error.
 func Parse(name string, data []byte) ([]*CRD, error) { return parse(name, data, false) }
 
-func parse(name string, data []byte, inFolder bool) ([]*CRD, error) {
-	docs, fault := documents(data)
-	var crds []*CRD
-	for len(docs) > 0 && fault == nil {
-		doc := docs[0]
-		docs = docs[1:]
+func parse(name string, data []byte, inFolder bool) (crds []*CRD, err error) {
+	if len(data) > MaxSize {
+		return nil, errLargeFile(name)
+	}
+	const kind = "CustomResourceDefinition"
+	r := reader{visit: func(doc document) *Error {
 		var head struct {
-			APIVersion string            `json:"apiVersion"`
-			Kind       string            `json:"kind"`
-			Items      []json.RawMessage `json:"items"`
+			APIVersion string `json:"apiVersion"`
+			Kind       string `json:"kind"`
 			Spec       struct {
 				Group json.RawMessage `json:"group"`
 			} `json:"spec"`
 		}
 		_ = json.Unmarshal(doc.json, &head) // what does not fit is no CRD, or is reported below
+		implied := doc.listKind == kind+"List"
 		switch {
-		case head.Kind == "List" || head.Kind == "CustomResourceDefinitionList":
-			for i, text := range head.Items {
-				inner := document{text, doc.line, item(member(doc.node, "items"), i), head.Kind != "List"}
-				if inner.node != nil {
-					inner.line += inner.node.Line - doc.node.Line
-				}
-				docs = append(docs, inner)
-			}
-		case head.Kind != "CustomResourceDefinition" && !doc.isCRD, inFolder && head.Spec.Group == nil:
-		case head.APIVersion != apiextensionsv1.SchemeGroupVersion.String() && (head.APIVersion != "" || !doc.isCRD):
-			fault = errorAt(doc.line, "the CRD has apiVersion %q, and Kubernetes 1.22 and later take only apiextensions.k8s.io/v1; "+
-				"use a newer release of it, or what \"kubectl get crd NAME -o yaml\" prints", head.APIVersion)
-		default:
-			crd := &CRD{File: name, Line: doc.line, node: doc.node}
-			if err := crd.decode(doc.json); err != nil {
-				fault = errorAt(doc.line, "%v", err)
-			}
-			crds = append(crds, crd)
+		case head.Kind != kind && !implied, inFolder && head.Spec.Group == nil:
+			return nil
+		case head.APIVersion != apiextensionsv1.SchemeGroupVersion.String() && (head.APIVersion != "" || !implied):
+			return errorAt(doc.line, "the CRD has apiVersion %q, and Kubernetes 1.22 and later take only "+
+				"apiextensions.k8s.io/v1; use a newer release of it, or what \"kubectl get crd NAME -o yaml\" prints",
+				head.APIVersion)
 		}
-	}
-	if fault != nil {
-		fault.File = name
-		return nil, fault
+		crd := &CRD{File: name, Line: doc.line, node: doc.node}
+		if err := crd.decode(doc.json); err != nil {
+			return errorAt(doc.line, "%v", err)
+		}
+		crds = append(crds, crd)
+		return nil
+	}}
+	if err := r.read(name, bytes.NewReader(data)); err != nil {
+		return nil, err
 	}
 	return crds, nil
 }

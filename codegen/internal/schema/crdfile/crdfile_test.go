@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
 const pool = `apiVersion: apiextensions.k8s.io/v1
@@ -52,6 +55,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"json":        string(asJSON),
 		"json stream": `{"kind":"Secret"}` + string(asJSON),
 		"list":        `{"kind":"List","items":[{"kind":"Secret"},` + string(asJSON) + `]}`,
+		"json parts":  `{"kind":"Secret"}` + "\n---\n" + string(asJSON) + " # note\n---\n# note\n{}\n",
+		"joined":      "kind: Secret\r\n\ufeff---\r\n" + pool,
 		"yaml list":   "kind: CustomResourceDefinitionList\nitems:\n- " + strings.ReplaceAll(pool, "\n", "\n  "),
 	} {
 		got, err := Parse("f", []byte(text))
@@ -86,6 +91,10 @@ func TestFaults(t *testing.T) {
 		{bomb, "f:19: aliases repeat more than"},
 		{deep, "f:1: maps and lists are nested deeper"},
 		{"a: " + deep, "f:1: maps and lists are nested deeper"},
+		{"{a: 1}\n{b: 2}\n", "f:1: did not find expected <document start>"},
+		{"{\"a\": 1}\n{\"b\":\n[1,", "f:3: the JSON is cut off"},
+		{"a: b\n---\na:\n" + strings.Repeat("- {}\n", MaxValues), "f:2: the object has more than"},
+		{`{"a":[` + strings.Repeat("{},", MaxValues) + "1]}", "f:1: the object has more than"},
 		{strings.Repeat(" ", MaxSize+1), "f: the file is larger"},
 	} {
 		if _, err := Parse("f", []byte(c.text)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
@@ -138,6 +147,62 @@ func FuzzEachObject(f *testing.F) {
 		})
 		if err != nil && !strings.HasPrefix(err.Error(), "stdin:") {
 			t.Errorf("the error lacks its file: %v", err)
+		}
+	})
+}
+
+// names returns the names of the objects in a text.
+func names(t *testing.T, text string) (all []string) {
+	t.Helper()
+	err := EachObject([]string{"-"}, strings.NewReader(text), func(text []byte) {
+		var object struct{ Metadata struct{ Name string } }
+		if err := json.Unmarshal(text, &object); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, object.Metadata.Name)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+func TestALongListGivesEachItemOnce(t *testing.T) {
+	padding := strings.Repeat("x", splitFrom)
+	object := func(name, spec string) string {
+		return "- kind: A\n  metadata: {name: " + name + "}\n  spec: " + spec + "\n"
+	}
+	for name, items := range map[string]string{
+		"plain":              object("a", padding) + "# note\n\n" + object("b", "|\n    - text\n") + object("c", "1"),
+		"an alias":           object("a", "&x "+padding) + object("b", "1") + object("c", "*x"),
+		"a dash in a string": object("a", padding) + object("b", "\"one\n- two\"") + object("c", "1"),
+		"indented":           "  " + strings.ReplaceAll(object("a", padding)+object("b", "1")+object("c", "1"), "\n", "\n  ") + "\n",
+	} {
+		if got := names(t, "apiVersion: v1\nitems:\n"+items+"kind: List\n"); !slices.Equal(got, []string{"a", "b", "c"}) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestJSONBeyondTheSizeLimitStreams(t *testing.T) {
+	object := `{"kind":"A","metadata":{"name":"a"},"spec":"` + strings.Repeat("x", MaxSize/3) + `"}`
+	text := `{"items":[` + strings.Repeat(object+",\r\n", 3) + object + `],"kind":"List"}` + "\n---\nmetadata: {name: b}"
+	if got := names(t, text); !slices.Equal(got, []string{"a", "a", "a", "a", "b"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func FuzzYAMLIsReadAsKubectlReadsIt(f *testing.F) {
+	for _, scalar := range strings.Fields(`a on No y ~ null Null 0 -0 010 0o10 0x1f 1_000 +1 1.0 1e3 .5 1:30 True 0b1
+		2020-01-01 2020-01-01T00:00:00Z 18446744073709551615 99999999999999999999 "on" '1' !!str <a> "\u2028" <<`) {
+		f.Add("a: " + scalar + "\nb:\n- [" + scalar + "]\n-\n")
+		f.Add(scalar + ": a\n")
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		doc, fault := (&reader{}).parse([]byte(text), 1)
+		want, err := yaml.YAMLToJSON([]byte(text))
+		if fault == nil && err == nil && !server.Equal(server.Decode(doc.json), server.Decode(want)) {
+			t.Errorf("got %s, want %s", doc.json, want)
 		}
 	})
 }

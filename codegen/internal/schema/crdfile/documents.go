@@ -1,236 +1,222 @@
 package crdfile
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"sigs.k8s.io/yaml"
 )
 
-const helm = "this is a Helm template, not YAML; render it first, as in: helm template --include-crds CHART > crds.yaml"
-
-// document is one top-level value of a file, or one item of a List.
+// document is one top-level value of a file, or one item of a list.
 type document struct {
-	json  []byte
-	line  int
-	node  *yamlnode.Node // nil for JSON
-	isCRD bool           // an item of a typed list, which need not name its kind
+	json     []byte
+	line     int
+	node     *yamlnode.Node // nil for JSON
+	listKind string         // of the list that it is an item of
+	skip     int            // the items that have been visited, if it is a list
 }
-
-const notUTF8 = "the text is not UTF-8; save the file as UTF-8"
 
 // asUTF8 takes UTF-8, or what a BOM announces.
-func asUTF8() transform.Transformer { return unicode.BOMOverride(encoding.UTF8Validator) }
-
-func textOf(data []byte) ([]byte, *Error) {
-	if len(data) > MaxSize {
-		return nil, errorAt(0, "the file is larger than the limit of %d MiB", MaxSize>>20)
-	}
-	text, _, err := transform.Bytes(asUTF8(), data)
-	if err != nil {
-		return nil, errorAt(1+bytes.Count(text, []byte("\n")), notUTF8)
-	}
-	return text, nil
+func asUTF8(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator))
 }
 
-// Lines returns the lines of a text file's content. Every error is an *Error.
+// Lines returns the lines of a text file's content, with an empty one after a
+// final line break. Every error is an *Error.
 func Lines(name string, data []byte) ([]string, error) {
-	text, fault := textOf(data)
-	if fault != nil {
-		fault.File = name
-		return nil, fault
+	if len(data) > MaxSize {
+		return nil, errLargeFile(name)
 	}
-	return strings.Split(lineBreaks.Replace(string(text)), "\n"), nil
+	var text strings.Builder
+	lines := scanLines(bytes.NewReader(data))
+	for lines.Scan() {
+		text.Write(lines.Bytes())
+	}
+	if lines.Err() != nil {
+		return nil, &Error{File: name, Line: 1 + strings.Count(text.String(), "\n"), Message: notUTF8}
+	}
+	return strings.Split(text.String(), "\n"), nil
 }
 
-func documents(data []byte) ([]document, *Error) {
-	text, fault := textOf(data)
-	if fault != nil {
-		return nil, fault
-	}
-	if docs, fault, isJSON := jsonDocuments(text); isJSON {
-		return docs, fault
-	}
-	lines := slices.Collect(bytes.Lines([]byte(lineBreaks.Replace(string(text)))))
-	docs, fault := yamlDocuments(lines)
-	if fault == nil {
-		return docs, nil
-	}
-	for _, cause := range causes {
-		if i := slices.IndexFunc(lines, cause.line.Match); i >= 0 {
-			return nil, errorAt(i+1, "%s", cause.message)
+// scanLines yields lines that end in "\n" whatever ended them, and long lines in pieces.
+// It drops the BOM that starts the second of two joined files.
+func scanLines(r io.Reader) *bufio.Scanner {
+	const piece = 16 << 10
+	lines, startsLine := bufio.NewScanner(asUTF8(r)), true
+	lines.Split(func(data []byte, atEOF bool) (n int, line []byte, _ error) {
+		switch i := bytes.IndexAny(data, "\r\n"); {
+		case len(data) == 0, !atEOF && len(data) < piece && (i < 0 || i == len(data)-1 && data[i] == '\r'):
+			return 0, nil, nil
+		case i < 0:
+			n, line = len(data), data
+		case !atEOF && i == len(data)-1 && data[i] == '\r':
+			n, line = i, data[:i]
+		default:
+			if n, line = i+1, data[:i+1]; bytes.HasPrefix(data[i:], []byte("\r\n")) {
+				n++
+			}
+			line[i] = '\n'
 		}
-	}
-	return nil, fault
-}
-
-// causes explain a file that does not parse better than the parser does.
-var causes = []struct {
-	line    *regexp.Regexp
-	message string
-}{
-	{regexp.MustCompile(`^\s*(- )?([\w./"-]+:\s+)?\{\{`), helm},
-	{regexp.MustCompile(`^\s*([\w-]+:)?\x{a0}`), "this line has a no-break space where YAML needs a plain one"},
-	{regexp.MustCompile("^```"), "this is a Markdown fence; remove it"},
-	{regexp.MustCompile(`^\s{0,2}//`), "neither JSON nor YAML has // comments; remove this line"},
-}
-
-var (
-	// lineBreaks takes in the BOM that starts the second of two joined files.
-	lineBreaks = strings.NewReplacer("\r\n\ufeff", "\n", "\r\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
-	separator  = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
-	yamlError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-)
-
-// jsonDocuments reads a stream of JSON objects, which need no separators.
-func jsonDocuments(text []byte) (docs []document, fault *Error, isJSON bool) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return nil, nil, false
-	}
-	dec := json.NewDecoder(bytes.NewReader(text))
-	line, offset := 1, 0
-	for {
-		var raw json.RawMessage
-		if err := dec.Decode(&raw); err != nil {
-			return docs, nil, errors.Is(err, io.EOF)
+		if startsLine {
+			line = bytes.TrimPrefix(line, []byte("\ufeff"))
 		}
-		start := int(dec.InputOffset()) - len(raw)
-		line, offset = line+bytes.Count(text[offset:start], []byte("\n")), start
-		if tooDeep(raw) {
-			return nil, errTooDeep(line), true
-		}
-		docs = append(docs, document{json: raw, line: line})
-	}
+		startsLine = bytes.HasSuffix(line, []byte("\n"))
+		return n, line, nil
+	})
+	return lines
 }
 
-func tooDeep(raw []byte) bool {
-	dec := json.NewDecoder(bytes.NewReader(raw))
-	dec.UseNumber()
-	for depth := 0; depth <= MaxDepth; {
-		switch token, err := dec.Token(); {
+var separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+
+// sections splits a stream at its separators, as kubectl does. Read gives the
+// current section, with blanks in the place of its separator.
+type sections struct {
+	lines   *bufio.Scanner
+	unread  []byte
+	line    int // the number of the line that unread belongs to
+	midLine bool
+	ended   bool // unread starts the next section
+}
+
+func (s *sections) Read(p []byte) (int, error) {
+	for len(s.unread) == 0 && !s.ended {
+		if !s.lines.Scan() {
+			return 0, cmp.Or(s.lines.Err(), io.EOF)
+		}
+		if s.unread = s.lines.Bytes(); !s.midLine {
+			s.line++
+			s.ended = separator.Match(s.unread)
+		}
+		s.midLine = !bytes.HasSuffix(s.unread, []byte("\n"))
+	}
+	if s.ended {
+		return 0, io.EOF
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+// next moves on from a section that has been read to its end.
+func (s *sections) next() bool {
+	more := s.ended
+	if s.ended = false; more {
+		copy(s.unread, "   ")
+	}
+	return more
+}
+
+// reader holds one file to the limits, and hands on its documents and the items of its lists.
+type reader struct {
+	visit    func(document) *Error
+	sawList  bool
+	repeated int // by aliases
+}
+
+// read holds one section in memory at a time. A section beyond MaxSize must be JSON, and streams through.
+func (r *reader) read(name string, stream io.Reader) error {
+	s := &sections{lines: scanLines(stream)}
+	var text bytes.Buffer
+	for more := true; more; more = s.next() {
+		first := max(s.line, 1)
+		text.Reset()
+		var fault *Error
+		switch _, err := text.ReadFrom(io.LimitReader(s, MaxSize+1)); {
 		case err != nil:
-			return false
-		case token == json.Delim('{') || token == json.Delim('['):
-			depth++
-		case token == json.Delim('}') || token == json.Delim(']'):
-			depth--
+		case text.Len() <= MaxSize:
+			fault = r.section(text.Bytes(), first)
+		case startsObject(text.Bytes()):
+			fault = streamJSON(io.MultiReader(&text, s), first, r.flatten)
+		default:
+			fault = errorAt(first, "the YAML document is larger than the limit of %d MiB; kubectl's -o json has no limit",
+				MaxSize>>20)
 		}
-	}
-	return true
-}
-
-func errTooDeep(line int) *Error {
-	return errorAt(line, "maps and lists are nested deeper than the limit of %d", MaxDepth)
-}
-
-// yamlDocuments splits the lines as kubectl does, but keeps count of them.
-func yamlDocuments(lines [][]byte) ([]document, *Error) {
-	var docs []document
-	guard := guard{measured: map[*yamlnode.Node]measure{}}
-	for start, end := 0, 0; start < len(lines); start = end {
-		for end = start + 1; end < len(lines) && !separator.Match(lines[end]); {
-			end++
-		}
-		text := bytes.Join(lines[start:end], nil)
-		if separator.Match(text) {
-			copy(text, "---")
-		}
-		if i := bytes.Index(append([]byte("\n"), text...), []byte("\n%")); i >= 0 && end < len(lines) {
-			text = text[:i] // directives for the next document
-		}
-		doc, fault := guard.document(text)
-		if fault != nil {
-			fault.Line = start + max(fault.Line, 1)
-			return nil, fault
-		}
-		doc.line += start
-		docs = append(docs, doc)
-	}
-	return docs, nil
-}
-
-// guard holds a file to the limits before anything follows its aliases.
-type guard struct {
-	measured map[*yamlnode.Node]measure // of the anchors
-	repeated int
-}
-
-type measure struct{ size, depth int }
-
-func (g *guard) document(text []byte) (document, *Error) {
-	var root yamlnode.Node
-	if err := yamlnode.Unmarshal(text, &root); err != nil {
-		return document{}, syntaxError(err)
-	}
-	if len(root.Content) == 0 {
-		return document{}, nil
-	}
-	clear(g.measured)
-	if _, fault := g.measure(root.Content[0]); fault != nil {
-		return document{}, fault
-	}
-	// This is kubectl's reading of YAML, in which "on" is true.
-	data, err := yaml.YAMLToJSON(text)
-	if err != nil {
-		return document{}, syntaxError(err)
-	}
-	return document{json: data, line: root.Content[0].Line, node: root.Content[0]}, nil
-}
-
-func syntaxError(err error) *Error {
-	m := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(m[1])
-	if m[2] == "found character that cannot start any token" {
-		m[2] += "; indent with spaces, not tabs, and quote text that starts with `, @ or %"
-	}
-	return errorAt(line, "%s", m[2])
-}
-
-func (g *guard) measure(n *yamlnode.Node) (measure, *Error) {
-	if n.Kind == yamlnode.AliasNode {
-		m, complete := g.measured[n.Alias]
-		if !complete {
-			return m, errorAt(n.Line, "the alias *%s stands inside its own anchor", n.Value)
-		}
-		if g.repeated += m.size; g.repeated > MaxExpansion {
-			return m, errorAt(n.Line, "aliases repeat more than the limit of %d MiB", MaxExpansion>>20)
-		}
-		return m, nil
-	}
-	const perValue = 8
-	m := measure{size: len(n.Value) + perValue}
-	keys := map[string]int{}
-	for i, child := range n.Content {
-		if n.Kind == yamlnode.MappingNode && i%2 == 0 {
-			if child.Kind == yamlnode.MappingNode || child.Kind == yamlnode.SequenceNode {
-				return m, errorAt(child.Line, "a map or list stands where a key should; quote text that starts with { or [")
+		if err := s.lines.Err(); errors.Is(err, encoding.ErrInvalidUTF8) {
+			if fault = errorAt(s.line, notUTF8); !s.midLine {
+				fault.Line++
 			}
-			if first, seen := keys[child.Value]; seen && child.Value != "<<" {
-				return m, errorAt(child.Line, "duplicate key %q, %d lines below the first; put --- between documents", child.Value, child.Line-first)
-			}
-			keys[child.Value] = child.Line
+		} else if err != nil {
+			return err
 		}
-		inner, fault := g.measure(child)
 		if fault != nil {
-			return m, fault
+			fault.File = name
+			return fault
 		}
-		m = measure{m.size + inner.size, max(m.depth, inner.depth+1)}
 	}
-	if m.depth > MaxDepth {
-		return m, errTooDeep(n.Line)
+	return nil
+}
+
+func startsObject(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) }
+
+// section reads JSON objects, which need no separators, or else one YAML document, which may start with a brace too.
+func (r *reader) section(text []byte, line int) *Error {
+	if !startsObject(text) {
+		return r.yaml(text, line)
 	}
-	if n.Anchor != "" {
-		g.measured[n] = m
+	const proof = 1000 // after so many objects it is no YAML, and they need not be held back
+	var held []document
+	seen := 0
+	flush := func() (fault *Error) {
+		for ; len(held) > 0 && fault == nil; held = held[1:] {
+			fault = r.flatten(held[0])
+		}
+		return fault
 	}
-	return m, nil
+	fault := streamJSON(bytes.NewReader(text), line, func(doc document) *Error {
+		if held, seen = append(held, doc), seen+1; seen < proof {
+			return nil
+		}
+		return flush()
+	})
+	if fault == nil || seen >= proof || seen > 0 && !bytes.Contains(text, []byte("#")) {
+		return cmp.Or(fault, flush())
+	}
+	if asYAML := r.yaml(text, line); asYAML == nil || seen == 0 {
+		return asYAML
+	}
+	return fault
+}
+
+// flatten visits a document or, if it is a list, its items.
+func (r *reader) flatten(doc document) *Error {
+	depth, values := measureJSON(doc.json)
+	switch {
+	case depth > MaxDepth:
+		return errTooDeep(doc.line)
+	case values > MaxValues:
+		return errTooMany(doc.line)
+	}
+	var list struct {
+		Kind  string            `json:"kind"`
+		Items []json.RawMessage `json:"items"`
+	}
+	if bytes.Contains(doc.json, []byte(`List"`)) {
+		_ = json.Unmarshal(doc.json, &list) // what does not fit is no list
+	}
+	if !strings.HasSuffix(list.Kind, "List") || list.Items == nil && list.Kind != "List" {
+		return r.visit(doc)
+	}
+	r.sawList = true
+	for i, text := range list.Items {
+		inner := document{text, doc.line, item(member(doc.node, "items"), i), list.Kind, 0}
+		if inner.node != nil {
+			inner.line += inner.node.Line - doc.node.Line
+		}
+		if i < doc.skip {
+			continue
+		}
+		if fault := r.flatten(inner); fault != nil {
+			return fault
+		}
+	}
+	return nil
 }

@@ -35,17 +35,20 @@ func (w *walker) judgeDecoding(n *node) {
 		}
 		return candidates[i], true
 	}
-	const tighten = "bound it in the schema, as nilsafe gen --decodable does"
+	tighten := map[bool]string{
+		false: "bound it in the schema, as nilsafe gen does",
+		true:  "bound it in the schema, as nilsafe gen --decodable does",
+	}
 	if v, found := first(gaps.Usual...); found {
-		report(v, false, tighten)
+		report(v, false, tighten[false])
 	} else if v, found := first(w.ofOtherTypes(n, t)...); found && n.field != nil && n.field.Opaque {
 		report(v, false, "give it a schema, or hold it as apiextensionsv1.JSON and decode it in the controller")
 	} else if found {
 		report(v, false, "make the schema and the Go type agree")
 	} else if v, found := first(gaps.Odd...); found {
-		report(v, true, tighten)
+		report(v, true, tighten[true])
 	} else if v, found := first(w.nearLimits(n, gaps)...); found {
-		report(v, len(gaps.Usual) == 0, tighten)
+		report(v, len(gaps.Usual) == 0, tighten[len(gaps.Usual) == 0])
 	}
 }
 

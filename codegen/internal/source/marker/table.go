@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"slices"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
@@ -63,7 +64,7 @@ func parseAllow(rest string) (Value, error) {
 	for _, name := range names {
 		known := finding.Rules(finding.Gen | finding.Check | finding.Vet)
 		if allow = append(allow, finding.Named(name, known)); allow[len(allow)-1] == nil {
-			return nil, fmt.Errorf("there is no rule %q; there are %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(known), "[]"), " ", ", "))
+			return nil, fmt.Errorf("there is no rule %q; there are %s", name, strings.Join(slices.Compact(strings.Fields(strings.Trim(fmt.Sprint(known), "[]"))), ", "))
 		}
 	}
 	return allow, err

@@ -2,9 +2,14 @@ package model
 
 import (
 	"go/types"
+	"maps"
 	"math"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/example"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
@@ -49,34 +54,81 @@ func GapsOf(t types.Type) Gaps {
 	return Gaps{}
 }
 
-// closeGaps tightens a schema until the type decodes all that it admits, wherever it describes the type.
-func (a *API) closeGaps(t types.Type, s *server.Props) {
+// closeGaps returns a schema under which the type decodes what it admits, or nil if s needs no change. With
+// all, odd values are kept out too. s stays as it is, since controller-tools shares parts between uses.
+func (a *API) closeGaps(t types.Type, s *server.Props, all bool) *server.Props {
 	t = Deref(t)
-	if closed := GapsOf(t).Closed; closed != nil {
-		tighten(s, closed)
-	}
-	switch {
+	out := *s
+	switch gaps := GapsOf(t); {
+	case gaps.Closed != nil:
+		if len(s.Enum) > 0 || !all && !gaps.mayWarn(s) {
+			return nil
+		}
+		tighten(&out, gaps.Closed)
+		// The server takes a list for a string that has a format. No list has both of these lengths.
+		if all && out.Type == "string" && out.Format != "" {
+			out.MinItems, out.MaxItems = new(int64(1)), new(int64(0))
+		}
+		return &out
 	case s.Items != nil && s.Items.Schema != nil && Elem(t) != nil:
-		a.closeGaps(Elem(t), s.Items.Schema)
+		if items := a.closeGaps(Elem(t), s.Items.Schema, all); items != nil {
+			out.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: items}
+			return &out
+		}
 	case s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil && Elem(t) != nil:
-		a.closeGaps(Elem(t), s.AdditionalProperties.Schema)
+		if values := a.closeGaps(Elem(t), s.AdditionalProperties.Schema, all); values != nil {
+			out.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: values}
+			return &out
+		}
 	case a.IsObject(t):
-		for _, p := range a.Properties(t) {
-			if property, described := s.Properties[p.Last().JSON]; described {
-				// controller-tools shares the parts of one named type's schema between its uses.
-				property = *property.DeepCopy()
-				a.closeGaps(p.Last().Type(), &property)
-				s.Properties[p.Last().JSON] = property
+		if closed := a.closeProperties(t, s, all); len(closed) > 0 {
+			out.Properties = maps.Clone(s.Properties)
+			maps.Copy(out.Properties, closed)
+			return &out
+		}
+	}
+	return nil
+}
+
+// closeProperties returns the properties of a struct's schema that closeGaps changes.
+func (a *API) closeProperties(t types.Type, s *server.Props, all bool) map[string]server.Props {
+	closed := map[string]server.Props{}
+	for _, p := range a.Properties(t) {
+		f := p.Last()
+		if property, described := s.Properties[f.JSON]; described && (all || !f.Allows(finding.Undecodable)) {
+			if property := a.closeGaps(f.Type(), &property, all); property != nil {
+				closed[f.JSON] = *property
 			}
 		}
 	}
+	return closed
+}
+
+// mayWarn reports whether what the schema leaves of the gaps can be more than a note of check's.
+func (g Gaps) mayWarn(props *server.Props) bool {
+	if len(g.Usual) == 0 {
+		return false
+	}
+	s, err := server.New(props)
+	if err != nil {
+		return false // the kind's whole schema fails in the same way
+	}
+	if allows := s.Unchecked().Allows; slices.ContainsFunc(g.Usual, allows) {
+		return true
+	} else if slices.ContainsFunc(g.Odd, allows) {
+		return false
+	}
+	if g.Closed.Pattern == "" {
+		return true // bounds only ever replace looser ones
+	}
+	beyond := example.LimitsOf(props).Text
+	beyond.Avoid = []string{g.Closed.Pattern}
+	_, outcome := beyond.Find()
+	return outcome != example.None
 }
 
 func tighten(s, closed *server.Props) {
 	isNumber, isText := s.Type == "integer" || s.Type == "number" || s.XIntOrString, s.Type == "string" || s.XIntOrString
-	if len(s.Enum) > 0 {
-		return
-	}
 	// controller-tools gives a uint32 the format int32, under which a server may refuse half of what Go decodes.
 	if s.Format == "int32" && closed.Maximum != nil && *closed.Maximum > math.MaxInt32 && (s.Maximum == nil || *s.Maximum > math.MaxInt32) {
 		s.Format = "int64"
@@ -90,15 +142,11 @@ func tighten(s, closed *server.Props) {
 	if isText && s.Format == "" {
 		s.Format = closed.Format
 	}
-	// The server takes a list for a string that has a format. No list has both of these lengths.
-	if s.Type == "string" && s.Format != "" {
-		s.MinItems, s.MaxItems = new(int64(1)), new(int64(0))
-	}
 	switch {
 	case !isText || closed.Pattern == "" || slices.ContainsFunc(server.Facets(s), func(f *server.Props) bool { return f.Pattern == closed.Pattern }):
 	case s.Pattern == "":
 		s.Pattern = closed.Pattern
 	default:
-		s.AllOf = append(s.AllOf, server.Props{Pattern: closed.Pattern})
+		s.AllOf = append(slices.Clip(s.AllOf), server.Props{Pattern: closed.Pattern})
 	}
 }

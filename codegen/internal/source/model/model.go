@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/packages"
 
@@ -52,6 +53,10 @@ func (p *Package) APIVersion() string {
 		return p.Version
 	}
 	return p.Group + "/" + p.Version
+}
+
+func (p *Package) isGenerated() bool {
+	return slices.ContainsFunc(p.Syntax, func(file *ast.File) bool { return load.AuthorOf(file) == load.Gen })
 }
 
 // Kind returns the kind of that name, or nil.
@@ -143,7 +148,10 @@ func (p Path) Last() *Field { return p[len(p)-1] }
 type Options struct {
 	crdgen.Options
 	// Decodable tightens the schemas until the Go types decode all that they admit.
+	// Without it, they keep out the values that someone may well type.
 	Decodable bool
+	// BoundsIfGenerated leaves a package that has none of gen's files with controller-gen's schemas.
+	BoundsIfGenerated bool
 	// NeedCRDs makes an error of a type that no schema can describe.
 	NeedCRDs bool
 	// NoSchemas makes none, for a caller that has its own.

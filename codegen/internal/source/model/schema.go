@@ -36,10 +36,11 @@ func (a *API) buildSchemas() {
 				continue
 			}
 			props, err := a.Schema(p.Package, k.Name())
-			if err == nil && a.opts.Decodable {
-				a.closeGaps(k.Type(), props)
-			}
 			if err == nil {
+				if a.opts.Decodable || !a.opts.BoundsIfGenerated || p.isGenerated() {
+					// The CRD is made from this very map.
+					maps.Copy(props.Properties, a.closeProperties(k.Type(), props, a.opts.Decodable))
+				}
 				k.Schema, err = server.NewKind(props)
 			}
 			if err != nil {
