@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,6 +59,7 @@ func flaggerTypes(m scratch.Module, dir string) {
 		must(m.TB, err)
 		m.Write(filepath.Join(dir, filepath.Base(filepath.Dir(path)), name), strings.NewReplacer(
 			"github.com/nilsafe/nilsafe/apis/flagger/v1beta1", hub,
+			"// +nilsafe:allow=invalid-after-conversion\n", "", // so that every default check runs
 			"// +groupName", "// +kubebuilder:object:generate=true\n// +k8s:defaulter-gen=TypeMeta\n// +groupName",
 			"// +nilsafe:hub", "// +k8s:conversion-gen="+hub+"\n// +nilsafe:hub",
 		).Replace(string(data)))
@@ -86,6 +88,50 @@ func BenchmarkGenBesideControllerGen(b *testing.B) {
 	genBeside(b, func(m scratch.Module) [][]string {
 		return [][]string{{tool(m, "controller-gen"), "object", "crd:allowDangerousTypes=true", "paths=./peer/...", "output:crd:dir=peer-crds"}}
 	})
+}
+
+const copyBenchmark = `package v1beta1
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+)
+
+var sink *Canary
+
+func BenchmarkCopy(b *testing.B) {
+	var c Canary
+	if data, err := os.ReadFile("canary.json"); err != nil || json.Unmarshal(data, &c) != nil {
+		b.Fatal("no Canary")
+	}
+	for b.Loop() {
+		sink = c.DeepCopy()
+	}
+}
+`
+
+// Both generators are given the same pointer types.
+func BenchmarkDeepCopyBesideControllerGen(b *testing.B) {
+	m := scratch.New(b)
+	for _, side := range []string{"ours", "peer"} {
+		flaggerTypes(m, side)
+		m.Write(side+"/v1beta1/copy_test.go", copyBenchmark)
+		m.Write(side+"/v1beta1/canary.json", string(manifestJSON(b, "v1beta1")))
+	}
+	m.Run(m.Nilsafe, "gen", "--allow-floats", "./ours/v1beta1")
+	m.Run(tool(m, "controller-gen"), "object", "paths=./peer/v1beta1")
+	for _, side := range []string{"ours", "peer"} {
+		b.Run(side, func(b *testing.B) {
+			for b.Loop() {
+				out := m.Run("go", "test", "-vet=off", "-bench=Copy", "./"+side+"/v1beta1")
+				before, _, _ := strings.Cut(out, " ns/op")
+				ns, err := strconv.ParseFloat(before[strings.LastIndexAny(before, " \t")+1:], 64)
+				must(b, err)
+				b.ReportMetric(ns, "ns/op")
+			}
+		})
+	}
 }
 
 // madeUpAPI has kinds with that many fields each, in structs of twenty.

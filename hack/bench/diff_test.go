@@ -11,10 +11,7 @@ import (
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 )
 
-// madeUpCRD has about 600 bytes for each of its fields. One field in a hundred has the given maximum.
-func madeUpCRD(fields, maximum int) string {
-	var crd strings.Builder
-	crd.WriteString(`apiVersion: apiextensions.k8s.io/v1
+const crdHead = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: things.example.com}
 spec:
@@ -29,7 +26,12 @@ spec:
       openAPIV3Schema:
         type: object
         properties:
-`)
+`
+
+// madeUpCRD has about 600 bytes for each of its fields. One field in a hundred has the given maximum.
+func madeUpCRD(fields, maximum int) string {
+	var crd strings.Builder
+	crd.WriteString(crdHead)
 	for i := range fields {
 		if i%20 == 0 {
 			fmt.Fprintf(&crd, "          s%d:\n            type: object\n            properties:\n", i)
@@ -84,5 +86,21 @@ func BenchmarkGrowthOfObjects(b *testing.B) {
 	}
 	for _, size := range []string{"10x", "1x"} {
 		b.Run(size, commands(m, exiting(m.Nilsafe, "diff", "--objects", size+"/objects.json", "1x/old.yaml", "1x/new.yaml")))
+	}
+}
+
+func BenchmarkGrowthOfChangedFields(b *testing.B) {
+	m := scratch.New(b)
+	for size, fields := range map[string]int{"1x": 200, "10x": 2000} {
+		for name, maximum := range map[string]int{"old": 10, "new": 5} {
+			var crd strings.Builder
+			for i := range fields {
+				fmt.Fprintf(&crd, "          f%d: {type: integer, maximum: %d}\n", i, maximum)
+			}
+			m.Write(size+"/"+name+".yaml", crdHead+crd.String())
+		}
+	}
+	for _, size := range []string{"10x", "1x"} {
+		b.Run(size, commands(m, exiting(m.Nilsafe, "diff", size+"/old.yaml", size+"/new.yaml")))
 	}
 }

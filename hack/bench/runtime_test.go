@@ -206,6 +206,36 @@ func TestAKeptPointerFreesTheStringsBesideIt(t *testing.T) {
 	}
 }
 
+// heldByOneString returns the heap that a pointer holds, once it is all that remains of the copy of a large object.
+func heldByOneString(length int) int64 {
+	kept := make([]*string, 100)
+	before := heap()
+	for i := range kept {
+		analysis := &v1beta1.CanaryAnalysis{Metrics: make([]v1beta1.CanaryMetric, 1000)}
+		for j := range analysis.Metrics {
+			analysis.Metrics[j].SetName(strings.Repeat("a", length))
+		}
+		kept[i] = analysis.DeepCopy().Metrics[500].Name
+	}
+	defer runtime.KeepAlive(kept)
+	return (heap() - before) / int64(len(kept))
+}
+
+func TestAKeptStringHoldsAtMost4KB(t *testing.T) {
+	for _, length := range []int{2, 23, 33, 225, 256} {
+		if held := heldByOneString(length); held > 4000 {
+			t.Errorf("among strings of %d bytes, one holds %d", length, held)
+		}
+	}
+}
+
+func BenchmarkHeapOfOneKeptString(b *testing.B) {
+	for b.Loop() {
+		b.ReportMetric(float64(max(heldByOneString(23), heldByOneString(225))), "held-B")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
 func toHub(tb testing.TB, old *v1alpha3.Canary) *v1beta1.Canary {
 	hub := new(v1beta1.Canary)
 	must(tb, v1alpha3.ConvertCanaryToHub(old, hub))

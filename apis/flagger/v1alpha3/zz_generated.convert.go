@@ -73,7 +73,6 @@ var conversionOfCanary = convert.Kind[Canary, v1beta1.Canary]{
 		Convert: func(in *Canary, out *v1beta1.Canary) error {
 			var s conversionSlabs
 			countCanaryToHub(in, &s)
-			s.allocate()
 			return convertCanaryToHub(in, out, new(blockCanaryToHub), &s)
 		},
 	},
@@ -91,7 +90,6 @@ var conversionOfCanary = convert.Kind[Canary, v1beta1.Canary]{
 		Convert: func(in *v1beta1.Canary, out *Canary) error {
 			var s conversionSlabs
 			countCanaryFromHub(in, &s)
-			s.allocate()
 			return convertCanaryFromHub(in, out, new(blockCanaryFromHub), &s)
 		},
 	},
@@ -2018,7 +2016,6 @@ func fitsCanaryAnalysisToHub(in *CanaryAnalysis, out *v1beta1.CanaryAnalysis) bo
 	var v CanaryAnalysis
 	var s conversionSlabs
 	countCanaryAnalysisFromHub(out, &s)
-	s.allocate()
 	return convertCanaryAnalysisFromHub(out, &v, &s) == nil && in.DeepEqual(&v)
 }
 
@@ -2074,7 +2071,6 @@ func fitsCanaryAnalysisFromHub(in *v1beta1.CanaryAnalysis, out *CanaryAnalysis) 
 	var v v1beta1.CanaryAnalysis
 	var s conversionSlabs
 	countCanaryAnalysisToHub(out, &s)
-	s.allocate()
 	return convertCanaryAnalysisToHub(out, &v, &s) == nil && in.DeepEqual(&v)
 }
 
@@ -2215,38 +2211,19 @@ type conversionSlabs struct {
 	uint64s  slab[uint64]
 	float64s slab[float64]
 	strings  slab[string]
+	text     int // bytes in the newest allocation of strings
 }
 
-func (s *conversionSlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.ints.wanted > 0 {
-		s.ints.values = make([]int, 0, s.ints.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
-	if s.uint32s.wanted > 0 {
-		s.uint32s.values = make([]uint32, 0, s.uint32s.wanted)
-	}
-	if s.uint64s.wanted > 0 {
-		s.uint64s.values = make([]uint64, 0, s.uint64s.wanted)
-	}
-	if s.float64s.wanted > 0 {
-		s.float64s.values = make([]float64, 0, s.float64s.wanted)
-	}
-	if s.strings.wanted > 0 {
-		s.strings.values = make([]string, 0, s.strings.wanted)
-	}
-}
-
-// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+// keepString bounds the text that a pointer to one string keeps alive.
 func (s *conversionSlabs) keepString(v string) *string {
 	if len(v) > 256 {
 		p := new(string)
 		*p = v
 		return p
+	}
+	if s.text += len(v) + 16; s.text > 2500 {
+		n := len(s.strings.values)
+		s.strings.values, s.text = s.strings.values[:n:n], len(v)+16
 	}
 	return s.strings.keep(v)
 }

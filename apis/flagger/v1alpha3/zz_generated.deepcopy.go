@@ -21,7 +21,6 @@ func (in *AnalysisMatch) DeepCopyInto(out *AnalysisMatch) {
 	*out = AnalysisMatch{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -32,7 +31,6 @@ func (in *AnalysisMatch) DeepCopy() *AnalysisMatch {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(AnalysisMatch)
 	in.deepCopyWith(out, &s)
 	return out
@@ -96,7 +94,6 @@ func (in *Canary) DeepCopyInto(out *Canary) {
 	*out = Canary{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanary), &s)
 }
 
@@ -107,7 +104,6 @@ func (in *Canary) DeepCopy() *Canary {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value Canary
 		block copyBlockCanary
@@ -149,7 +145,6 @@ func (in *CanaryAnalysis) DeepCopyInto(out *CanaryAnalysis) {
 	*out = CanaryAnalysis{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -160,7 +155,6 @@ func (in *CanaryAnalysis) DeepCopy() *CanaryAnalysis {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanaryAnalysis)
 	in.deepCopyWith(out, &s)
 	return out
@@ -243,7 +237,6 @@ func (in *CanaryCondition) DeepCopyInto(out *CanaryCondition) {
 	*out = CanaryCondition{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryCondition), &s)
 }
 
@@ -254,7 +247,6 @@ func (in *CanaryCondition) DeepCopy() *CanaryCondition {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryCondition
 		block copyBlockCanaryCondition
@@ -345,7 +337,6 @@ func (in *CanaryMetric) DeepCopyInto(out *CanaryMetric) {
 	*out = CanaryMetric{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -356,7 +347,6 @@ func (in *CanaryMetric) DeepCopy() *CanaryMetric {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanaryMetric)
 	in.deepCopyWith(out, &s)
 	return out
@@ -400,7 +390,6 @@ func (in *CanaryService) DeepCopyInto(out *CanaryService) {
 	*out = CanaryService{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryService), &s)
 }
 
@@ -411,7 +400,6 @@ func (in *CanaryService) DeepCopy() *CanaryService {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryService
 		block copyBlockCanaryService
@@ -521,7 +509,6 @@ func (in *CanarySpec) DeepCopyInto(out *CanarySpec) {
 	*out = CanarySpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -532,7 +519,6 @@ func (in *CanarySpec) DeepCopy() *CanarySpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanarySpec)
 	in.deepCopyWith(out, &s)
 	return out
@@ -615,7 +601,6 @@ func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
 	*out = CanaryStatus{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryStatus), &s)
 }
 
@@ -626,7 +611,6 @@ func (in *CanaryStatus) DeepCopy() *CanaryStatus {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryStatus
 		block copyBlockCanaryStatus
@@ -705,7 +689,6 @@ func (in *CanaryWebhook) DeepCopyInto(out *CanaryWebhook) {
 	*out = CanaryWebhook{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -716,7 +699,6 @@ func (in *CanaryWebhook) DeepCopy() *CanaryWebhook {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanaryWebhook)
 	in.deepCopyWith(out, &s)
 	return out
@@ -761,7 +743,6 @@ func (in *ConnectionPoolSettings) DeepCopyInto(out *ConnectionPoolSettings) {
 	*out = ConnectionPoolSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockConnectionPoolSettings), &s)
 }
 
@@ -772,7 +753,6 @@ func (in *ConnectionPoolSettings) DeepCopy() *ConnectionPoolSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value ConnectionPoolSettings
 		block copyBlockConnectionPoolSettings
@@ -814,7 +794,6 @@ func (in *ConsistentHashLB) DeepCopyInto(out *ConsistentHashLB) {
 	*out = ConsistentHashLB{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -825,7 +804,6 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ConsistentHashLB)
 	in.deepCopyWith(out, &s)
 	return out
@@ -870,7 +848,6 @@ func (in *CorsPolicy) DeepCopyInto(out *CorsPolicy) {
 	*out = CorsPolicy{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -881,7 +858,6 @@ func (in *CorsPolicy) DeepCopy() *CorsPolicy {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CorsPolicy)
 	in.deepCopyWith(out, &s)
 	return out
@@ -917,7 +893,6 @@ func (in *CrossVersionObjectReference) DeepCopyInto(out *CrossVersionObjectRefer
 	*out = CrossVersionObjectReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -928,7 +903,6 @@ func (in *CrossVersionObjectReference) DeepCopy() *CrossVersionObjectReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CrossVersionObjectReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -966,7 +940,6 @@ func (in *HTTPCookie) DeepCopyInto(out *HTTPCookie) {
 	*out = HTTPCookie{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -977,7 +950,6 @@ func (in *HTTPCookie) DeepCopy() *HTTPCookie {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPCookie)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1015,7 +987,6 @@ func (in *HTTPMatchRequest) DeepCopyInto(out *HTTPMatchRequest) {
 	*out = HTTPMatchRequest{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1026,7 +997,6 @@ func (in *HTTPMatchRequest) DeepCopy() *HTTPMatchRequest {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPMatchRequest)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1090,7 +1060,6 @@ func (in *HTTPRetry) DeepCopyInto(out *HTTPRetry) {
 	*out = HTTPRetry{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1101,7 +1070,6 @@ func (in *HTTPRetry) DeepCopy() *HTTPRetry {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPRetry)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1139,7 +1107,6 @@ func (in *HTTPRewrite) DeepCopyInto(out *HTTPRewrite) {
 	*out = HTTPRewrite{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1150,7 +1117,6 @@ func (in *HTTPRewrite) DeepCopy() *HTTPRewrite {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPRewrite)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1182,7 +1148,6 @@ func (in *HTTPSettings) DeepCopyInto(out *HTTPSettings) {
 	*out = HTTPSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1193,7 +1158,6 @@ func (in *HTTPSettings) DeepCopy() *HTTPSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1237,7 +1201,6 @@ func (in *HeaderMatch) DeepCopyInto(out *HeaderMatch) {
 	*out = HeaderMatch{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1248,7 +1211,6 @@ func (in *HeaderMatch) DeepCopy() *HeaderMatch {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HeaderMatch)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1327,7 +1289,6 @@ func (in *LoadBalancerSettings) DeepCopyInto(out *LoadBalancerSettings) {
 	*out = LoadBalancerSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1338,7 +1299,6 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(LoadBalancerSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1371,7 +1331,6 @@ func (in *OutlierDetection) DeepCopyInto(out *OutlierDetection) {
 	*out = OutlierDetection{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1382,7 +1341,6 @@ func (in *OutlierDetection) DeepCopy() *OutlierDetection {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(OutlierDetection)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1426,7 +1384,6 @@ func (in *PortSelector) DeepCopyInto(out *PortSelector) {
 	*out = PortSelector{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1437,7 +1394,6 @@ func (in *PortSelector) DeepCopy() *PortSelector {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(PortSelector)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1469,7 +1425,6 @@ func (in *PortTrafficPolicy) DeepCopyInto(out *PortTrafficPolicy) {
 	*out = PortTrafficPolicy{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockPortTrafficPolicy), &s)
 }
 
@@ -1480,7 +1435,6 @@ func (in *PortTrafficPolicy) DeepCopy() *PortTrafficPolicy {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value PortTrafficPolicy
 		block copyBlockPortTrafficPolicy
@@ -1547,7 +1501,6 @@ func (in *StringMatch) DeepCopyInto(out *StringMatch) {
 	*out = StringMatch{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1558,7 +1511,6 @@ func (in *StringMatch) DeepCopy() *StringMatch {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(StringMatch)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1602,7 +1554,6 @@ func (in *TCPSettings) DeepCopyInto(out *TCPSettings) {
 	*out = TCPSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1613,7 +1564,6 @@ func (in *TCPSettings) DeepCopy() *TCPSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(TCPSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1645,7 +1595,6 @@ func (in *TLSSettings) DeepCopyInto(out *TLSSettings) {
 	*out = TLSSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1656,7 +1605,6 @@ func (in *TLSSettings) DeepCopy() *TLSSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(TLSSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1707,7 +1655,6 @@ func (in *TrafficPolicy) DeepCopyInto(out *TrafficPolicy) {
 	*out = TrafficPolicy{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1718,7 +1665,6 @@ func (in *TrafficPolicy) DeepCopy() *TrafficPolicy {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(TrafficPolicy)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1772,13 +1718,21 @@ func (in *TrafficPolicy) deepCopyWith(out *TrafficPolicy, s *copySlabs) {
 	}
 }
 
-// A slab holds the values of many pointers in one allocation.
+// A slab holds the values of many pointers in a few small allocations.
 type slab[T any] struct {
 	wanted int
 	values []T
 }
 
 func (s *slab[T]) keep(v T) *T {
+	if len(s.values) == cap(s.values) {
+		s.wanted -= len(s.values)
+		n := s.wanted
+		if n < 1 || n > 64 {
+			n = 64
+		}
+		s.values = make([]T, 0, n)
+	}
 	s.values = append(s.values, v)
 	return &s.values[len(s.values)-1]
 }
@@ -1792,38 +1746,19 @@ type copySlabs struct {
 	uint64s  slab[uint64]
 	float64s slab[float64]
 	strings  slab[string]
+	text     int // bytes in the newest allocation of strings
 }
 
-func (s *copySlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.ints.wanted > 0 {
-		s.ints.values = make([]int, 0, s.ints.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
-	if s.uint32s.wanted > 0 {
-		s.uint32s.values = make([]uint32, 0, s.uint32s.wanted)
-	}
-	if s.uint64s.wanted > 0 {
-		s.uint64s.values = make([]uint64, 0, s.uint64s.wanted)
-	}
-	if s.float64s.wanted > 0 {
-		s.float64s.values = make([]float64, 0, s.float64s.wanted)
-	}
-	if s.strings.wanted > 0 {
-		s.strings.values = make([]string, 0, s.strings.wanted)
-	}
-}
-
-// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+// keepString bounds the text that a pointer to one string keeps alive.
 func (s *copySlabs) keepString(v string) *string {
 	if len(v) > 256 {
 		p := new(string)
 		*p = v
 		return p
+	}
+	if s.text += len(v) + 16; s.text > 2500 {
+		n := len(s.strings.values)
+		s.strings.values, s.text = s.strings.values[:n:n], len(v)+16
 	}
 	return s.strings.keep(v)
 }

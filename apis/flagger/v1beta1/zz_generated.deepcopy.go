@@ -21,7 +21,6 @@ func (in *AlertProvider) DeepCopyInto(out *AlertProvider) {
 	*out = AlertProvider{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockAlertProvider), &s)
 }
 
@@ -32,7 +31,6 @@ func (in *AlertProvider) DeepCopy() *AlertProvider {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value AlertProvider
 		block copyBlockAlertProvider
@@ -102,7 +100,6 @@ func (in *AlertProviderSpec) DeepCopyInto(out *AlertProviderSpec) {
 	*out = AlertProviderSpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockAlertProviderSpec), &s)
 }
 
@@ -113,7 +110,6 @@ func (in *AlertProviderSpec) DeepCopy() *AlertProviderSpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value AlertProviderSpec
 		block copyBlockAlertProviderSpec
@@ -210,7 +206,6 @@ func (in *AutoscalerReference) DeepCopyInto(out *AutoscalerReference) {
 	*out = AutoscalerReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockAutoscalerReference), &s)
 }
 
@@ -221,7 +216,6 @@ func (in *AutoscalerReference) DeepCopy() *AutoscalerReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value AutoscalerReference
 		block copyBlockAutoscalerReference
@@ -275,7 +269,6 @@ func (in *BackendObjectReference) DeepCopyInto(out *BackendObjectReference) {
 	*out = BackendObjectReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -286,7 +279,6 @@ func (in *BackendObjectReference) DeepCopy() *BackendObjectReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(BackendObjectReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -336,7 +328,6 @@ func (in *Canary) DeepCopyInto(out *Canary) {
 	*out = Canary{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanary), &s)
 }
 
@@ -347,7 +338,6 @@ func (in *Canary) DeepCopy() *Canary {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value Canary
 		block copyBlockCanary
@@ -389,7 +379,6 @@ func (in *CanaryAlert) DeepCopyInto(out *CanaryAlert) {
 	*out = CanaryAlert{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryAlert), &s)
 }
 
@@ -400,7 +389,6 @@ func (in *CanaryAlert) DeepCopy() *CanaryAlert {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryAlert
 		block copyBlockCanaryAlert
@@ -447,7 +435,6 @@ func (in *CanaryAnalysis) DeepCopyInto(out *CanaryAnalysis) {
 	*out = CanaryAnalysis{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -458,7 +445,6 @@ func (in *CanaryAnalysis) DeepCopy() *CanaryAnalysis {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanaryAnalysis)
 	in.deepCopyWith(out, &s)
 	return out
@@ -581,7 +567,6 @@ func (in *CanaryCondition) DeepCopyInto(out *CanaryCondition) {
 	*out = CanaryCondition{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryCondition), &s)
 }
 
@@ -592,7 +577,6 @@ func (in *CanaryCondition) DeepCopy() *CanaryCondition {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryCondition
 		block copyBlockCanaryCondition
@@ -683,7 +667,6 @@ func (in *CanaryMetric) DeepCopyInto(out *CanaryMetric) {
 	*out = CanaryMetric{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryMetric), &s)
 }
 
@@ -694,7 +677,6 @@ func (in *CanaryMetric) DeepCopy() *CanaryMetric {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryMetric
 		block copyBlockCanaryMetric
@@ -762,7 +744,6 @@ func (in *CanaryService) DeepCopyInto(out *CanaryService) {
 	*out = CanaryService{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryService), &s)
 }
 
@@ -773,7 +754,6 @@ func (in *CanaryService) DeepCopy() *CanaryService {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryService
 		block copyBlockCanaryService
@@ -946,7 +926,6 @@ func (in *CanarySpec) DeepCopyInto(out *CanarySpec) {
 	*out = CanarySpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -957,7 +936,6 @@ func (in *CanarySpec) DeepCopy() *CanarySpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanarySpec)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1070,7 +1048,6 @@ func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
 	*out = CanaryStatus{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockCanaryStatus), &s)
 }
 
@@ -1081,7 +1058,6 @@ func (in *CanaryStatus) DeepCopy() *CanaryStatus {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value CanaryStatus
 		block copyBlockCanaryStatus
@@ -1178,7 +1154,6 @@ func (in *CanaryWebhook) DeepCopyInto(out *CanaryWebhook) {
 	*out = CanaryWebhook{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1189,7 +1164,6 @@ func (in *CanaryWebhook) DeepCopy() *CanaryWebhook {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CanaryWebhook)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1252,7 +1226,6 @@ func (in *ConnectionPoolSettings) DeepCopyInto(out *ConnectionPoolSettings) {
 	*out = ConnectionPoolSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1263,7 +1236,6 @@ func (in *ConnectionPoolSettings) DeepCopy() *ConnectionPoolSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ConnectionPoolSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1290,7 +1262,6 @@ func (in *ConsistentHashLB) DeepCopyInto(out *ConsistentHashLB) {
 	*out = ConsistentHashLB{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1301,7 +1272,6 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ConsistentHashLB)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1352,7 +1322,6 @@ func (in *CorsPolicy) DeepCopyInto(out *CorsPolicy) {
 	*out = CorsPolicy{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1363,7 +1332,6 @@ func (in *CorsPolicy) DeepCopy() *CorsPolicy {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(CorsPolicy)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1425,7 +1393,6 @@ func (in *HTTPCookie) DeepCopyInto(out *HTTPCookie) {
 	*out = HTTPCookie{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1436,7 +1403,6 @@ func (in *HTTPCookie) DeepCopy() *HTTPCookie {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPCookie)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1474,7 +1440,6 @@ func (in *HTTPMatchRequest) DeepCopyInto(out *HTTPMatchRequest) {
 	*out = HTTPMatchRequest{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1485,7 +1450,6 @@ func (in *HTTPMatchRequest) DeepCopy() *HTTPMatchRequest {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPMatchRequest)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1583,7 +1547,6 @@ func (in *HTTPRequestMirror) DeepCopyInto(out *HTTPRequestMirror) {
 	*out = HTTPRequestMirror{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1594,7 +1557,6 @@ func (in *HTTPRequestMirror) DeepCopy() *HTTPRequestMirror {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPRequestMirror)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1621,7 +1583,6 @@ func (in *HTTPRetry) DeepCopyInto(out *HTTPRetry) {
 	*out = HTTPRetry{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1632,7 +1593,6 @@ func (in *HTTPRetry) DeepCopy() *HTTPRetry {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPRetry)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1670,7 +1630,6 @@ func (in *HTTPRewrite) DeepCopyInto(out *HTTPRewrite) {
 	*out = HTTPRewrite{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1681,7 +1640,6 @@ func (in *HTTPRewrite) DeepCopy() *HTTPRewrite {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPRewrite)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1719,7 +1677,6 @@ func (in *HTTPSettings) DeepCopyInto(out *HTTPSettings) {
 	*out = HTTPSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1730,7 +1687,6 @@ func (in *HTTPSettings) DeepCopy() *HTTPSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HTTPSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1786,7 +1742,6 @@ func (in *HeaderMatch) DeepCopyInto(out *HeaderMatch) {
 	*out = HeaderMatch{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1797,7 +1752,6 @@ func (in *HeaderMatch) DeepCopy() *HeaderMatch {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(HeaderMatch)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1876,7 +1830,6 @@ func (in *IngressReference) DeepCopyInto(out *IngressReference) {
 	*out = IngressReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1887,7 +1840,6 @@ func (in *IngressReference) DeepCopy() *IngressReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(IngressReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1925,7 +1877,6 @@ func (in *LoadBalancerSettings) DeepCopyInto(out *LoadBalancerSettings) {
 	*out = LoadBalancerSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1936,7 +1887,6 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(LoadBalancerSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -1982,7 +1932,6 @@ func (in *LocalityDistribution) DeepCopyInto(out *LocalityDistribution) {
 	*out = LocalityDistribution{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -1993,7 +1942,6 @@ func (in *LocalityDistribution) DeepCopy() *LocalityDistribution {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(LocalityDistribution)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2020,7 +1968,6 @@ func (in *LocalityFailover) DeepCopyInto(out *LocalityFailover) {
 	*out = LocalityFailover{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2031,7 +1978,6 @@ func (in *LocalityFailover) DeepCopy() *LocalityFailover {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(LocalityFailover)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2063,7 +2009,6 @@ func (in *LocalityLBSetting) DeepCopyInto(out *LocalityLBSetting) {
 	*out = LocalityLBSetting{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2074,7 +2019,6 @@ func (in *LocalityLBSetting) DeepCopy() *LocalityLBSetting {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(LocalityLBSetting)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2118,7 +2062,6 @@ func (in *MetricTemplate) DeepCopyInto(out *MetricTemplate) {
 	*out = MetricTemplate{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2129,7 +2072,6 @@ func (in *MetricTemplate) DeepCopy() *MetricTemplate {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(MetricTemplate)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2191,7 +2133,6 @@ func (in *MetricTemplateProvider) DeepCopyInto(out *MetricTemplateProvider) {
 	*out = MetricTemplateProvider{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockMetricTemplateProvider), &s)
 }
 
@@ -2202,7 +2143,6 @@ func (in *MetricTemplateProvider) DeepCopy() *MetricTemplateProvider {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value MetricTemplateProvider
 		block copyBlockMetricTemplateProvider
@@ -2269,7 +2209,6 @@ func (in *MetricTemplateSpec) DeepCopyInto(out *MetricTemplateSpec) {
 	*out = MetricTemplateSpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2280,7 +2219,6 @@ func (in *MetricTemplateSpec) DeepCopy() *MetricTemplateSpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(MetricTemplateSpec)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2317,7 +2255,6 @@ func (in *ObjectReference) DeepCopyInto(out *ObjectReference) {
 	*out = ObjectReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2328,7 +2265,6 @@ func (in *ObjectReference) DeepCopy() *ObjectReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ObjectReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2360,7 +2296,6 @@ func (in *OriginMatch) DeepCopyInto(out *OriginMatch) {
 	*out = OriginMatch{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2371,7 +2306,6 @@ func (in *OriginMatch) DeepCopy() *OriginMatch {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(OriginMatch)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2409,7 +2343,6 @@ func (in *OutlierDetection) DeepCopyInto(out *OutlierDetection) {
 	*out = OutlierDetection{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2420,7 +2353,6 @@ func (in *OutlierDetection) DeepCopy() *OutlierDetection {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(OutlierDetection)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2494,7 +2426,6 @@ func (in *ParentReference) DeepCopyInto(out *ParentReference) {
 	*out = ParentReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2505,7 +2436,6 @@ func (in *ParentReference) DeepCopy() *ParentReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ParentReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2561,7 +2491,6 @@ func (in *RouteReference) DeepCopyInto(out *RouteReference) {
 	*out = RouteReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2572,7 +2501,6 @@ func (in *RouteReference) DeepCopy() *RouteReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(RouteReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2610,7 +2538,6 @@ func (in *ScalerReplicas) DeepCopyInto(out *ScalerReplicas) {
 	*out = ScalerReplicas{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2621,7 +2548,6 @@ func (in *ScalerReplicas) DeepCopy() *ScalerReplicas {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ScalerReplicas)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2653,7 +2579,6 @@ func (in *SecretReference) DeepCopyInto(out *SecretReference) {
 	*out = SecretReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2664,7 +2589,6 @@ func (in *SecretReference) DeepCopy() *SecretReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(SecretReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2690,7 +2614,6 @@ func (in *SessionAffinity) DeepCopyInto(out *SessionAffinity) {
 	*out = SessionAffinity{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2701,7 +2624,6 @@ func (in *SessionAffinity) DeepCopy() *SessionAffinity {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(SessionAffinity)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2775,7 +2697,6 @@ func (in *StringMatch) DeepCopyInto(out *StringMatch) {
 	*out = StringMatch{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2786,7 +2707,6 @@ func (in *StringMatch) DeepCopy() *StringMatch {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(StringMatch)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2824,7 +2744,6 @@ func (in *TLSSettings) DeepCopyInto(out *TLSSettings) {
 	*out = TLSSettings{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2835,7 +2754,6 @@ func (in *TLSSettings) DeepCopy() *TLSSettings {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(TLSSettings)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2886,7 +2804,6 @@ func (in *TargetReference) DeepCopyInto(out *TargetReference) {
 	*out = TargetReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2897,7 +2814,6 @@ func (in *TargetReference) DeepCopy() *TargetReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(TargetReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2935,7 +2851,6 @@ func (in *ThresholdRange) DeepCopyInto(out *ThresholdRange) {
 	*out = ThresholdRange{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2946,7 +2861,6 @@ func (in *ThresholdRange) DeepCopy() *ThresholdRange {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ThresholdRange)
 	in.deepCopyWith(out, &s)
 	return out
@@ -2978,7 +2892,6 @@ func (in *TrafficPolicy) DeepCopyInto(out *TrafficPolicy) {
 	*out = TrafficPolicy{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -2989,7 +2902,6 @@ func (in *TrafficPolicy) DeepCopy() *TrafficPolicy {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(TrafficPolicy)
 	in.deepCopyWith(out, &s)
 	return out
@@ -3054,7 +2966,6 @@ func (in *UpstreamReference) DeepCopyInto(out *UpstreamReference) {
 	*out = UpstreamReference{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -3065,7 +2976,6 @@ func (in *UpstreamReference) DeepCopy() *UpstreamReference {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(UpstreamReference)
 	in.deepCopyWith(out, &s)
 	return out
@@ -3101,13 +3011,21 @@ func (in *UpstreamReference) deepCopyWith(out *UpstreamReference, s *copySlabs) 
 	}
 }
 
-// A slab holds the values of many pointers in one allocation.
+// A slab holds the values of many pointers in a few small allocations.
 type slab[T any] struct {
 	wanted int
 	values []T
 }
 
 func (s *slab[T]) keep(v T) *T {
+	if len(s.values) == cap(s.values) {
+		s.wanted -= len(s.values)
+		n := s.wanted
+		if n < 1 || n > 64 {
+			n = 64
+		}
+		s.values = make([]T, 0, n)
+	}
 	s.values = append(s.values, v)
 	return &s.values[len(s.values)-1]
 }
@@ -3121,38 +3039,19 @@ type copySlabs struct {
 	uint64s  slab[uint64]
 	float64s slab[float64]
 	strings  slab[string]
+	text     int // bytes in the newest allocation of strings
 }
 
-func (s *copySlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.ints.wanted > 0 {
-		s.ints.values = make([]int, 0, s.ints.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
-	if s.uint32s.wanted > 0 {
-		s.uint32s.values = make([]uint32, 0, s.uint32s.wanted)
-	}
-	if s.uint64s.wanted > 0 {
-		s.uint64s.values = make([]uint64, 0, s.uint64s.wanted)
-	}
-	if s.float64s.wanted > 0 {
-		s.float64s.values = make([]float64, 0, s.float64s.wanted)
-	}
-	if s.strings.wanted > 0 {
-		s.strings.values = make([]string, 0, s.strings.wanted)
-	}
-}
-
-// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+// keepString bounds the text that a pointer to one string keeps alive.
 func (s *copySlabs) keepString(v string) *string {
 	if len(v) > 256 {
 		p := new(string)
 		*p = v
 		return p
+	}
+	if s.text += len(v) + 16; s.text > 2500 {
+		n := len(s.strings.values)
+		s.strings.values, s.text = s.strings.values[:n:n], len(v)+16
 	}
 	return s.strings.keep(v)
 }

@@ -16,7 +16,6 @@ func (in *Config) DeepCopyInto(out *Config) {
 	*out = Config{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -27,7 +26,6 @@ func (in *Config) DeepCopy() *Config {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(Config)
 	in.deepCopyWith(out, &s)
 	return out
@@ -60,7 +58,6 @@ func (in *ConfigSpec) DeepCopyInto(out *ConfigSpec) {
 	*out = ConfigSpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -71,7 +68,6 @@ func (in *ConfigSpec) DeepCopy() *ConfigSpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(ConfigSpec)
 	in.deepCopyWith(out, &s)
 	return out
@@ -128,13 +124,21 @@ func (in *ConfigStatus) DeepCopy() *ConfigStatus {
 	return out
 }
 
-// A slab holds the values of many pointers in one allocation.
+// A slab holds the values of many pointers in a few small allocations.
 type slab[T any] struct {
 	wanted int
 	values []T
 }
 
 func (s *slab[T]) keep(v T) *T {
+	if len(s.values) == cap(s.values) {
+		s.wanted -= len(s.values)
+		n := s.wanted
+		if n < 1 || n > 64 {
+			n = 64
+		}
+		s.values = make([]T, 0, n)
+	}
 	s.values = append(s.values, v)
 	return &s.values[len(s.values)-1]
 }
@@ -142,20 +146,19 @@ func (s *slab[T]) keep(v T) *T {
 // copySlabs holds the scalars that the pointers of one object point to.
 type copySlabs struct {
 	strings slab[string]
+	text    int // bytes in the newest allocation of strings
 }
 
-func (s *copySlabs) allocate() {
-	if s.strings.wanted > 0 {
-		s.strings.values = make([]string, 0, s.strings.wanted)
-	}
-}
-
-// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+// keepString bounds the text that a pointer to one string keeps alive.
 func (s *copySlabs) keepString(v string) *string {
 	if len(v) > 256 {
 		p := new(string)
 		*p = v
 		return p
+	}
+	if s.text += len(v) + 16; s.text > 2500 {
+		n := len(s.strings.values)
+		s.strings.values, s.text = s.strings.values[:n:n], len(v)+16
 	}
 	return s.strings.keep(v)
 }

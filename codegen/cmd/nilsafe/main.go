@@ -5,16 +5,18 @@
 package main
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/cli"
 )
 
 func main() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		postponeCollection()
+		paceCollection(0)
 	}
 	cli.ServeGoVet(os.Args[1:])
 	cleanUp := cli.GuardProcess()
@@ -23,13 +25,20 @@ func main() {
 	os.Exit(code)
 }
 
-// postponeCollection lets memory grow to 200 MiB before the first garbage
-// collection. Loading packages keeps most of what it allocates, so the many
-// collections of a small heap would cost time and free little.
-func postponeCollection() {
-	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(200<<20)
-	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		debug.SetGCPercent(percent)
-		debug.SetMemoryLimit(limit)
+// paceCollection lets a small heap grow until the process has 96 MiB, and a large one by half. Under
+// Go's default the first is collected so often that it costs time, and the second doubles.
+func paceCollection(live uint64) {
+	const floor = 96 << 20
+	if live < floor/2 {
+		debug.SetMemoryLimit(floor)
+		debug.SetGCPercent(-1)
+	} else {
+		debug.SetGCPercent(50)
+		debug.SetMemoryLimit(math.MaxInt64)
+	}
+	runtime.AddCleanup(new([64]byte), func(struct{}) { // after the next collection
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(sample)
+		paceCollection(sample[0].Value.Uint64())
 	}, struct{}{})
 }

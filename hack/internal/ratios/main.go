@@ -1,6 +1,7 @@
 // Ratios reads the output of several rounds of the benchmarks, and prints each
 // measure of "ours" over "peer", or of "10x" over "1x". A ratio is the median
 // of the rounds' own ratios, so that a busy moment touches both its halves.
+// A benchmark with neither pair gets its median alone.
 package main
 
 import (
@@ -23,9 +24,12 @@ func main() {
 	}
 }
 
-var result = regexp.MustCompile(`^Benchmark(\S+)/(ours|peer|10x|1x)(?:-\d+)?\s+\d+\s+(.*)`)
+var result = regexp.MustCompile(`^Benchmark(\S+?)(?:/(ours|peer|10x|1x))?(?:-\d+)?\s+\d+\s+(.*)`)
 
-type measure struct{ work, unit string }
+type measure struct {
+	work, unit string
+	alone      bool
+}
 
 func report(w io.Writer, r io.Reader) error {
 	var order []measure
@@ -36,13 +40,13 @@ func report(w io.Writer, r io.Reader) error {
 		if m == nil {
 			continue
 		}
-		side := slices.Index([]string{"ours", "peer", "10x", "1x"}, m[2]) % 2
+		side := max(0, slices.Index([]string{"ours", "peer", "10x", "1x"}, m[2])) % 2
 		for pair := range slices.Chunk(strings.Fields(m[3]), 2) {
 			value, err := strconv.ParseFloat(pair[0], 64)
 			if err != nil || len(pair) < 2 {
 				return fmt.Errorf("cannot read %q", lines.Text())
 			}
-			key := measure{m[1], pair[1]}
+			key := measure{m[1], pair[1], m[2] == ""}
 			both, seen := values[key]
 			if !seen {
 				order = append(order, key)
@@ -55,6 +59,10 @@ func report(w io.Writer, r io.Reader) error {
 	fmt.Fprintln(table, "WORK\tUNIT\tOURS or 10x\tPEER or 1x\tRATIO\tRANGE")
 	for _, key := range order {
 		ours, peer := values[key][0], values[key][1]
+		if key.alone {
+			fmt.Fprintf(table, "%s\t%s\t%.0f\t\t\t\n", key.work, key.unit, median(ours))
+			continue
+		}
 		if len(ours) != len(peer) {
 			return fmt.Errorf("%s has %d results on one side and %d on the other", key.work, len(ours), len(peer))
 		}

@@ -18,7 +18,7 @@ func TestTypesThatMultiplyAreRefused(t *testing.T) {
 	testmod.Write(t, "v1/more.go", types)
 	for _, command := range []string{"gen", "check"} {
 		var out strings.Builder
-		if code := cli.Main([]string{command, "./v1"}, &out, &out); code != 1 || !strings.Contains(out.String(), "more than 200000 fields") {
+		if code := cli.Main([]string{command, "./v1"}, &out, &out); code != 1 || !strings.Contains(out.String(), "more than 60000 fields") {
 			t.Errorf("%s exits %d: %s", command, code, &out)
 		}
 	}

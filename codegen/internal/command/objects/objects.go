@@ -2,6 +2,7 @@
 package objects
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -32,7 +33,7 @@ func Apply(report *finding.Report, paths []string, stdin io.Reader, line *progre
 			t.byKind[kind] = append(t.byKind[kind], i)
 		}
 	}
-	queue := make(chan []byte, 64)
+	queue := make(chan []byte, 16)
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
@@ -45,6 +46,9 @@ func Apply(report *finding.Report, paths []string, stdin io.Reader, line *progre
 	}
 	read := 0
 	err := crdfile.EachObject(paths, stdin, func(text []byte) {
+		if !bytes.Contains(text, []byte(`"kind"`)) {
+			return
+		}
 		if queue <- text; read%1000 == 0 {
 			line.Stepf("trying objects: %d", read)
 		}

@@ -11,17 +11,20 @@ import (
 
 // slabs is an unexported struct with a slice for each basic type. A copy or a
 // conversion first counts the scalars that its source points to, and then puts
-// those of one type side by side. That takes one allocation for each type, and no
-// room for what is unset. Only the slab of strings holds pointers, so a pointer
+// those of one type side by side. That takes one allocation for each type, or
+// more in a large object, and no room for what is unset. Only the slab of strings holds pointers, so a pointer
 // to a number that outlives its object keeps nothing but numbers alive.
 type slabs struct {
 	name  string
 	kinds map[types.BasicKind]bool
 }
 
-// longString is the most bytes that a string may have to share a slab, and so to
-// be kept alive by a pointer to another.
-const longString = 256
+// These keep what one pointer holds alive below 4 KB.
+const (
+	slabValues = 64   // the most in one allocation
+	slabText   = 2500 // the most bytes of its strings, with 16 for the rounding of each
+	longString = 256  // the most bytes of a string that shares one
+)
 
 // startSlabs gives the current file slabs, which are declared at its end if it has used them.
 func (g *generator) startSlabs(name string) {
@@ -66,7 +69,7 @@ func (g *generator) kept(src expr, from, t types.Type) string {
 
 // openSlabs prints s, with room for what the call counts.
 func (g *generator) openSlabs(count string) {
-	g.p("var s %s\n%s\ns.allocate()", g.slabs.name, count)
+	g.p("var s %s\n%s", g.slabs.name, count)
 }
 
 // declareSlabs ends a file that has used slabs.
@@ -78,38 +81,49 @@ func (g *generator) declareSlabs() {
 	key := helperKey{verb: "slab"}
 	if g.helpers[key] == "" {
 		g.helpers[key] = g.unique("slab")
-		g.p(`// A %s holds the values of many pointers in one allocation.
+		g.p(`// A %s holds the values of many pointers in a few small allocations.
 			type %[1]s[T any] struct {
 				wanted int
 				values []T
 			}
 
 			func (s *%[1]s[T]) keep(v T) *T {
+				if len(s.values) == cap(s.values) {
+					s.wanted -= len(s.values)
+					n := s.wanted
+					if n < 1 || n > %d {
+						n = %[2]d
+					}
+					s.values = make([]T, 0, n)
+				}
 				s.values = append(s.values, v)
 				return &s.values[len(s.values)-1]
 			}
-			`, g.helpers[key])
+			`, g.helpers[key], slabValues)
 	}
 	kinds := slices.Sorted(maps.Keys(s.kinds))
 	g.p("// %s holds the scalars that the pointers of one object point to.\ntype %[1]s struct {", s.name)
 	for _, kind := range kinds {
 		g.p("%s %s[%s]", slabField(kind), g.helpers[key], types.Typ[kind])
 	}
-	g.p("}\n\nfunc (s *%s) allocate() {", s.name)
-	for _, kind := range kinds {
-		g.p("if s.%s.wanted > 0 {\ns.%[1]s.values = make([]%s, 0, s.%[1]s.wanted)\n}", slabField(kind), types.Typ[kind])
+	if s.kinds[types.String] {
+		g.p("text int // bytes in the newest allocation of strings")
 	}
 	g.p("}\n")
 	if s.kinds[types.String] {
-		g.p(`// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+		g.p(`// keepString bounds the text that a pointer to one string keeps alive.
 			func (s *%s) keepString(v string) *string {
 				if len(v) > %d {
 					p := new(string)
 					*p = v
 					return p
 				}
+				if s.text += len(v) + 16; s.text > %d {
+					n := len(s.strings.values)
+					s.strings.values, s.text = s.strings.values[:n:n], len(v)+16
+				}
 				return s.strings.keep(v)
 			}
-			`, s.name, longString)
+			`, s.name, longString, slabText)
 	}
 }

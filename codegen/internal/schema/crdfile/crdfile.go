@@ -114,25 +114,27 @@ func parse(name string, data []byte, inFolder bool) (crds []*CRD, err error) {
 	}
 	const kind = "CustomResourceDefinition"
 	r := reader{visit: func(doc document) *Error {
-		var head struct {
-			APIVersion string `json:"apiVersion"`
-			Kind       string `json:"kind"`
-			Spec       struct {
-				Group json.RawMessage `json:"group"`
-			} `json:"spec"`
-		}
-		_ = json.Unmarshal(doc.json, &head) // what does not fit is no CRD, or is reported below
 		implied := doc.listKind == kind+"List"
+		if !implied && !bytes.Contains(doc.json, []byte(kind)) {
+			return nil
+		}
+		crd := &CRD{File: name, Line: doc.line, node: doc.node}
+		malformed := kjson.Unmarshal(doc.json, &crd.CustomResourceDefinition)
+		head := &crd.TypeMeta
+		if malformed != nil {
+			_ = json.Unmarshal(doc.json, head) // what does not fit is no CRD
+		}
 		switch {
-		case head.Kind != kind && !implied, inFolder && head.Spec.Group == nil:
+		case head.Kind != kind && !implied, inFolder && isPatch(doc.json, crd):
 			return nil
 		case head.APIVersion != apiextensionsv1.SchemeGroupVersion.String() && (head.APIVersion != "" || !implied):
 			return errorAt(doc.line, "the CRD has apiVersion %q, and Kubernetes 1.22 and later take only "+
 				"apiextensions.k8s.io/v1; use a newer release of it, or what \"kubectl get crd NAME -o yaml\" prints",
 				head.APIVersion)
+		case malformed != nil:
+			return errorAt(doc.line, "the CRD is malformed: %s", strings.TrimPrefix(malformed.Error(), "json: "))
 		}
-		crd := &CRD{File: name, Line: doc.line, node: doc.node}
-		if err := crd.decode(doc.json); err != nil {
+		if err := crd.prepare(); err != nil {
 			return errorAt(doc.line, "%v", err)
 		}
 		crds = append(crds, crd)
@@ -144,10 +146,16 @@ func parse(name string, data []byte, inFolder bool) (crds []*CRD, err error) {
 	return crds, nil
 }
 
-func (c *CRD) decode(text []byte) error {
-	if err := kjson.Unmarshal(text, &c.CustomResourceDefinition); err != nil {
-		return fmt.Errorf("the CRD is malformed: %s", strings.TrimPrefix(err.Error(), "json: "))
+// isPatch reports whether a CRD, which may be read only in part, names no group.
+func isPatch(text []byte, crd *CRD) bool {
+	var head struct {
+		Spec struct{ Group json.RawMessage }
 	}
+	return crd.Spec.Group == "" && (json.Unmarshal(text, &head) != nil || head.Spec.Group == nil)
+}
+
+// prepare checks the CRD, and makes its Schemas.
+func (c *CRD) prepare() error {
 	spec := c.Spec
 	switch {
 	case spec.Group == "" || spec.Names.Kind == "" || len(spec.Versions) == 0:

@@ -168,14 +168,14 @@ func names(t *testing.T, text string) (all []string) {
 }
 
 func TestALongListGivesEachItemOnce(t *testing.T) {
-	padding := strings.Repeat("x", splitFrom)
+	padding := strings.Repeat("x", batchSize)
 	object := func(name, spec string) string {
 		return "- kind: A\n  metadata: {name: " + name + "}\n  spec: " + spec + "\n"
 	}
 	for name, items := range map[string]string{
 		"plain":              object("a", padding) + "# note\n\n" + object("b", "|\n    - text\n") + object("c", "1"),
 		"an alias":           object("a", "&x "+padding) + object("b", "1") + object("c", "*x"),
-		"a dash in a string": object("a", padding) + object("b", "\"one\n- two\"") + object("c", "1"),
+		"a dash in a string": object("a", padding) + object("b", "\""+padding+"\n- two\"") + object("c", "1"),
 		"indented":           "  " + strings.ReplaceAll(object("a", padding)+object("b", "1")+object("c", "1"), "\n", "\n  ") + "\n",
 	} {
 		if got := names(t, "apiVersion: v1\nitems:\n"+items+"kind: List\n"); !slices.Equal(got, []string{"a", "b", "c"}) {

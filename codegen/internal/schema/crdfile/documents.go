@@ -94,7 +94,7 @@ func (s *sections) Read(p []byte) (int, error) {
 		}
 		if s.unread = s.lines.Bytes(); !s.midLine {
 			s.line++
-			s.ended = separator.Match(s.unread)
+			s.ended = bytes.IndexAny(s.unread[:min(1, len(s.unread))], "-.") == 0 && separator.Match(s.unread)
 		}
 		s.midLine = !bytes.HasSuffix(s.unread, []byte("\n"))
 	}
@@ -199,20 +199,23 @@ func (r *reader) flatten(doc document) *Error {
 		Kind  string            `json:"kind"`
 		Items []json.RawMessage `json:"items"`
 	}
-	if bytes.Contains(doc.json, []byte(`List"`)) {
+	mayHaveItems := doc.node == nil || member(doc.node, "items") != nil || member(doc.node, "<<") != nil
+	if mayHaveItems && bytes.Contains(doc.json, []byte(`List"`)) {
 		_ = json.Unmarshal(doc.json, &list) // what does not fit is no list
 	}
 	if !strings.HasSuffix(list.Kind, "List") || list.Items == nil && list.Kind != "List" {
 		return r.visit(doc)
 	}
+	return r.items(doc, member(doc.node, "items"), list.Items, list.Kind)
+}
+
+// items visits those of a list in doc. Their node may be nil.
+func (r *reader) items(doc document, node *yamlnode.Node, items []json.RawMessage, listKind string) *Error {
 	r.sawList = true
-	for i, text := range list.Items {
-		inner := document{text, doc.line, item(member(doc.node, "items"), i), list.Kind, 0}
+	for i := doc.skip; i < len(items); i++ {
+		inner := document{json: items[i], line: doc.line, node: item(node, i), listKind: listKind}
 		if inner.node != nil {
 			inner.line += inner.node.Line - doc.node.Line
-		}
-		if i < doc.skip {
-			continue
 		}
 		if fault := r.flatten(inner); fault != nil {
 			return fault

@@ -29,8 +29,8 @@ var causes = []struct {
 	{regexp.MustCompile(`^\s{0,2}//`), "neither JSON nor YAML has // comments; remove this line"},
 }
 
-// splitFrom is the size from which a list is parsed item by item. A parsed document takes some 50 times its text.
-const splitFrom = 256 << 10
+// batchSize is how much of a list is parsed at once. A parsed document takes some 50 times its text.
+const batchSize = 64 << 10
 
 // yaml reads one document, which starts on that line.
 func (r *reader) yaml(text []byte, line int) *Error {
@@ -41,10 +41,10 @@ func (r *reader) yaml(text []byte, line int) *Error {
 	}
 	var itemFault *Error
 	done := 0
-	if head, items := splitList(text); len(text) >= splitFrom && len(items) > 0 {
+	if head, batches := splitList(text); len(batches) > 1 {
 		list, fault := r.parse(head, line)
 		if kind := member(list.node, "kind"); fault == nil && kind != nil && strings.HasSuffix(kind.Value, "List") {
-			if done, itemFault, fault = r.items(items, line, kind.Value); itemFault == nil {
+			if done, itemFault, fault = r.batches(batches, line, kind.Value); itemFault == nil {
 				return fault
 			}
 		}
@@ -60,8 +60,8 @@ func (r *reader) yaml(text []byte, line int) *Error {
 
 var onlyDirectives = regexp.MustCompile(`^((%.*|\s*(#.*)?)\n)*$`)
 
-// yamlItem is the text of one item of a list, its dash included, and how many lines stand above it.
-type yamlItem struct {
+// batch is the text of some items of a list, and how many lines stand above it.
+type batch struct {
 	text  []byte
 	above int
 }
@@ -71,8 +71,11 @@ var (
 	dash     = regexp.MustCompile(`^ *-\s`)
 )
 
-// splitList takes the block below a top-level "items:" out of a document, and cuts it at each dash.
-func splitList(text []byte) (head []byte, items []yamlItem) {
+// splitList takes the block below a top-level "items:" out of a document, and cuts it before some of its dashes.
+func splitList(text []byte) (head []byte, batches []batch) {
+	if len(text) < batchSize {
+		return nil, nil
+	}
 	offset, above, start, indent := 0, -1, -1, -1
 	for line := range bytes.Lines(text) {
 		content := bytes.TrimLeft(line, " ")
@@ -84,33 +87,35 @@ func splitList(text []byte) (head []byte, items []yamlItem) {
 			}
 		case len(bytes.TrimSpace(content)) == 0 || content[0] == '#' || indent >= 0 && depth > indent:
 		case (indent < 0 || depth == indent) && dash.Match(line):
-			indent, items = depth, append(items, yamlItem{text[offset:offset], above})
+			if indent = depth; len(batches) == 0 || len(batches[len(batches)-1].text) >= batchSize {
+				batches = append(batches, batch{text[offset:offset], above})
+			}
 		default:
-			return slices.Concat(text[:start], text[offset:]), items
+			return slices.Concat(text[:start], text[offset:]), batches
 		}
-		if offset += len(line); len(items) > 0 {
-			last := &items[len(items)-1]
+		if offset += len(line); len(batches) > 0 {
+			last := &batches[len(batches)-1]
 			last.text = last.text[:len(last.text)+len(line)]
 		}
 	}
-	return text[:max(start, 0)], items
+	return text[:max(start, 0)], batches
 }
 
-// items visits those of a list, up to the first that does not parse alone.
-func (r *reader) items(items []yamlItem, line int, listKind string) (done int, unparsed, fault *Error) {
-	r.sawList = true
-	for i, item := range items {
-		doc, fault := r.parse(item.text, line+item.above)
-		if fault != nil {
-			return i, fault, nil
+// batches visits the items of a list and counts them, up to the first batch that does not parse alone.
+func (r *reader) batches(all []batch, line int, listKind string) (done int, unparsed, fault *Error) {
+	for _, b := range all {
+		doc, unparsed := r.parse(b.text, line+b.above)
+		if unparsed != nil {
+			return done, unparsed, nil
 		}
-		node := doc.node.Content[0]
-		doc = document{doc.json[1 : len(doc.json)-1], doc.line + node.Line - doc.node.Line, node, listKind, 0}
-		if fault := r.flatten(doc); fault != nil {
-			return i, nil, fault
+		var items []json.RawMessage
+		_ = json.Unmarshal(doc.json, &items) // its text starts with a dash
+		if fault := r.items(doc, doc.node, items, listKind); fault != nil {
+			return done, nil, fault
 		}
+		done += len(items)
 	}
-	return len(items), nil, nil
+	return done, nil, nil
 }
 
 // parse reads the text of one document, which starts on that line.
@@ -142,7 +147,9 @@ type measure struct{ size, depth int }
 func (g *guard) document(text []byte) (document, *Error) {
 	marks := 0 // each value has one of these before it
 	for _, mark := range []string{",", "[", "{", ": ", ":\n", "- ", "-\n", "? ", "?\n"} {
-		marks += bytes.Count(text, []byte(mark))
+		if len(text) > MaxValues {
+			marks += bytes.Count(text, []byte(mark))
+		}
 	}
 	if marks > MaxValues {
 		return document{}, errTooMany(1)
@@ -161,7 +168,7 @@ func (g *guard) document(text []byte) (document, *Error) {
 	if _, fault := g.measure(node); fault != nil {
 		return document{}, fault
 	}
-	data, plain := appendJSON(make([]byte, 0, len(text)/2), node)
+	data, plain := appendJSON(make([]byte, 0, len(text)), node)
 	if !plain {
 		var err error
 		if data, err = yaml.YAMLToJSON(text); err != nil {
@@ -173,8 +180,8 @@ func (g *guard) document(text []byte) (document, *Error) {
 
 var (
 	// kubectl reads YAML 1.1, in which these are booleans too.
-	oldBoolean = regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$`)
-	sameInJSON = regexp.MustCompile(`^(true|false|null|0|-?[1-9][0-9]{0,17})$`)
+	oldBooleans = strings.Fields("y n yes no on off")
+	sameInJSON  = regexp.MustCompile(`^(true|false|null|0|-?[1-9][0-9]{0,17})$`)
 )
 
 // appendJSON spares a second parse by kubectl's YAML library. That library still
@@ -187,7 +194,7 @@ func appendJSON(out []byte, n *yamlnode.Node) (_ []byte, plain bool) {
 	case n.Kind == yamlnode.MappingNode:
 		brackets = "{}"
 	case n.Kind == yamlnode.SequenceNode:
-	case n.Tag == "!!str" && (n.Style != 0 || len(n.Value) > 3 || !oldBoolean.MatchString(n.Value)):
+	case n.Tag == "!!str" && (n.Style != 0 || len(n.Value) > 3 || !slices.Contains(oldBooleans, strings.ToLower(n.Value))):
 		text, _ := json.Marshal(n.Value) // every string can be encoded
 		return append(out, text...), true
 	case sameInJSON.MatchString(n.Value):

@@ -76,7 +76,7 @@ func (s *Schema) Read(v Value) Verdict {
 		out.Errors = field.ErrorList{err}
 	}
 	out.Pruned = count(out.Stored) < count(v)
-	defaulting.Default(out.Stored, s.structural)
+	defaulting.Default(out.Stored, s.defaults())
 	return out
 }
 
@@ -112,12 +112,17 @@ func Equal(a, b Value) bool { return JSON(a) == JSON(b) }
 func (s *Schema) validate(v, old Value) (errs field.ErrorList) {
 	ctx := context.Background()
 	var options []cel.Option
+	openAPI := s.openAPI
+	if len(s.Properties) > 0 || s.Inner() != nil {
+		openAPI = new(narrowed(*openAPI, []Value{v, old}))
+	}
+	validator := validation.NewSchemaValidatorFromOpenAPI(openAPI)
 	if old == nil {
-		errs = validation.ValidateCustomResource(nil, v, s.validator())
+		errs = validation.ValidateCustomResource(nil, v, validator)
 	} else {
 		changes := common.NewCorrelatedObject(v, old, &model.Structural{Structural: s.structural})
 		options = append(options, cel.WithRatcheting(changes))
-		errs = validation.ValidateCustomResourceUpdate(nil, v, old, s.validator(), validation.WithRatcheting(changes))
+		errs = validation.ValidateCustomResourceUpdate(nil, v, old, validator, validation.WithRatcheting(changes))
 	}
 	errs = append(errs, objectmeta.Validate(ctx, nil, v, s.structural, s.XEmbeddedResource)...)
 	if s.duplicates(old) == nil {

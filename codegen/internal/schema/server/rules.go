@@ -17,22 +17,7 @@ func (s *Schema) rulesFor(values []Value) *cel.Validator {
 	if s == nil || len(values) == 0 || !s.hasRules() {
 		return nil
 	}
-	members := map[string][]Value{}
-	var inner []Value
-	for _, v := range values {
-		switch v := v.(type) {
-		case []any:
-			inner = append(inner, v...)
-		case map[string]any:
-			for name, member := range v {
-				if s.properties()[name] != nil {
-					members[name] = append(members[name], member)
-				} else {
-					inner = append(inner, member)
-				}
-			}
-		}
-	}
+	members, inner := partsOf(values, func(name string) bool { return s.properties()[name] != nil })
 	out := *s.ownRules()
 	out.Items = s.Inner().rulesFor(inner)
 	out.AdditionalProperties, out.Properties = out.Items, map[string]cel.Validator{}

@@ -38,7 +38,7 @@ type Schema struct {
 
 	properties func() map[string]*Schema
 	inner      func() *Schema
-	validator  func() validation.SchemaValidator
+	defaults   func() *structuralschema.Structural
 	ownRules   func() *cel.Validator
 	hasRules   func() bool
 	unchecked  func() *Schema
@@ -127,7 +127,7 @@ func newSchema(props *Props, structural structuralschema.Structural, openAPI *sp
 	s := &Schema{Props: props, KeepsUnknown: structural.XPreserveUnknownFields, Resource: props.XEmbeddedResource, structural: &structural, openAPI: openAPI}
 	s.properties = sync.OnceValue(s.newProperties)
 	s.inner = sync.OnceValue(s.newInner)
-	s.validator = sync.OnceValue(func() validation.SchemaValidator { return validation.NewSchemaValidatorFromOpenAPI(openAPI) })
+	s.defaults = sync.OnceValue(func() *structuralschema.Structural { return defaultsOf(s.structural) })
 	s.ownRules = sync.OnceValue(s.compileOwnRules)
 	s.rules = sync.OnceValue(s.parseRules)
 	s.unchecked = sync.OnceValue(s.withoutNumberFormat)

@@ -8,6 +8,7 @@ import (
 	"go/scanner"
 	"go/types"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -43,6 +44,9 @@ func (p *Program) Parse(pkg *packages.Package) (faults []diag.Diagnostic) {
 				text, _ = os.ReadFile(name) // the go command has just read it
 			}
 			files[i], errs[i] = parser.ParseFile(p.Fset, name, text, mode)
+			if errs[i] == nil && !slices.Contains(p.Roots, pkg) {
+				dropBodies(files[i])
+			}
 		})
 	}
 	parsers.Wait()
@@ -53,6 +57,15 @@ func (p *Program) Parse(pkg *packages.Package) (faults []diag.Diagnostic) {
 	}
 	pkg.Syntax = files
 	return faults
+}
+
+// dropBodies frees the code of a dependency, of which only the declarations matter.
+func dropBodies(file *ast.File) {
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok && f.Body != nil {
+			f.Body.List = nil
+		}
+	}
 }
 
 // parseReferred parses a package and all that its type declarations name, before controller-tools does.

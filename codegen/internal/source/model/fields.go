@@ -126,8 +126,12 @@ func (a *API) Candidates(t types.Type) []Path {
 	return all
 }
 
-// Properties returns the fields that make up t's JSON object, in order.
+// Properties returns the fields that make up t's JSON object, in order. Callers share the result.
 func (a *API) Properties(t types.Type) []Path {
+	s := a.Struct(t)
+	if s.properties != nil {
+		return s.properties
+	}
 	// As in encoding/json, the shallowest wins, then the tagged; a tie hides both.
 	rank := func(p Path) int {
 		if name, _, _ := strings.Cut(p.Last().Tag, ","); FitsTag(name) {
@@ -135,7 +139,11 @@ func (a *API) Properties(t types.Type) []Path {
 		}
 		return 2*len(p) + 1
 	}
-	return winners(a.Candidates(t), func(f *Field) string { return f.JSON }, rank)
+	found := slices.Clip(winners(a.Candidates(t), func(f *Field) string { return f.JSON }, rank))
+	if a.Valid { // until then, a struct that it embeds may be half read
+		s.properties = found
+	}
+	return found
 }
 
 // Promoted returns the fields that Go's x.F reaches on a t: its own and those

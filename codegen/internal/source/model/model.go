@@ -21,7 +21,7 @@ import (
 type API struct {
 	*crdgen.Program
 	Packages []*Package // in the order of Roots
-	// Valid says that the API's types are valid Go. If not, only Diags is of use.
+	// Valid says that the API's types are valid Go, and within the limits. If not, only Diags is of use.
 	Valid bool
 
 	opts     Options
@@ -95,6 +95,8 @@ type Decl struct {
 type Struct struct {
 	Decl   *Decl // the type that spells the fields out; nil for an unnamed struct
 	Fields []*Field
+
+	properties []Path
 }
 
 // Field is one field of a struct.
@@ -177,7 +179,7 @@ func Load(cfg load.Config, opts Options) (*API, error) {
 	}
 	a.readPackages()
 	if a.Valid = a.selectTypes(); a.Valid && !opts.NoSchemas {
-		a.buildSchemas()
+		a.Valid = a.buildSchemas()
 	}
 	a.ReportMisplaced()
 	return a, nil

@@ -12,8 +12,8 @@ import (
 )
 
 // buildSchemas has controller-tools make each kind's schema, and gives every
-// field its part of it.
-func (a *API) buildSchemas() {
+// field its part of it. It reports whether all kinds are within the limit.
+func (a *API) buildSchemas() (fit bool) {
 	state := map[*Struct]visit{}
 	for _, p := range a.Packages {
 		for _, k := range p.Kinds {
@@ -33,7 +33,7 @@ func (a *API) buildSchemas() {
 		for _, k := range p.Kinds {
 			if a.countPaths(a.Struct(k.Type()), sizes) > maxPaths {
 				a.Diags.Errorf(k.Pos(), "%s has more than %d fields with every type spelled out, which no CRD can hold; mark a large part +kubebuilder:validation:Schemaless", k.Name(), maxPaths)
-				continue
+				return false
 			}
 			props, err := a.Schema(p.Package, k.Name())
 			if err == nil {
@@ -50,11 +50,12 @@ func (a *API) buildSchemas() {
 		}
 	}
 	a.ReportErrors(a.opts.NeedCRDs)
+	return true
 }
 
-// maxPaths is well above what fits into the 3 MiB that the server takes. A few
+// maxPaths fields of the shortest sort fill the 1.5 MiB that etcd stores, and take gen some 2 GB. A few
 // types that each use the next twice would otherwise fill all memory.
-const maxPaths = 200_000
+const maxPaths = 60_000
 
 // countPaths counts the properties of a struct's schema, whose recursion has
 // been cut, up to just above maxPaths.

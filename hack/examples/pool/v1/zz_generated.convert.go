@@ -65,7 +65,6 @@ var conversionOfPool = convert.Kind[Pool, v2.Pool]{
 		Convert: func(in *Pool, out *v2.Pool) error {
 			var s conversionSlabs
 			countPoolToHub(in, &s)
-			s.allocate()
 			convertPoolToHub(in, out, &s)
 			return nil
 		},
@@ -82,7 +81,6 @@ var conversionOfPool = convert.Kind[Pool, v2.Pool]{
 		Convert: func(in *v2.Pool, out *Pool) error {
 			var s conversionSlabs
 			countPoolFromHub(in, &s)
-			s.allocate()
 			convertPoolFromHub(in, out, new(blockPoolFromHub), &s)
 			return nil
 		},
@@ -177,7 +175,6 @@ func fitsPoolSpecToHub(in *PoolSpec, out *v2.PoolSpec) bool {
 	var v PoolSpec
 	var s conversionSlabs
 	countPoolSpecFromHub(out, &s)
-	s.allocate()
 	convertPoolSpecFromHub(out, &v, &s)
 	return in.DeepEqual(&v)
 }
@@ -189,7 +186,6 @@ func fitsPoolSpecFromHub(in *v2.PoolSpec, out *PoolSpec) bool {
 	var v v2.PoolSpec
 	var s conversionSlabs
 	countPoolSpecToHub(out, &s)
-	s.allocate()
 	convertPoolSpecToHub(out, &v, &s)
 	return in.DeepEqual(&v)
 }
@@ -198,13 +194,4 @@ func fitsPoolSpecFromHub(in *v2.PoolSpec, out *PoolSpec) bool {
 type conversionSlabs struct {
 	bools  slab[bool]
 	int32s slab[int32]
-}
-
-func (s *conversionSlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
 }

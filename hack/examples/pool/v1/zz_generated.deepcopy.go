@@ -16,7 +16,6 @@ func (in *Pool) DeepCopyInto(out *Pool) {
 	*out = Pool{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockPool), &s)
 }
 
@@ -27,7 +26,6 @@ func (in *Pool) DeepCopy() *Pool {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value Pool
 		block copyBlockPool
@@ -102,7 +100,6 @@ func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
 	*out = PoolSpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -113,7 +110,6 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(PoolSpec)
 	in.deepCopyWith(out, &s)
 	return out
@@ -137,13 +133,21 @@ func (in *PoolSpec) deepCopyWith(out *PoolSpec, s *copySlabs) {
 	}
 }
 
-// A slab holds the values of many pointers in one allocation.
+// A slab holds the values of many pointers in a few small allocations.
 type slab[T any] struct {
 	wanted int
 	values []T
 }
 
 func (s *slab[T]) keep(v T) *T {
+	if len(s.values) == cap(s.values) {
+		s.wanted -= len(s.values)
+		n := s.wanted
+		if n < 1 || n > 64 {
+			n = 64
+		}
+		s.values = make([]T, 0, n)
+	}
 	s.values = append(s.values, v)
 	return &s.values[len(s.values)-1]
 }
@@ -152,13 +156,4 @@ func (s *slab[T]) keep(v T) *T {
 type copySlabs struct {
 	bools  slab[bool]
 	int32s slab[int32]
-}
-
-func (s *copySlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
 }

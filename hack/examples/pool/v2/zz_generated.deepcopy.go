@@ -16,7 +16,6 @@ func (in *Pool) DeepCopyInto(out *Pool) {
 	*out = Pool{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -27,7 +26,6 @@ func (in *Pool) DeepCopy() *Pool {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(Pool)
 	in.deepCopyWith(out, &s)
 	return out
@@ -98,7 +96,6 @@ func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
 	*out = PoolSpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockPoolSpec), &s)
 }
 
@@ -109,7 +106,6 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value PoolSpec
 		block copyBlockPoolSpec
@@ -156,7 +152,6 @@ func (in *Scale) DeepCopyInto(out *Scale) {
 	*out = Scale{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -167,7 +162,6 @@ func (in *Scale) DeepCopy() *Scale {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(Scale)
 	in.deepCopyWith(out, &s)
 	return out
@@ -185,13 +179,21 @@ func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
 	}
 }
 
-// A slab holds the values of many pointers in one allocation.
+// A slab holds the values of many pointers in a few small allocations.
 type slab[T any] struct {
 	wanted int
 	values []T
 }
 
 func (s *slab[T]) keep(v T) *T {
+	if len(s.values) == cap(s.values) {
+		s.wanted -= len(s.values)
+		n := s.wanted
+		if n < 1 || n > 64 {
+			n = 64
+		}
+		s.values = make([]T, 0, n)
+	}
 	s.values = append(s.values, v)
 	return &s.values[len(s.values)-1]
 }
@@ -201,26 +203,19 @@ type copySlabs struct {
 	bools   slab[bool]
 	int32s  slab[int32]
 	strings slab[string]
+	text    int // bytes in the newest allocation of strings
 }
 
-func (s *copySlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
-	if s.strings.wanted > 0 {
-		s.strings.values = make([]string, 0, s.strings.wanted)
-	}
-}
-
-// keepString keeps a long string apart, so that a pointer to another does not keep it alive.
+// keepString bounds the text that a pointer to one string keeps alive.
 func (s *copySlabs) keepString(v string) *string {
 	if len(v) > 256 {
 		p := new(string)
 		*p = v
 		return p
+	}
+	if s.text += len(v) + 16; s.text > 2500 {
+		n := len(s.strings.values)
+		s.strings.values, s.text = s.strings.values[:n:n], len(v)+16
 	}
 	return s.strings.keep(v)
 }

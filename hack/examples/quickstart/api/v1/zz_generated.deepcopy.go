@@ -18,7 +18,6 @@ func (in *Pool) DeepCopyInto(out *Pool) {
 	*out = Pool{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -29,7 +28,6 @@ func (in *Pool) DeepCopy() *Pool {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(Pool)
 	in.deepCopyWith(out, &s)
 	return out
@@ -102,7 +100,6 @@ func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
 	*out = PoolSpec{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, new(copyBlockPoolSpec), &s)
 }
 
@@ -113,7 +110,6 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	p := new(struct {
 		value PoolSpec
 		block copyBlockPoolSpec
@@ -155,7 +151,6 @@ func (in *PoolStatus) DeepCopyInto(out *PoolStatus) {
 	*out = PoolStatus{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -166,7 +161,6 @@ func (in *PoolStatus) DeepCopy() *PoolStatus {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(PoolStatus)
 	in.deepCopyWith(out, &s)
 	return out
@@ -192,7 +186,6 @@ func (in *Scale) DeepCopyInto(out *Scale) {
 	*out = Scale{}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	in.deepCopyWith(out, &s)
 }
 
@@ -203,7 +196,6 @@ func (in *Scale) DeepCopy() *Scale {
 	}
 	var s copySlabs
 	in.deepCopyCount(&s)
-	s.allocate()
 	out := new(Scale)
 	in.deepCopyWith(out, &s)
 	return out
@@ -227,13 +219,21 @@ func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
 	}
 }
 
-// A slab holds the values of many pointers in one allocation.
+// A slab holds the values of many pointers in a few small allocations.
 type slab[T any] struct {
 	wanted int
 	values []T
 }
 
 func (s *slab[T]) keep(v T) *T {
+	if len(s.values) == cap(s.values) {
+		s.wanted -= len(s.values)
+		n := s.wanted
+		if n < 1 || n > 64 {
+			n = 64
+		}
+		s.values = make([]T, 0, n)
+	}
 	s.values = append(s.values, v)
 	return &s.values[len(s.values)-1]
 }
@@ -242,13 +242,4 @@ func (s *slab[T]) keep(v T) *T {
 type copySlabs struct {
 	bools  slab[bool]
 	int32s slab[int32]
-}
-
-func (s *copySlabs) allocate() {
-	if s.bools.wanted > 0 {
-		s.bools.values = make([]bool, 0, s.bools.wanted)
-	}
-	if s.int32s.wanted > 0 {
-		s.int32s.values = make([]int32, 0, s.int32s.wanted)
-	}
 }
