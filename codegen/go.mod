@@ -2,6 +2,9 @@ module github.com/nilsafe/nilsafe/codegen
 
 go 1.26.0
 
+// The tests of hack take the command from the build cache by this.
+tool github.com/nilsafe/nilsafe/codegen/cmd/nilsafe
+
 require (
 	github.com/golangci/plugin-module-register v0.1.2
 	github.com/google/cel-go v0.29.2

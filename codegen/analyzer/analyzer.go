@@ -19,16 +19,17 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/rules"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 )
 
 // NilDeref reports the rule nil-deref.
-var NilDeref = reporter("nilderef", rules.NilDeref, `find optional fields of custom resources that are followed while unset
+var NilDeref = reporter("nilderef", finding.NilDeref.Name, `find optional fields of custom resources that are followed while unset
 
 It reports an optional pointer that is followed, or an optional map that is written
 to, where nothing shows that it is set. Accept a line with // nilsafe:allow=nil-deref.`)
 
 // WriteThroughGetter reports the rule write-through-getter.
-var WriteThroughGetter = reporter("writethroughgetter", rules.WriteThroughGetter, `find writes to what the getter of an optional field returned
+var WriteThroughGetter = reporter("writethroughgetter", finding.WriteThroughGetter.Name, `find writes to what the getter of an optional field returned
 
 That may be nil or a copy of the default, so the write panics or is lost. Accept a
 line with // nilsafe:allow=write-through-getter.`)
@@ -92,7 +93,7 @@ func diagnose(pass *analysis.Pass) (found []analysis.Diagnostic) {
 		pass.ExportPackageFact(&settled{slices.Sorted(maps.Keys(program.Settled))})
 	}
 	for _, p := range c.Problems {
-		d := analysis.Diagnostic{Pos: p.At.Pos(), End: p.At.End(), Category: p.Rule, Message: p.Subject + ": " + p.Message + " [" + p.Rule + "]"}
+		d := analysis.Diagnostic{Pos: p.At.Pos(), End: p.At.End(), Category: p.Rule.Name, Message: p.Subject + ": " + p.Message + " [" + p.Rule.Name + "]"}
 		if p.Witness != nil {
 			d.Message += "; witness: " + p.Witness()
 		}

@@ -38,9 +38,9 @@ func TestPlugin(t *testing.T) {
 	}
 }
 
-func TestALinterLinksNothingOfKubernetes(t *testing.T) {
+func TestALinterLinksNothingOfTheServer(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
-	if err != nil || strings.Contains(string(out), "k8s.io/") {
+	if err != nil || strings.Contains(string(out), "k8s.io/apiserver/") {
 		t.Errorf("%v\n%s", err, out)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nilsafe/nilsafe/internal/shared"
@@ -24,14 +25,25 @@ type Module struct {
 // New returns a module without packages.
 func New(tb testing.TB) Module {
 	tb.Helper()
-	m := Module{tb, tb.TempDir(), filepath.Join(tb.TempDir(), "nilsafe.exe")}
+	m := Module{TB: tb, Dir: tb.TempDir()}
 	for _, name := range []string{"go.mod", "go.sum"} {
 		m.Copy(filepath.Join(shared.Root(), "hack", name), name)
 	}
 	m.Run("go", "mod", "edit", "-module="+Path, "-replace=github.com/nilsafe/nilsafe="+shared.Root())
-	m.Run("go", "build", "-C", filepath.Join(shared.Root(), "codegen"), "-o", m.Nilsafe, "./cmd/nilsafe")
+	var err error
+	if m.Nilsafe, err = Nilsafe(); err != nil {
+		tb.Fatal(err)
+	}
 	return m
 }
+
+// Nilsafe returns the path of the command in the build cache, so that all tests link it only once.
+var Nilsafe = sync.OnceValues(func() (string, error) {
+	cmd := exec.Command("go", "tool", "-n", "nilsafe")
+	cmd.Dir, cmd.Stderr = filepath.Join(shared.Root(), "codegen"), os.Stderr
+	out, err := cmd.Output()
+	return strings.TrimSpace(string(out)), err
+})
 
 // Write creates a file in the module.
 func (m Module) Write(name, text string) {

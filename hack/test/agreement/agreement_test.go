@@ -1,10 +1,6 @@
 package agreement
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -13,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 	lossy "github.com/nilsafe/nilsafe/hack/test/agreement/lossy/v1"
 	"github.com/nilsafe/nilsafe/internal/shared"
 )
@@ -20,12 +17,7 @@ import (
 var nilsafe string // the built command
 
 func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "nilsafe-"))
-	defer os.RemoveAll(dir)
-	nilsafe = filepath.Join(dir, "nilsafe")
-	if out, err := exec.Command("go", "build", "-C", "../../../codegen", "-o", nilsafe, "./cmd/nilsafe").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, out))
-	}
+	nilsafe = must(scratch.Nilsafe())
 	m.Run()
 }
 

@@ -8,13 +8,13 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/progress"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/compat"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/crdfile"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
@@ -111,15 +111,7 @@ func successor(old *crdfile.CRD, among []*crdfile.CRD) int {
 	return slices.IndexFunc(among, func(crd *crdfile.CRD) bool { return crd.Name == old.Name })
 }
 
-// Message says what changed, what that does, and what to do.
-func (c Change) Message() string {
-	if c.Rule == finding.Unproven {
-		return c.Cause + ", and neither an object that this harms nor a proof that there is none was found; judge it, by your --objects if you can, and accept it with --allow"
-	}
-	return strings.TrimSuffix(c.Cause+", so "+c.Effect+"; "+c.Remedy, "; ")
-}
-
-func (u *upgrade) finding(version string, change Change) finding.Finding {
+func (u *upgrade) finding(version string, change compat.Change) finding.Finding {
 	f := finding.Finding{
 		Rule: change.Rule, Kind: u.kind(), Version: version, Path: change.Path.String(), Subject: u.kind(),
 		Pos: position(cmp.Or(u.new, u.old), version, change.Path), Message: change.Message(),

@@ -10,6 +10,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/compat"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/crdfile"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
@@ -26,7 +27,7 @@ type upgrade struct {
 func (u *upgrade) kind() string { return cmp.Or(u.old, u.new).Spec.Names.Kind }
 
 func (u *upgrade) report(rule *finding.Rule, version, cause, effect, remedy string) {
-	change := Change{Rule: rule, Cause: cause, Effect: effect, Remedy: remedy}
+	change := compat.Change{Rule: rule, Cause: cause, Effect: effect, Remedy: remedy}
 	f := u.finding(version, change)
 	if rule != finding.Widened {
 		f.Probe = &finding.Probe{Group: u.old.Spec.Group, AnyVersion: true, Meets: func(finding.Object) bool { return true }}
@@ -153,30 +154,30 @@ func (u *upgrade) compareSubresources(before, after crdVersion) {
 // versionUpgrade is the comparison of one version's schemas.
 type versionUpgrade struct {
 	name    string
-	changes []Change
+	changes []compat.Change
 	err     error
 	// relabellingPrunes says that another version lacks a value of this one, with no webhook between them.
 	relabellingPrunes bool
 }
 
 func (v *versionUpgrade) run(u *upgrade) {
-	compare := func(after *server.Schema) (changes []Change) {
+	compare := func(after *server.Schema) (changes []compat.Change) {
 		before := u.old.Schemas[v.name]
 		if u.old.Spec.PreserveUnknownFields && !u.new.Spec.PreserveUnknownFields {
 			open := *before.Props
 			open.XPreserveUnknownFields = new(true)
 			before, _ = server.NewKind(&open) // as it was, but for that
 		}
-		changes, err := Schemas(before, after, u.old.Spec.Group+"/"+v.name, u.kind())
+		changes, err := compat.Schemas(before, after, u.old.Spec.Group+"/"+v.name, u.kind())
 		v.err = cmp.Or(v.err, err)
 		return changes
 	}
 	v.changes = compare(u.new.Schemas[v.name])
 
 	// With no webhook, an object is only relabelled, and the other version's schema prunes it too.
-	relabel := func(other, cause string, known []Change) {
+	relabel := func(other, cause string, known []compat.Change) {
 		for _, change := range compare(u.new.Schemas[other]) {
-			isKnown := func(c Change) bool { return c.Rule == finding.Pruned && change.Path.HasPrefix(c.Path) }
+			isKnown := func(c compat.Change) bool { return c.Rule == finding.Pruned && change.Path.HasPrefix(c.Path) }
 			if change.Rule != finding.Pruned || slices.ContainsFunc(known, isKnown) || slices.ContainsFunc(v.changes, isKnown) {
 				continue
 			}

@@ -42,9 +42,9 @@ type job struct {
 	Options
 	*Result
 	*module
-	changes map[place]*change
-	kinds   []string       // the import paths of the packages that were checked
-	writers map[place]bool // which of the user's functions may write to memory that they did not make
+	changes map[fieldID]*change
+	kinds   []string         // the import paths of the packages that were checked
+	writers map[fieldID]bool // which of the user's functions may write to memory that they did not make
 	// accessors holds the generated methods, as "import/path.Type.Method".
 	accessors map[string]bool
 	notes     []diag.Diagnostic // of the latest rewriting
@@ -60,7 +60,7 @@ func Run(opts Options) (*Result, error) {
 		return nil, errTwoModules
 	}
 	opts.Load = modules[0]
-	j := &job{Options: opts, Result: &Result{}, changes: map[place]*change{}, writers: map[place]bool{}}
+	j := &job{Options: opts, Result: &Result{}, changes: map[fieldID]*change{}, writers: map[fieldID]bool{}}
 	home, err := j.plan()
 	if err != nil || j.Diags.Failed() {
 		return j.Result, err

@@ -67,7 +67,7 @@ func (r *rewriter) findObstacles(n ast.Node) {
 			return
 		}
 		for _, c := range r.unnamed[s.String()] {
-			if !slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return r.changes[placeOf(r.fset, f.Pos())] == c }) {
+			if !slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return r.changes[fieldIDAt(r.fset, f.Pos())] == c }) {
 				r.leave(c, n, "its struct has no name and is spelled out again here; name the type first")
 			}
 		}

@@ -187,7 +187,7 @@ func mayWriteToReceiver(method *types.Func) bool {
 
 // bodyWrites is writes for one of the user's functions. One without a body, such as an interface's method, may.
 func (j *job) bodyWrites(f *types.Func) bool {
-	at := placeOf(j.typed.Fset, f.Pos())
+	at := fieldIDAt(j.typed.Fset, f.Pos())
 	if answer, known := j.writers[at]; known {
 		return answer
 	}
@@ -195,7 +195,7 @@ func (j *job) bodyWrites(f *types.Func) bool {
 	i := slices.IndexFunc(j.files, func(file load.File) bool { return file.Name == at.file })
 	var body *ast.BlockStmt
 	for k := 0; i >= 0 && k < len(j.files[i].Decls); k++ {
-		if decl, ok := j.files[i].Decls[k].(*ast.FuncDecl); ok && placeOf(j.typed.Fset, decl.Name.Pos()) == at {
+		if decl, ok := j.files[i].Decls[k].(*ast.FuncDecl); ok && fieldIDAt(j.typed.Fset, decl.Name.Pos()) == at {
 			body = decl.Body
 		}
 	}

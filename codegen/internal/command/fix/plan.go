@@ -16,15 +16,15 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
 
-// place identifies a field across loads, and across a package and its test variants.
-type place struct {
+// fieldID identifies a field across loads, and across a package and its test variants.
+type fieldID struct {
 	file   string
 	offset int
 }
 
-func placeOf(fset *token.FileSet, pos token.Pos) place {
+func fieldIDAt(fset *token.FileSet, pos token.Pos) fieldID {
 	p := fset.PositionFor(pos, false)
-	return place{p.Filename, p.Offset}
+	return fieldID{p.Filename, p.Offset}
 }
 
 // change is what is to become of one field.
@@ -93,7 +93,7 @@ func (j *job) choose(api *model.API, l lossiness.Loss) {
 		j.ByHand++
 		return
 	}
-	at := placeOf(api.Fset, l.Field.Pos())
+	at := fieldIDAt(api.Fset, l.Field.Pos())
 	if j.changes[at] == nil {
 		j.changes[at] = &change{field: l.Field, name: l.Subject, remedy: l.Remedy, required: true}
 	}

@@ -92,7 +92,7 @@ func (r *rewriter) visit(n ast.Node, stack []ast.Node) bool {
 // changeOf returns what is to become of an object, or nil.
 func (j *job) changeOf(obj types.Object) *change {
 	if v, ok := obj.(*types.Var); ok && v.IsField() {
-		if c := j.changes[placeOf(j.typed.Fset, v.Pos())]; c != nil && c.left == "" {
+		if c := j.changes[fieldIDAt(j.typed.Fset, v.Pos())]; c != nil && c.left == "" {
 			return c
 		}
 	}

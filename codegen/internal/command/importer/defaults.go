@@ -13,7 +13,7 @@ import (
 const maxDefault = 1 << 20
 
 // setDefault records a schema's default as the server stores it.
-func (t *goType) setDefault(s *server.Schema, at place) error {
+func (t *goType) setDefault(s *server.Schema, at schemaPath) error {
 	errTooLarge := at.errorf("the default and those below it add up to more than the limit of %d MiB", maxDefault>>20)
 	// This estimate is generous. It keeps the filling in from taking all memory.
 	if places := bytes.Count(s.Default.Raw, []byte("{")) + bytes.Count(s.Default.Raw, []byte("null")); places*t.filled > 64*maxDefault {

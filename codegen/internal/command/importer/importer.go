@@ -76,7 +76,7 @@ func Run(crds []*crdfile.CRD, opts Options, line *progress.Line) (*Result, error
 		if err != nil {
 			return nil, err
 		}
-		res.place(set, p, filepath.Join(out, folderName(p.group), folderName(p.version)), sources)
+		res.addPackage(set, p, filepath.Join(out, folderName(p.group), folderName(p.version)), sources)
 	}
 	if err := opts.Names.check(packages); err != nil {
 		res.say(diag.Error, "", "%v", err)
@@ -130,8 +130,8 @@ func (res *Result) say(severity diag.Severity, path, format string, args ...any)
 	res.Diags.Add(diag.Diagnostic{Pos: token.Position{Filename: path}, Severity: severity, Message: fmt.Sprintf(format, args...)})
 }
 
-// place adds a package's declarations, and the removal of files that it no longer needs.
-func (res *Result) place(set fileset.Set, p *goPackage, dir string, sources map[string][]byte) {
+// addPackage adds a package's declarations, and the removal of files that it no longer needs.
+func (res *Result) addPackage(set fileset.Set, p *goPackage, dir string, sources map[string][]byte) {
 	for _, name := range importedFiles {
 		path := filepath.Join(dir, name)
 		old, err := os.ReadFile(path)

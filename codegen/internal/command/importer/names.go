@@ -147,7 +147,7 @@ func (s scope) reserve(embedded reflect.Type) {
 }
 
 // typeName names the type at a place. It depends on nothing else in the CRD.
-func typeName(at place, longest int) string {
+func typeName(at schemaPath, longest int) string {
 	kind, segments := at.name, at.segments
 	parts := append([]string{kind + segments[0]}, segments[1:]...)
 	if at.given != "" {

@@ -88,8 +88,8 @@ type goPackage struct {
 	scope          scope
 }
 
-// place is where a schema stands.
-type place struct {
+// schemaPath is where a schema stands.
+type schemaPath struct {
 	*kind
 	path     string
 	segments []string
@@ -100,26 +100,26 @@ type place struct {
 	nested   int  // how many lists and maps it is directly inside
 }
 
-func (at place) errorf(format string, args ...any) error {
+func (at schemaPath) errorf(format string, args ...any) error {
 	return &crdfile.Error{File: at.crd.File, Line: at.crd.Line, Message: fmt.Sprintf("%s %s: %s: %s",
 		at.crd.Spec.Names.Kind, at.version, oneLine(cmp.Or(at.path, "the schema")), fmt.Sprintf(format, args...))}
 }
 
-func (at place) items(named bool) place {
+func (at schemaPath) items(named bool) schemaPath {
 	at.path, at.depth, at.named, at.nested = at.path+"[*]", at.depth+1, named, at.nested+1
 	return at
 }
 
-func (at place) property(json, name string) place {
+func (at schemaPath) property(json, name string) schemaPath {
 	at.path, at.segments = strings.TrimPrefix(at.path+"."+json, "."), append(slices.Clip(at.segments), name)
 	at.depth, at.named, at.nested = at.depth+1, false, 0
 	return at
 }
 
-func (at place) key() string { return at.crd.Spec.Names.Kind + "." + withoutItems(at.path) }
+func (at schemaPath) key() string { return at.crd.Spec.Names.Kind + "." + withoutItems(at.path) }
 
 // isGiven reports whether the user named this very place.
-func (at place) isGiven() bool { return at.given != "" && at.givenAt == len(at.segments) }
+func (at schemaPath) isGiven() bool { return at.given != "" && at.givenAt == len(at.segments) }
 
 // build gives every place in the kinds' schemas its type.
 func (p *goPackage) build() error {
@@ -136,7 +136,7 @@ func (p *goPackage) build() error {
 		k.listName = p.scope.claim(k.name + "List")
 	}
 	for _, k := range p.kinds {
-		at := place{kind: k}
+		at := schemaPath{kind: k}
 		if k.schema.Type != "object" && k.schema.Type != "" {
 			return at.errorf("its type is %q, and a resource is an object", k.schema.Type)
 		}
@@ -153,7 +153,7 @@ func (p *goPackage) build() error {
 var builtIns = map[string]string{"string": "string", "boolean": "bool", "integer": "int64"}
 
 // formOf returns a schema's form and, unless it is declared for its place, the Go type.
-func formOf(s *server.Schema, at place) (form, string, error) {
+func formOf(s *server.Schema, at schemaPath) (form, string, error) {
 	structured := len(s.Properties) > 0 || s.Inner() != nil
 	switch {
 	case s.XIntOrString:
@@ -186,7 +186,7 @@ func defaultsBelow(s *server.Schema) bool {
 var anything, anyString = server.Must(&server.Props{}), server.Must(&server.Props{Type: "string"})
 
 // typeOf takes a nil schema for one that allows anything.
-func (p *goPackage) typeOf(s *server.Schema, at place) (t *goType, err error) {
+func (p *goPackage) typeOf(s *server.Schema, at schemaPath) (t *goType, err error) {
 	s = cmp.Or(s, anything)
 	t = &goType{path: at.path, depth: at.depth, nullable: s.Nullable}
 	if at.nested > 0 {
@@ -225,7 +225,7 @@ func (p *goPackage) typeOf(s *server.Schema, at place) (t *goType, err error) {
 	return t, err
 }
 
-func (p *goPackage) declare(t *goType, at place) error {
+func (p *goPackage) declare(t *goType, at schemaPath) error {
 	longest := maxName
 	if p.catalog != nil {
 		longest = maxNameOnReuse
@@ -243,7 +243,7 @@ func (p *goPackage) declare(t *goType, at place) error {
 
 // fillContainer names a list or map only if it needs a method: the server puts
 // the items' default in the place of a null, and no marker says that.
-func (p *goPackage) fillContainer(t *goType, inner *server.Schema, at place) (err error) {
+func (p *goPackage) fillContainer(t *goType, inner *server.Schema, at schemaPath) (err error) {
 	if at.nested == maxContainers {
 		return at.errorf("lists and maps stand directly inside one another deeper than the limit of %d", maxContainers)
 	}
@@ -261,7 +261,7 @@ func (p *goPackage) fillContainer(t *goType, inner *server.Schema, at place) (er
 	return err
 }
 
-func (p *goPackage) fillObject(t *goType, s *server.Schema, at place) error {
+func (p *goPackage) fillObject(t *goType, s *server.Schema, at schemaPath) error {
 	if len(s.Properties) > maxProperties {
 		return at.errorf("it has more properties than the limit of %d", maxProperties)
 	}

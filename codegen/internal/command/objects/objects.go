@@ -79,14 +79,14 @@ func (t *tally) try(object map[string]any) {
 		return
 	}
 	var met []int
-	read := map[*server.Schema]server.Value{nil: object}
+	read := map[finding.Schema]server.Value{nil: object}
 	for _, i := range t.byKind[gvk.GroupKind()] {
 		f := &t.report.Findings[i]
 		if !f.Probe.AnyVersion && f.Version != gvk.Version {
 			continue
 		}
 		if s := f.Probe.Schema; read[s] == nil {
-			read[s] = s.Read(object).Stored
+			read[s] = s.Stored(object)
 		}
 		if f.Probe.Meets(finding.Object{Given: object, Read: read[f.Probe.Schema]}) {
 			met = append(met, i)

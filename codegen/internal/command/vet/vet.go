@@ -108,7 +108,7 @@ func prepare(opts Options, tests bool, diags *diag.List) (*loader, *rules.Checke
 func (l *loader) addFindings(report *finding.Report, c *rules.Checker) {
 	for _, p := range c.Problems {
 		f := finding.Finding{
-			Rule: finding.Named(p.Rule, finding.Rules(finding.Vet)), Pos: l.fset.Position(p.At.Pos()),
+			Rule: p.Rule, Pos: l.fset.Position(p.At.Pos()),
 			Subject: p.Subject, Message: p.Message, Path: p.Path, Witness: p.Witness,
 		}
 		if p.Kind != nil {

@@ -7,16 +7,16 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/command/diff"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/compat"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/example"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
 
 // An invalidSearch looks for objects that are legal in one version and illegal
-// once they are converted. Package diff and the plan suggest values. Each is put
+// once they are converted. Package compat and the plan suggest values. Each is put
 // in a whole object and converted by a simulation, and the server's code judges
 // the object on both sides.
 type invalidSearch struct {
@@ -137,7 +137,7 @@ func (s *invalidSearch) keyed(step *Step, paths [2]server.Path) {
 	s.try(at, maker.Value(source))
 	sized := func(bounds server.Props) {
 		bounds.XPreserveUnknownFields = new(true)
-		s.tryAll(paths, diff.Demands(source, server.Must(&bounds), maker, isUnchanged))
+		s.tryAll(paths, compat.Demands(source, server.Must(&bounds), maker, isUnchanged))
 	}
 	if step.List == s.from {
 		if target.MaxProperties != nil { // the list must not repeat a key
@@ -152,7 +152,7 @@ func (s *invalidSearch) keyed(step *Step, paths [2]server.Path) {
 	if source.Values() == nil {
 		return
 	}
-	for _, d := range diff.Demands(server.Must(&server.Props{Type: "string"}), target.At(server.Item).At(stepsOf(step.Key)...), maker, isUnchanged) {
+	for _, d := range compat.Demands(server.Must(&server.Props{Type: "string"}), target.At(server.Item).At(stepsOf(step.Key)...), maker, isUnchanged) {
 		for _, key := range d.Breaking[:min(len(d.Breaking), maxBreaking)] {
 			s.try(at.With(server.Step{Name: fmt.Sprint(key), Into: server.Map}), maker.Value(source.Values()))
 		}
@@ -161,7 +161,7 @@ func (s *invalidSearch) keyed(step *Step, paths [2]server.Path) {
 
 // demands tries the values that break what the target demands and the source does not.
 func (s *invalidSearch) demands(step *Step, paths [2]server.Path, source, target *server.Schema) {
-	all := diff.Demands(source, target, s.makers[s.from], func(read server.Read) bool {
+	all := compat.Demands(source, target, s.makers[s.from], func(read server.Read) bool {
 		_, unchanged := s.sources(step, read)
 		return unchanged
 	})
@@ -178,7 +178,7 @@ func (s *invalidSearch) demands(step *Step, paths [2]server.Path, source, target
 }
 
 // search varies the places that decide what a demand reads.
-func (s *invalidSearch) search(step *Step, source, target *server.Schema, d diff.Demand) []server.Value {
+func (s *invalidSearch) search(step *Step, source, target *server.Schema, d compat.Demand) []server.Value {
 	mentions := server.Mentions{Constants: d.Mentions.Constants, Patterns: d.Mentions.Patterns}
 	for _, read := range d.Mentions.Reads {
 		paths, _ := s.sources(step, read)
@@ -187,7 +187,7 @@ func (s *invalidSearch) search(step *Step, source, target *server.Schema, d diff
 		}
 	}
 	v, found := s.makers[s.from].Search(source, example.Query{Mentions: mentions, Test: func(v server.Value) bool {
-		converted, _ := s.guess(target, nil, s.convert(step, source.Read(v).Stored))
+		converted, _ := s.guess(target, nil, s.convert(step, source.Stored(v)))
 		return converted != server.Absent && d.Refuses(converted)
 	}})
 	if !found {
@@ -197,7 +197,7 @@ func (s *invalidSearch) search(step *Step, source, target *server.Schema, d diff
 }
 
 // tryAll tries each demand's values until its place has a witness.
-func (s *invalidSearch) tryAll(paths [2]server.Path, demands []diff.Demand) {
+func (s *invalidSearch) tryAll(paths [2]server.Path, demands []compat.Demand) {
 	for _, d := range demands {
 		for _, v := range d.Breaking[:min(len(d.Breaking), maxBreaking)] {
 			if !s.isShown(paths[s.from.Other()].With(d.Path...)) {
@@ -222,7 +222,7 @@ func (s *invalidSearch) try(at server.Path, values ...server.Value) {
 			continue
 		}
 		s.tried[text] = true
-		read := s.written(s.kind.Kinds[s.from].Type(), s.schemas[s.from].Read(object).Stored)
+		read := s.written(s.kind.Kinds[s.from].Type(), s.schemas[s.from].Stored(object))
 		converted := s.object(s.kind.Pair, read.(map[string]any))
 		converted["apiVersion"], converted["kind"] = s.Packages[to].APIVersion(), s.kind.Kinds[to].Name()
 		put(converted, []string{"metadata"}, get(object, []string{"metadata"}))

@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
-	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
 // Finding is what one rule found at one path of one kind.
@@ -41,7 +40,10 @@ type Finding struct {
 }
 
 // Object is a real object as it was given, and as the server reads it: pruned and defaulted.
-type Object struct{ Given, Read server.Value }
+type Object struct{ Given, Read any }
+
+// Schema is what reads an object as the server does.
+type Schema interface{ Stored(object any) any }
 
 // Probe tells which objects of a finding's kind and version it concerns.
 type Probe struct {
@@ -49,7 +51,7 @@ type Probe struct {
 	// AnyVersion says that an object in another version stands for itself in this one.
 	AnyVersion bool
 	// Schema, unless it is nil, is what reads an object.
-	Schema *server.Schema
+	Schema Schema
 	// Meets is called from several goroutines.
 	Meets func(Object) bool
 	// Rule and Message, if set, replace the finding's once an object meets it.

@@ -121,7 +121,7 @@ func (m *Maker) fillList(s *server.Schema, list []any, size int) []any {
 		spare = m.Distinct(item, size)
 	} else {
 		identity = func(v server.Value) (key string) {
-			object, _ := item.Read(v).Stored.(map[string]any)
+			object, _ := item.Stored(v).(map[string]any)
 			for _, name := range s.XListMapKeys {
 				key += server.JSON(object[name])
 			}

@@ -75,13 +75,13 @@ func withOwn(s *server.Schema, mentions server.Mentions) (all server.Mentions) {
 // repair makes a value meet the constraints that tie its parts together. It leaves the pinned path as it is.
 func (m *Maker) repair(s *server.Schema, v server.Value, pinned server.Path) (server.Value, bool) {
 	hasLogic := len(branches(s.Props))+len(s.Enum) > 0 || s.MaxProperties != nil
-	if !hasLogic && (len(s.XValidations) == 0 || len(s.XValidations) > 1 && s.MeetsOwnRules(s.Read(v).Stored)) {
+	if !hasLogic && (len(s.XValidations) == 0 || len(s.XValidations) > 1 && s.MeetsOwnRules(s.Stored(v))) {
 		return v, true
 	}
 	var mentions server.Mentions
 	failed := map[*server.Rule]bool{}
 	faults := func(v server.Value) (n int) {
-		stored := s.Read(v).Stored
+		stored := s.Stored(v)
 		for _, rule := range s.Rules() {
 			if rule.Check(stored, nil) != nil {
 				n, failed[rule] = n+1, true

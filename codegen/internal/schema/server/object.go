@@ -80,6 +80,9 @@ func (s *Schema) Read(v Value) Verdict {
 	return out
 }
 
+// Stored is the result of Read alone.
+func (s *Schema) Stored(v Value) Value { return s.Read(v).Stored }
+
 // count returns how many values v is made of.
 func count(v Value) int {
 	n := 1

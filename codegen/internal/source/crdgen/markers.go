@@ -43,16 +43,11 @@ func define(r *markers.Registry, name string, value any, targets ...markers.Targ
 }
 
 func newRegistry() *markers.Registry {
-	r := &markers.Registry{}
-	if err := crdmarkers.Register(r); err != nil {
-		panic(err)
-	}
+	r := marker.CRDRegistry()
 	define(r, generateMarker, false, markers.DescribesPackage, markers.DescribesType)
 	define(r, legacyGenerateMarker, markers.RawArguments(nil), markers.DescribesPackage, markers.DescribesType)
 	define(r, rootMarker, false, markers.DescribesType)
 	define(r, legacyRootMarker, "", markers.DescribesType)
-	// Read as text: controller-tools rounds large integers and skips ref().
-	define(r, kubernetesDefault, markers.RawArguments(nil), markers.DescribesField)
 	define(r, standIn, 0, everywhere...)
 	return r
 }
@@ -101,7 +96,7 @@ func (p *Program) PackageMarkers(pkg *packages.Package) Markers {
 	return p.place(values, marker.Package)
 }
 
-func (p *Program) markersOn(pkg *packages.Package, node ast.Node, place marker.Place) Markers {
+func (p *Program) markersOn(pkg *packages.Package, node ast.Node, place marker.Target) Markers {
 	found, _ := p.parser.Collector.MarkersInPackage(p.loaded[pkg]) // Declare has removed what fails
 	if found != nil && found[node] == nil {
 		found[node] = markers.MarkerValues{}
@@ -110,10 +105,10 @@ func (p *Program) markersOn(pkg *packages.Package, node ast.Node, place marker.P
 }
 
 // place picks out those of our markers that may stand there.
-func (p *Program) place(values markers.MarkerValues, place marker.Place) Markers {
+func (p *Program) place(values markers.MarkerValues, place marker.Target) Markers {
 	out := Markers{values: values}
 	for _, index := range values[standIn] {
-		if m := p.ours[index.(int)]; m.Places&place != 0 {
+		if m := p.ours[index.(int)]; m.Targets&place != 0 {
 			out.Ours, p.placed[m] = append(out.Ours, m), true
 		}
 	}
@@ -124,7 +119,7 @@ func (p *Program) place(values markers.MarkerValues, place marker.Place) Markers
 func (p *Program) ReportMisplaced() {
 	for _, m := range p.ours {
 		if !p.placed[m] {
-			p.Diags.Errorf(m.Pos, "%s:%s has no effect here; put it on a line of its own above %s", marker.Prefix, m.Name, m.Places)
+			p.Diags.Errorf(m.Pos, "%s:%s has no effect here; put it on a line of its own above %s", marker.Prefix, m.Name, m.Targets)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package crdgen holds every use of controller-tools, and every workaround for
+// Package crdgen runs controller-tools, and holds every workaround for
 // it. It loads packages with that library's loader, which type-checks only what
 // an API's types refer to, reads kubebuilder's markers, and makes schemas and CRDs.
 package crdgen

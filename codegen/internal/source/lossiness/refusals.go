@@ -94,7 +94,7 @@ func (w *walker) judgeRefusal(n *node, declared, got server.Value, what, advice 
 			continue // a rule compares only values that are there
 		}
 		breaks := func(v server.Value) bool {
-			before, after := above.schema.Read(v).Stored, above.schema.Read(server.Replace(v, path, declared, got)).Stored
+			before, after := above.schema.Stored(v), above.schema.Stored(server.Replace(v, path, declared, got))
 			return rule.Check(before, before) == nil && rule.Check(after, before) != nil
 		}
 		if v, found := w.maker.Search(above.schema, example.Query{Path: path, Value: declared, Mentions: rule.Mentions, Test: breaks, Tries: triesPerRule}); found {
@@ -142,7 +142,7 @@ func (w *walker) judgeRules(n *node) {
 			continue
 		}
 		missingKey := func(v server.Value) string {
-			stored := n.schema.Read(v).Stored
+			stored := n.schema.Stored(v)
 			for _, err := range rule.Check(stored, stored) {
 				if key, missing := server.MissingKey(err); missing {
 					return key
@@ -179,7 +179,7 @@ func (l *Loss) ReadByRule() (rule string, found bool) {
 			continue // its own rules do not run while it is unset
 		}
 		missesKey := func(v server.Value) bool {
-			stored := above.schema.Read(v).Stored
+			stored := above.schema.Stored(v)
 			return slices.ContainsFunc(rule.Check(stored, stored), func(err *field.Error) bool {
 				key, missing := server.MissingKey(err)
 				return missing && key == n.name

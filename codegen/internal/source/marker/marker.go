@@ -15,17 +15,17 @@ import (
 // Prefix starts each of our markers.
 const Prefix = "+nilsafe"
 
-// Place is a set of things that a marker may stand above.
-type Place int
+// Target is a set of things that a marker may stand above.
+type Target int
 
-// The places.
+// The targets.
 const (
-	Field Place = 1 << iota
+	Field Target = 1 << iota
 	Type
 	Package
 )
 
-func (p Place) String() string {
+func (p Target) String() string {
 	var names []string
 	for i, name := range []string{"a field", "a type", "the package clause"} {
 		if p&(1<<i) != 0 {
@@ -37,11 +37,11 @@ func (p Place) String() string {
 
 // Definition is one row of the table.
 type Definition struct {
-	Name   string
-	Syntax string // what follows the name
-	Places Place
-	Help   string
-	parse  func(rest string) (Value, error)
+	Name    string
+	Syntax  string // what follows the name
+	Targets Target
+	Help    string
+	parse   func(rest string) (Value, error)
 }
 
 // Value is one of the types in table.go.
@@ -108,7 +108,7 @@ func Parse(line string, pos token.Pos) (*Marker, error) {
 func Help() string {
 	var out strings.Builder
 	for _, def := range table {
-		fmt.Fprintf(&out, "  %s:%s%s\n      above %s: %s\n", Prefix, def.Name, def.Syntax, def.Places, def.Help)
+		fmt.Fprintf(&out, "  %s:%s%s\n      above %s: %s\n", Prefix, def.Name, def.Syntax, def.Targets, def.Help)
 	}
 	return out.String()
 }

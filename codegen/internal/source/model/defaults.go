@@ -208,7 +208,7 @@ func Fits(data server.Value, t *types.Basic) (fits bool) {
 // server does once it has put a default in place.
 func (a *API) Complete(data any, t types.Type) any {
 	if s := a.defaultsIn(t); s != nil {
-		data, _ = DecodeJSON([]byte(server.JSON(server.Must(s).Read(data).Stored)))
+		data, _ = DecodeJSON([]byte(server.JSON(server.Must(s).Stored(data))))
 	}
 	return data
 }

@@ -1,17 +1,24 @@
 package apitype
 
 import (
-	"cmp"
+	"fmt"
 	"go/ast"
 	"go/token"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	"sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/source/marker"
 )
 
-// Markers is what comments say about one field. It is read without
-// controller-tools, which cannot run inside an analyzer, and is an analysis fact.
+// Markers is what comments say about one field. It is an analysis fact.
 type Markers struct {
 	Required, Optional bool
 	Default, Nullable  bool
@@ -36,69 +43,56 @@ func (*Markers) AFact() {}
 // ReadMarkers returns the markers of a package's struct fields, by the position of
 // each field's name. It leaves out fields about which nothing is said.
 func ReadMarkers(files []*ast.File) map[token.Pos]*Markers {
-	group, allOptional := "", false
-	var allowedInPackage []string
-	docs := map[string][]string{} // of types
+	var inPackage []*ast.CommentGroup
+	group, docs := "", map[string][]*ast.CommentGroup{} // of types
 	var specs []*ast.TypeSpec
 	for _, file := range files {
-		for _, c := range file.Comments {
-			for _, line := range markerLines(c) {
-				if name, ok := strings.CutPrefix(line, "groupName="); ok {
-					group = unquote(name)
-				}
-				allOptional = allOptional || line == "kubebuilder:validation:Optional" && c.End() < file.Package
-			}
-			if c.End() < file.Package {
-				allowedInPackage = append(allowedInPackage, allowedIn(markerLines(c))...)
-			}
+		if _, crd := marker.Read(marker.Package, file.Comments...); crd["groupName"] != nil {
+			group, _ = crd.Get("groupName").(string)
 		}
+		inPackage = append(inPackage, commentsBetween(file, file.FileStart, file.Package)...)
 		after := file.Name.End()
 		for _, decl := range file.Decls {
 			if d, ok := decl.(*ast.GenDecl); ok && d.Tok == token.TYPE {
 				for _, spec := range d.Specs {
 					spec := spec.(*ast.TypeSpec)
-					docs[spec.Name.Name], specs = linesBetween(file, after, spec.Pos()), append(specs, spec)
+					docs[spec.Name.Name], specs = commentsBetween(file, after, spec.Pos()), append(specs, spec)
 					after = spec.End()
 				}
 			}
 			after = decl.End()
 		}
 	}
-
+	packageOurs, packageCRD := marker.Read(marker.Package, inPackage...)
 	all := map[token.Pos]*Markers{}
 	for _, spec := range specs {
-		ast.Inspect(spec.Type, func(n ast.Node) bool {
-			s, ok := n.(*ast.StructType)
-			if !ok {
-				return true
+		ours, rules := marker.Read(marker.Type, docs[spec.Name.Name]...)
+		for n := range ast.Preorder(spec.Type) {
+			field, ok := n.(*ast.Field)
+			if !ok || field.Tag == nil {
+				continue
 			}
-			for _, field := range s.Fields.List {
-				if field.Tag == nil {
-					continue
-				}
-				name := typeName(field.Type)
-				lines := markerLines(field.Doc)
-				if _, local := unstar(field.Type).(*ast.Ident); local {
-					lines = slices.Concat(slices.DeleteFunc(slices.Clone(docs[name.Name]), isAboutPresence), lines)
-				}
-				m := parse(lines)
-				m.Optional = m.Optional || allOptional && !m.Required
-				m.Allow = slices.Concat(AllowedBy(field.Doc), AllowedBy(field.Comment), allowedIn(docs[spec.Name.Name]), allowedInPackage)
-				m.Demanded = demands(docs[spec.Name.Name], field)
-				names := field.Names
-				if names == nil && name != nil {
-					if names = []*ast.Ident{name}; name.Name == "TypeMeta" {
-						m.Group = group
-					}
-				}
-				for _, name := range names {
-					if len(lines)+len(m.Allow)+len(m.Group) > 0 || m.Optional || m.Demanded {
-						all[name.Pos()] = m
-					}
+			m, name := &Markers{Demanded: demands(rules, field)}, typeName(field.Type)
+			if _, local := unstar(field.Type).(*ast.Ident); local {
+				_, ofType := marker.Read(marker.Type, docs[name.Name]...)
+				m.apply(ofType)
+			}
+			_, own := marker.Read(marker.Field, field.Doc)
+			m.apply(own)
+			m.Optional = m.Optional || packageCRD["kubebuilder:validation:Optional"] != nil && !m.Required
+			m.Allow = slices.Concat(AllowedBy(field.Doc), AllowedBy(field.Comment), allowed(ours), allowed(packageOurs))
+			names := field.Names
+			if names == nil && name != nil {
+				if names = []*ast.Ident{name}; name.Name == "TypeMeta" {
+					m.Group = group
 				}
 			}
-			return true
-		})
+			for _, name := range names {
+				if !reflect.ValueOf(*m).IsZero() {
+					all[name.Pos()] = m
+				}
+			}
+		}
 	}
 	return all
 }
@@ -119,110 +113,87 @@ func typeName(e ast.Expr) *ast.Ident {
 	return name
 }
 
-func isAboutPresence(line string) bool {
-	m := parse([]string{line})
-	return m.Required || m.Optional
-}
-
-func linesBetween(file *ast.File, from, to token.Pos) (lines []string) {
-	i, _ := slices.BinarySearchFunc(file.Comments, from, func(c *ast.CommentGroup, pos token.Pos) int { return cmp.Compare(c.Pos(), pos) })
-	for ; i < len(file.Comments) && file.Comments[i].End() < to; i++ {
-		lines = append(lines, markerLines(file.Comments[i])...)
+func commentsBetween(file *ast.File, from, to token.Pos) []*ast.CommentGroup {
+	index := func(pos token.Pos) int {
+		return sort.Search(len(file.Comments), func(i int) bool { return file.Comments[i].Pos() >= pos })
 	}
-	return lines
+	return file.Comments[index(from):index(to)]
 }
 
-// markerLines returns the markers of a comment, which may be nil, without their plus.
-func markerLines(group *ast.CommentGroup) (lines []string) {
-	if group != nil {
-		for _, c := range group.List {
-			if line, ok := strings.CutPrefix(strings.TrimSpace(strings.TrimPrefix(c.Text, "//")), "+"); ok {
-				lines = append(lines, line)
-			}
-		}
-	}
-	return lines
-}
-
-var allow = regexp.MustCompile(`(?:^|//|/\*)\s*\+?nilsafe:allow=["{]?([a-z-]+(?:\s*[,;]\s*[a-z-]+)*)`)
+// allowComment may lack its plus, and may follow other text, since it also stands beside code.
+var allowComment = regexp.MustCompile(`(?://|/\*)\s*\+?nilsafe:allow=["{]?([a-z-]+(?:\s*[,;]\s*[a-z-]+)*)`)
 
 // AllowedBy returns the rules that a comment, which may be nil, accepts.
-func AllowedBy(group *ast.CommentGroup) []string {
-	var lines []string
-	if group != nil {
-		for _, c := range group.List {
-			lines = append(lines, c.Text)
-		}
-	}
-	return allowedIn(lines)
-}
-
-func allowedIn(lines []string) (rules []string) {
-	for _, line := range lines {
-		for _, m := range allow.FindAllStringSubmatch(line, -1) {
+func AllowedBy(group *ast.CommentGroup) (rules []string) {
+	for i := 0; group != nil && i < len(group.List); i++ {
+		for _, m := range allowComment.FindAllStringSubmatch(group.List[i].Text, -1) {
 			rules = append(rules, strings.FieldsFunc(m[1], func(r rune) bool { return strings.ContainsRune(",; \t", r) })...)
 		}
 	}
 	return rules
 }
 
-func parse(lines []string) *Markers {
-	m := &Markers{}
-	for _, line := range lines {
-		name, value, _ := strings.Cut(line, "=")
-		switch name = strings.TrimSuffix(name, ":"); strings.TrimPrefix(name, "kubebuilder:validation:") {
-		case "Required", "required", "k8s:required":
+func allowed(ours marker.Set) (names []string) {
+	for rules := range marker.All[marker.Allow](ours) {
+		for _, rule := range rules {
+			names = append(names, rule.Name)
+		}
+	}
+	return names
+}
+
+func (m *Markers) apply(crd markers.MarkerValues) {
+	for name, values := range crd {
+		switch name {
+		case "kubebuilder:validation:Required", "required", "k8s:required":
 			m.Required = true
-		case "Optional", "optional", "k8s:optional":
+		case "kubebuilder:validation:Optional", "optional", "k8s:optional":
 			m.Optional = true
 		case "kubebuilder:default", "default":
 			m.Default = true
 		case "nullable":
 			m.Nullable = true
-		case "Enum":
-			first := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(";,{}", r) })
-			m.Bounds.Enum = unquote(append(first, "")[0])
-		case "Pattern":
-			m.Bounds.Pattern = unquote(value)
-		case "Format":
-			m.Bounds.Format = unquote(value)
-		case "Minimum":
-			m.Bounds.Minimum = value
-		case "MinLength":
-			m.Bounds.MinLength, _ = strconv.Atoi(value)
-		case "MinItems", "MinProperties":
-			m.Bounds.Items, _ = strconv.Atoi(value)
+		}
+		if strings.HasPrefix(name, crdmarkers.ValidationItemsPrefix) {
+			continue
+		}
+		switch v := values[len(values)-1].(type) {
+		case crdmarkers.Enum:
+			m.Bounds.Enum = fmt.Sprint(append(v, "")[0])
+		case crdmarkers.Pattern:
+			m.Bounds.Pattern = string(v)
+		case crdmarkers.Format:
+			m.Bounds.Format = string(v)
+		case crdmarkers.Minimum:
+			m.Bounds.Minimum = strconv.FormatFloat(float64(v), 'f', -1, 64)
+		case crdmarkers.MinLength:
+			m.Bounds.MinLength = int(v)
+		case crdmarkers.MinItems:
+			m.Bounds.Items = int(v)
+		case crdmarkers.MinProperties:
+			m.Bounds.Items = int(v)
 		}
 	}
-	return m
 }
 
-func unquote(text string) string {
-	text = strings.TrimSpace(text)
-	if plain, err := strconv.Unquote(text); err == nil {
-		return plain
-	}
-	return text
-}
-
-var (
-	presenceTest = regexp.MustCompile(`(!?)\s*has\(self\.(\w+)\)`)
-	oneOf        = regexp.MustCompile(`^kubebuilder:validation:(?:Exactly|AtLeast)OneOf:?=(.*)`)
-	word         = regexp.MustCompile(`\w+`)
-)
+var presenceTest = regexp.MustCompile(`(!?)\s*has\(self\.(\w+)\)`)
 
 // demands reports whether a struct's markers may require a field: a rule tests that
 // it is there, or it is one of several of which one must be.
-func demands(lines []string, field *ast.Field) bool {
-	if len(lines) == 0 {
-		return false
-	}
-	name, _ := jsonTag(unquote(field.Tag.Value))
-	return slices.ContainsFunc(lines, func(line string) bool {
-		if m := oneOf.FindStringSubmatch(line); m != nil {
-			return slices.Contains(word.FindAllString(m[1], -1), name)
+func demands(ofStruct markers.MarkerValues, field *ast.Field) bool {
+	tag, _ := strconv.Unquote(field.Tag.Value)
+	name, _ := jsonTag(tag)
+	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(ofStruct))...), func(value any) bool {
+		switch v := value.(type) {
+		case crdmarkers.ExactlyOneOf:
+			return slices.Contains(v, name)
+		case crdmarkers.AtLeastOneOf:
+			return slices.Contains(v, name)
+		case crdmarkers.XValidation:
+			isTest := func(m []string) bool { return m[1] == "" && m[2] == name }
+			return !strings.Contains(v.Rule, "oldSelf") &&
+				slices.ContainsFunc(presenceTest.FindAllStringSubmatch(v.Rule, -1), isTest)
 		}
-		return !strings.Contains(line, "oldSelf") &&
-			slices.ContainsFunc(presenceTest.FindAllStringSubmatch(line, -1), func(m []string) bool { return m[1] == "" && m[2] == name })
+		return false
 	})
 }

@@ -242,8 +242,8 @@ func (p *Program) noteDemands(instr ssa.Instruction, onlyInItems bool) {
 			implications, _ := p.implicationsOf(callee)
 			for _, i := range implications {
 				// A callee that merely follows the field also returns nil only if it is set.
-				if at := p.resolve(instr, callee, i.Place); at != nil && i.Outcome == (Outcome{Value: null, Equal: true}) &&
-					(p.refusedFields[at.field] || len(i.Place.Fields) == 0 && callee.Blocks != nil && p.refusedParameters[callee.Params[i.Place.Parameter]]) {
+				if at := p.resolve(instr, callee, i.ParamPath); at != nil && i.Outcome == (Outcome{Value: null, Equal: true}) &&
+					(p.refusedFields[at.field] || len(i.ParamPath.Fields) == 0 && callee.Blocks != nil && p.refusedParameters[callee.Params[i.ParamPath.Parameter]]) {
 					demand(at)
 				}
 			}
@@ -271,20 +271,20 @@ func refusedIfNil(branch *ssa.If) ssa.Value {
 	if !ok {
 		return nil
 	}
-	ifNil := branch.Block().Succs[0]
+	ifNil, ifSet := branch.Block().Succs[0], branch.Block().Succs[1]
 	if op.Op == token.NEQ {
-		ifNil = branch.Block().Succs[1]
+		ifNil, ifSet = ifSet, ifNil
 	}
-	for ifNil.Comment == "cond.true" && len(ifNil.Succs) == 2 { // v == nil && more, which may well hold
-		i := slices.IndexFunc(ifNil.Succs, func(b *ssa.BasicBlock) bool { return b.Comment == "cond.true" || b.Comment == "if.then" })
-		if i < 0 {
-			return nil
-		}
-		ifNil = ifNil.Succs[i]
+	// In v == nil && more, which may well hold, each further test shares its other side with the first.
+	for len(ifNil.Preds) == 1 && len(ifNil.Succs) == 2 && slices.Contains(ifNil.Succs, ifSet) {
+		ifNil = ifNil.Succs[1-slices.Index(ifNil.Succs, ifSet)]
 	}
-	if (len(ifNil.Preds) == 1 || strings.HasSuffix(ifNil.Comment, ".then")) && slices.ContainsFunc(ifNil.Instrs, func(instr ssa.Instruction) bool {
+	// In v == nil || more, only tests lead there.
+	onlyTests := !slices.ContainsFunc(ifNil.Preds, func(b *ssa.BasicBlock) bool { return len(b.Succs) < 2 })
+	if onlyTests && slices.ContainsFunc(ifNil.Instrs, func(instr ssa.Instruction) bool {
 		call, ok := instr.(*ssa.Call)
-		return ok && makesError.MatchString(CalleeName(&call.Call)) && CalleeName(&call.Call) != "NewPath"
+		return ok && makesError.MatchString(CalleeName(&call.Call)) && CalleeName(&call.Call) != "NewPath" &&
+			(len(ifNil.Preds) == 1 || types.Implements(call.Type(), errorType.Underlying().(*types.Interface)))
 	}) {
 		return comparedWithNil(op)
 	}

@@ -13,7 +13,7 @@ import (
 // An Implication says that the value at a place is not nil once a function has
 // returned with a certain outcome.
 type Implication struct {
-	Place Place
+	ParamPath ParamPath
 	Outcome
 	// IfReachable says that it holds only where all that is above the place is set.
 	IfReachable bool
@@ -51,8 +51,8 @@ func (p *Program) FollowedArguments(call *ssa.Call) (callee *ssa.Function, follo
 	if callee = staticCallee(&call.Call); callee != nil && len(call.Call.Args) == len(parameterTypes(callee)) {
 		implications, _ := p.implicationsOf(callee)
 		for _, i := range implications {
-			if i.Result == always && len(i.Place.Fields) == 0 {
-				followed = append(followed, call.Call.Args[i.Place.Parameter])
+			if i.Result == always && len(i.ParamPath.Fields) == 0 {
+				followed = append(followed, call.Call.Args[i.ParamPath.Parameter])
 			}
 		}
 	}
@@ -100,7 +100,7 @@ func (p *Program) findImplications(fn *ssa.Function) (found []Implication) {
 	outcomes := p.outcomesOf(returns)
 	for _, at := range p.testedIn(fn) {
 		place, _ := p.placeOf(fn, at)
-		if i := (Implication{Place: place, Outcome: Outcome{Result: always}}); holds(at, i) {
+		if i := (Implication{ParamPath: place, Outcome: Outcome{Result: always}}); holds(at, i) {
 			found = append(found, i)
 			continue
 		}
@@ -188,7 +188,7 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 			for _, callee := range p.Callees(&instr.Call) {
 				implications, _ := p.implicationsOf(callee)
 				for _, i := range implications {
-					add(p.resolve(instr, callee, i.Place))
+					add(p.resolve(instr, callee, i.ParamPath))
 				}
 			}
 		}

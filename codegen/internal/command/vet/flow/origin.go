@@ -48,7 +48,7 @@ func (p *Program) nilSources(v ssa.Value) (sources []*path) {
 	at := p.pathOf(v)
 	if call, ok := v.(*ssa.Call); ok {
 		if _, alias := p.resultOf(call); alias != nil && alias.NilIfUnreachable {
-			from := arguments(&call.Call)[alias.Place.Parameter]
+			from := arguments(&call.Call)[alias.ParamPath.Parameter]
 			for step := at.parent; step != nil && step != p.pathOf(from) && step.within(p.pathOf(from)); step = step.parent {
 				sources = append(sources, step)
 			}

@@ -1,12 +1,12 @@
 package flow
 
 import (
+	"cmp"
 	"go/constant"
 	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -309,7 +309,9 @@ func assignedInClosure(variable ssa.Value) bool {
 
 var makesError = regexp.MustCompile(`^(New|Errorf$|Wrap|Invalid$|Required$|Forbidden$)`)
 
-func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+var errorType = types.Universe.Lookup("error").Type()
+
+func isError(t types.Type) bool { return types.Identical(t, errorType) }
 
 // neverNil reports whether a value is plainly not nil.
 func (p *Program) neverNil(v ssa.Value) bool {
@@ -350,8 +352,7 @@ func isZero(text string) bool { return text == null || text == "false" || text =
 func CalleeName(call *ssa.CallCommon) string {
 	switch callee := call.Value.(type) {
 	case *ssa.Function:
-		name, _, _ := strings.Cut(callee.Name(), "[")
-		return name
+		return cmp.Or(callee.Origin(), callee).Name()
 	case *ssa.Builtin:
 		return callee.Name()
 	}

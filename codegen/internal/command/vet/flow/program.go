@@ -9,6 +9,7 @@
 package flow
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -235,8 +236,8 @@ func functionOf(v ssa.Value) *ssa.Function {
 	if !ok {
 		return nil
 	}
-	if declared, ok := fn.Object().(*types.Func); ok && fn.Synthetic != "" { // a method value, or an instance
-		return fn.Prog.FuncValue(declared.Origin())
+	if declared, ok := fn.Object().(*types.Func); ok { // it may be a method value, or an instance
+		return cmp.Or(fn.Prog.FuncValue(declared.Origin()), fn)
 	}
 	return fn
 }

@@ -246,7 +246,7 @@ func (s *search) stepOverCall(call *ssa.Call, st *state) bool {
 		implications, _ := s.implicationsOf(callee)
 		for _, i := range implications {
 			if i.Result == always && len(s.Callees(&call.Call)) == 1 {
-				if at := s.resolve(call, callee, i.Place); at != nil && !s.passed(at, st) {
+				if at := s.resolve(call, callee, i.ParamPath); at != nil && !s.passed(at, st) {
 					return false
 				}
 			}

@@ -142,7 +142,7 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 			if i.Result != result || i.Member != member || !i.followsFrom(c) {
 				continue
 			}
-			switch at := p.resolve(call, callee, i.Place); {
+			switch at := p.resolve(call, callee, i.ParamPath); {
 			case at == nil:
 			case i.IfReachable && at.field == st.want.field && at.reaches(st.want), !i.IfReachable && !st.add(condition{at, null, false}):
 				return false

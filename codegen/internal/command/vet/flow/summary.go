@@ -23,24 +23,24 @@ type Summary struct {
 // AFact makes it an analysis.Fact.
 func (*Summary) AFact() {}
 
-// A Place is a parameter, or a field below one.
-type Place struct {
+// A ParamPath is a parameter, or a field below one.
+type ParamPath struct {
 	Parameter int   // the receiver is 0
 	Fields    []int // indices
 }
 
 // An Alias says that a function returns the value at a place, as a getter does.
 type Alias struct {
-	Place    Place
-	NeverNil bool // it has something else to return if that is nil
+	ParamPath ParamPath
+	NeverNil  bool // it has something else to return if that is nil
 	// NilIfUnreachable says that it returns nil if something on the way there is.
 	NilIfUnreachable bool
 }
 
 // A Choice is one of several places whose value a function may return.
 type Choice struct {
-	Place Place
-	IsSet bool // it is only chosen if it is not nil
+	ParamPath ParamPath
+	IsSet     bool // it is only chosen if it is not nil
 }
 
 // Summarize returns nil for a function of which there is nothing to tell.
@@ -67,7 +67,7 @@ func (p *Program) IsGenerated(declared *types.Func) bool {
 }
 
 // resolve returns the caller's path for a place of the callee, or nil.
-func (p *Program) resolve(call *ssa.Call, callee *ssa.Function, place Place) *path {
+func (p *Program) resolve(call *ssa.Call, callee *ssa.Function, place ParamPath) *path {
 	args, parameters := arguments(&call.Call), parameterTypes(callee)
 	if len(args) != len(parameters) || len(place.Fields) == 0 && p.neverNil(args[place.Parameter]) {
 		return nil
@@ -93,9 +93,9 @@ func parameterTypes(fn *ssa.Function) (all []types.Type) {
 	return all
 }
 
-func (p *Program) placeOf(fn *ssa.Function, at *path) (Place, bool) {
+func (p *Program) placeOf(fn *ssa.Function, at *path) (ParamPath, bool) {
 	parameter, _ := at.root.(*ssa.Parameter)
-	place := Place{Parameter: slices.Index(fn.Params, parameter)}
+	place := ParamPath{Parameter: slices.Index(fn.Params, parameter)}
 	if place.Parameter < 0 {
 		return place, false
 	}
@@ -128,7 +128,7 @@ func (p *Program) resultOf(call *ssa.Call) (*path, *Alias) {
 		return p.pathOf(args[0]), &Alias{NeverNil: true}
 	}
 	if alias := p.aliasOf(callee); alias != nil {
-		if at := p.resolve(call, callee, alias.Place); at != nil {
+		if at := p.resolve(call, callee, alias.ParamPath); at != nil {
 			return at, alias
 		}
 	}
@@ -168,7 +168,7 @@ func (p *Program) findAlias(fn *ssa.Function) *Alias {
 		if k, ok := v.(*ssa.Const); ok {
 			alias.NilIfUnreachable = alias.NilIfUnreachable || k.IsNil()
 		} else if place, ok := p.placeOf(fn, p.pathOf(v)); ok && (at == nil || at == p.pathOf(v)) {
-			at, alias.Place = p.pathOf(v), place
+			at, alias.ParamPath = p.pathOf(v), place
 			if call, ok := v.(*ssa.Call); ok {
 				_, inner := p.resultOf(call)
 				alias.NilIfUnreachable = alias.NilIfUnreachable || inner != nil && inner.NilIfUnreachable
@@ -191,7 +191,7 @@ func (p *Program) findAlias(fn *ssa.Function) *Alias {
 func (p *Program) choicesAt(call *ssa.Call) (all []choice) {
 	if callee := staticCallee(&call.Call); callee != nil {
 		for _, c := range p.choicesOf(callee) {
-			if at := p.resolve(call, callee, c.Place); at != nil && at.root != call {
+			if at := p.resolve(call, callee, c.ParamPath); at != nil && at.root != call {
 				all = append(all, choice{at, c.IsSet})
 			}
 		}

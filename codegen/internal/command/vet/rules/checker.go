@@ -2,7 +2,7 @@
 // followed, writes that are lost, and spec fields that nothing reads.
 //
 // The command gives it all packages at once, and an analyzer one at a time. So that
-// a linter need not link the API server, it imports nothing of ours outside vet.
+// a linter need not link the API server, it asks the server nothing.
 package rules
 
 import (
@@ -16,18 +16,12 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
-)
-
-// The rules, as package finding names them.
-const (
-	NilDeref           = "nil-deref"
-	NeverRead          = "never-read"
-	WriteThroughGetter = "write-through-getter"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 )
 
 // A Problem is a finding with its place in the syntax.
 type Problem struct {
-	Rule             string
+	Rule             *finding.Rule
 	At               analysis.Range
 	Subject, Message string
 	Kind             *types.TypeName // where Path starts; nil if that has no name
@@ -52,7 +46,7 @@ type Checker struct {
 }
 
 type problemKey struct {
-	rule string
+	rule *finding.Rule
 	pos  token.Pos
 	path string
 }
@@ -86,7 +80,7 @@ func (f *file) enclosing(pos token.Pos) []ast.Node {
 }
 
 // allows reports whether a comment accepts a rule on a line: at its end, or alone above it.
-func (c *Checker) allows(pos token.Pos, rule string) bool {
+func (c *Checker) allows(pos token.Pos, rule *finding.Rule) bool {
 	f, lines := c.fileOf(pos), c.fset.File(pos)
 	if f == nil {
 		return false
@@ -110,7 +104,7 @@ func (c *Checker) allows(pos token.Pos, rule string) bool {
 			f.allowed[at] = append(f.allowed[at], apitype.AllowedBy(group)...)
 		}
 	}
-	return slices.Contains(f.allowed[line(pos)], rule)
+	return slices.Contains(f.allowed[line(pos)], rule.Name)
 }
 
 // report adds a problem about some fields, unless the user accepts it on its line or on one of those.
@@ -121,7 +115,7 @@ func (c *Checker) report(p Problem, about ...*apitype.Field) {
 	}
 	c.seen[key] = true
 	if c.allows(p.At.Pos(), p.Rule) || c.allows(p.At.End()-1, p.Rule) ||
-		slices.ContainsFunc(about, func(f *apitype.Field) bool { return slices.Contains(f.Markers().Allow, p.Rule) }) {
+		slices.ContainsFunc(about, func(f *apitype.Field) bool { return slices.Contains(f.Markers().Allow, p.Rule.Name) }) {
 		c.Accepted++
 	} else {
 		c.Problems = append(c.Problems, p)

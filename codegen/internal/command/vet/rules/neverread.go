@@ -12,6 +12,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 )
 
 var (
@@ -71,7 +72,7 @@ func (r reads) add(fn *ssa.Function, outsideAPI bool) {
 		case *ssa.FieldAddr:
 			if isRead(instr) {
 				read(r.API.Field(instr.X.Type(), instr.Field))
-			} else if made, ok := instr.X.(*ssa.Alloc); ok && made.Comment == "complit" && outsideAPI {
+			} else if made, ok := instr.X.(*ssa.Alloc); ok && startsEmpty(made) && outsideAPI {
 				r.built[r.API.Field(instr.X.Type(), instr.Field)] = true
 			}
 		case *ssa.ChangeType: // its fields are read under other names
@@ -86,6 +87,22 @@ func (r reads) add(fn *ssa.Function, outsideAPI bool) {
 			r.addCall(instr.Common(), read)
 		}
 	}
+}
+
+// startsEmpty reports whether a variable is built field by field, and is no copy of a value from elsewhere.
+func startsEmpty(v *ssa.Alloc) bool {
+	return !slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
+		store, ok := user.(*ssa.Store)
+		return ok && store.Addr == v
+	})
+}
+
+// isSliced reports whether an array is there to be a slice, as that of variadic arguments is.
+func isSliced(array *ssa.Alloc) bool {
+	return slices.ContainsFunc(*array.Referrers(), func(user ssa.Instruction) bool {
+		_, ok := user.(*ssa.Slice)
+		return ok
+	})
 }
 
 // isRead reports whether a field's address serves for more than assigning to it.
@@ -164,7 +181,7 @@ func isReadWhole(v ssa.Value, seen map[ssa.Value]bool) bool {
 			return isReadWhole(user.(ssa.Value), seen)
 		case *ssa.Store:
 			if item, ok := user.Addr.(*ssa.IndexAddr); ok {
-				if arguments, ok := item.X.(*ssa.Alloc); ok && arguments.Comment == "varargs" {
+				if arguments, ok := item.X.(*ssa.Alloc); ok && isSliced(arguments) {
 					return isReadWhole(arguments, seen)
 				}
 			}
@@ -195,18 +212,18 @@ func (r reads) reportBelow(kind *apitype.Kind, above apitype.Route) {
 	for _, f := range r.API.Fields(t) {
 		route := append(slices.Clip(above), f)
 		switch {
-		case !f.Own() || !f.OnWire() || slices.Contains(above, f) || r.seen[problemKey{NeverRead, f.Pos(), ""}]:
+		case !f.Own() || !f.OnWire() || slices.Contains(above, f) || r.seen[problemKey{finding.NeverRead, f.Pos(), ""}]:
 		case f.Pkg() != kind.Pkg() && r.fileOf(f.Pos()) == nil && f.Pkg() != above.Last().Pkg(): // another project's type
 		case r.fields[f] || f.Inline:
 			r.reportBelow(kind, route)
 		default:
 			r.report(Problem{
-				Rule: NeverRead, At: span{f.Pos(), f.Pos() + token.Pos(len(f.Name()))}, Subject: typeName(t) + f.Name(),
+				Rule: finding.NeverRead, At: span{f.Pos(), f.Pos() + token.Pos(len(f.Name()))}, Subject: typeName(t) + f.Name(),
 				Kind: kind.TypeName, Path: route.String(), Witness: func() string { return r.API.WitnessWith(route, r.Text) },
 				Message: fmt.Sprintf("no code reads %s, so what users declare there never takes effect; use it, or remove it from the API", route),
 			}, f)
 		}
-		r.seen[problemKey{NeverRead, f.Pos(), ""}] = true // a type may be in several places
+		r.seen[problemKey{finding.NeverRead, f.Pos(), ""}] = true // a type may be in several places
 	}
 }
 

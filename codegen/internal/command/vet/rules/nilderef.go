@@ -14,6 +14,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 )
 
 // NilDerefs finds the optional pointers that a function follows, and the optional
@@ -50,7 +51,7 @@ func (c *Checker) judge(instr ssa.Instruction, v ssa.Value) {
 		}
 		field := unset.Route.Last()
 		p := Problem{
-			Rule: NilDeref, At: use.whole, Subject: types.ExprString(use.whole), Kind: unset.Route[0].Kind.TypeName, Path: unset.Route.String(),
+			Rule: finding.NilDeref, At: use.whole, Subject: types.ExprString(use.whole), Kind: unset.Route[0].Kind.TypeName, Path: unset.Route.String(),
 			Witness: func() string { return cmp.Or(unset.Witness, c.API.Witness(unset.Route, unset.Settings, c.Text)) },
 		}
 		nilable := "it"

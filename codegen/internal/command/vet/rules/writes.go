@@ -11,6 +11,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 )
 
 // WritesThroughGetters finds a function's writes to what a getter returned, where
@@ -45,7 +46,7 @@ func (c *Checker) WritesThroughGetters(fn *ssa.Function) {
 			remedy = "store a map with Set" + culprit.Name()
 		}
 		c.report(Problem{
-			Rule: WriteThroughGetter, At: use.whole, Subject: types.ExprString(use.whole), Kind: nameOf(chain[0].holder), Path: route.String(),
+			Rule: finding.WriteThroughGetter, At: use.whole, Subject: types.ExprString(use.whole), Kind: nameOf(chain[0].holder), Path: route.String(),
 			Message: fmt.Sprintf("Get%s gives nil or a copy of the default if the field is unset, so this write panics or is lost; %s", culprit.Name(), remedy),
 		}, route...)
 	}

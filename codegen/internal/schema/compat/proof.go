@@ -1,4 +1,4 @@
-package diff
+package compat
 
 import (
 	"maps"
@@ -11,7 +11,7 @@ import (
 )
 
 // proves reports whether every value that is legal under the old schema meets a constraint of the new.
-func (c *comparison) proves(p place, wanted *constraint) bool {
+func (c *comparison) proves(p schemaPair, wanted *constraint) bool {
 	if values, few := example.All(p.old); few {
 		return !slices.ContainsFunc(values, func(v server.Value) bool { return p.breaks(wanted, v) })
 	}
@@ -32,12 +32,12 @@ func (c *comparison) proves(p place, wanted *constraint) bool {
 }
 
 // breaks reports whether the new schema, having read a value, finds it to break a constraint.
-func (p place) breaks(wanted *constraint, v server.Value) bool {
-	return wanted.refuses(p.new.Read(v).Stored)
+func (p schemaPair) breaks(wanted *constraint, v server.Value) bool {
+	return wanted.refuses(p.new.Stored(v))
 }
 
 // isNew reports whether no value of the old schema has anything at this path below the place.
-func (p place) isNew(path server.Path) bool {
+func (p schemaPair) isNew(path server.Path) bool {
 	s := p.old
 	for _, step := range path {
 		if s = below(s, step); s == nil {
@@ -48,7 +48,7 @@ func (p place) isNew(path server.Path) bool {
 }
 
 // neverSet is isNew for a path that no new default fills either.
-func (p place) neverSet(path server.Path) bool {
+func (p schemaPair) neverSet(path server.Path) bool {
 	for depth := range len(path) {
 		if s := p.new.At(path[:depth+1]...); s != nil && s.Default != nil && p.isNew(path[:depth+1]) {
 			return false
@@ -70,7 +70,7 @@ type variable struct {
 // holdsInEveryCase tries all combinations, if the constraint only asks which
 // places are set and reads places with few values. It passes over those that the
 // old schema's constraints on the same places refuse.
-func (c *comparison) holdsInEveryCase(p place, wanted *constraint) bool {
+func (c *comparison) holdsInEveryCase(p schemaPair, wanted *constraint) bool {
 	variables, finite := c.variables(p, wanted.mentions().Reads)
 	if !finite || p.old.Type != "object" {
 		return false
@@ -88,7 +88,7 @@ func (c *comparison) holdsInEveryCase(p place, wanted *constraint) bool {
 		if next == len(names) {
 			cases++
 			return cases <= maxCases && (!p.breaks(wanted, root) ||
-				slices.ContainsFunc(given, func(have *constraint) bool { return have.refuses(p.old.Read(root).Stored) }))
+				slices.ContainsFunc(given, func(have *constraint) bool { return have.refuses(p.old.Stored(root)) }))
 		}
 		v := variables[names[next]]
 		parent, name := objectAt(root, v.path[:len(v.path)-1]), v.path[len(v.path)-1].Name
@@ -116,7 +116,7 @@ func objectAt(object map[string]any, path server.Path) map[string]any {
 	return object
 }
 
-func (c *comparison) variables(p place, reads []server.Read) (all map[string]*variable, finite bool) {
+func (c *comparison) variables(p schemaPair, reads []server.Read) (all map[string]*variable, finite bool) {
 	all = map[string]*variable{}
 	for _, read := range reads {
 		if len(read.Path) == 0 {

@@ -1,4 +1,4 @@
-package diff
+package compat
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 // This file is about what the server refuses.
 
 // compareType reports whether there is more to say of a place than that its type changed.
-func (c *comparison) compareType(p place) (goOn bool) {
+func (c *comparison) compareType(p schemaPair) (goOn bool) {
 	if p.inMetadata || p.old.Type == p.new.Type && p.old.XIntOrString == p.new.XIntOrString {
 		return true
 	}
@@ -42,7 +42,7 @@ func (c *comparison) compareType(p place) (goOn bool) {
 
 // compareConstraints holds the old values to each new constraint, and to each
 // old rule that reads a retyped path.
-func (c *comparison) compareConstraints(p place, retyped []server.Path) {
+func (c *comparison) compareConstraints(p schemaPair, retyped []server.Path) {
 	if len(retyped) == 0 && reflect.DeepEqual(ownKeywords(p.old), ownKeywords(p.new)) {
 		return
 	}
@@ -59,7 +59,7 @@ func (c *comparison) compareConstraints(p place, retyped []server.Path) {
 	if len(c.changes) > before || p.inMetadata {
 		return
 	}
-	reverse := place{path: p.path, old: p.new, new: p.old}
+	reverse := schemaPair{path: p.path, old: p.new, new: p.old}
 	for _, gone := range had {
 		if !slices.ContainsFunc(wanted, gone.same) && (gone.tiesPlaces() || !c.proves(reverse, gone)) {
 			cause := "it no longer has to " + gone.describe()
@@ -87,7 +87,7 @@ func (c *constraint) at(path server.Path) server.Path {
 }
 
 // demand reports a new constraint, unless the old values are proved to meet it.
-func (c *comparison) demand(p place, wanted *constraint) {
+func (c *comparison) demand(p schemaPair, wanted *constraint) {
 	if wanted.rule != nil && !c.compiles(p, wanted.rule) {
 		return
 	}
@@ -115,7 +115,7 @@ func (c *comparison) demand(p place, wanted *constraint) {
 }
 
 // demandRetyped is demand for a rule whose text proves nothing, since what it reads has changed its type.
-func (c *comparison) demandRetyped(p place, wanted *constraint) {
+func (c *comparison) demandRetyped(p schemaPair, wanted *constraint) {
 	if !c.compiles(p, wanted.rule) {
 		return
 	}
@@ -128,7 +128,7 @@ func (c *comparison) demandRetyped(p place, wanted *constraint) {
 	}
 }
 
-func (c *comparison) compiles(p place, rule *server.Rule) bool {
+func (c *comparison) compiles(p schemaPair, rule *server.Rule) bool {
 	for _, err := range rule.Check(c.maker.Value(p.new), nil) {
 		if server.FailsToCompile(err) {
 			c.err = fmt.Errorf("%s: %s", cmp.Or(p.path.String(), "the root"), server.Reason(err))
@@ -139,7 +139,7 @@ func (c *comparison) compiles(p place, rule *server.Rule) bool {
 }
 
 // breaking returns values that are legal under the old schema and break a new constraint.
-func (c *comparison) breaking(p place, wanted *constraint) []server.Value {
+func (c *comparison) breaking(p schemaPair, wanted *constraint) []server.Value {
 	breaks := func(v server.Value) bool { return p.breaks(wanted, v) }
 	var values []server.Value
 	switch all, few := example.All(p.old); {
@@ -160,7 +160,7 @@ func (c *comparison) breaking(p place, wanted *constraint) []server.Value {
 	return slices.DeleteFunc(values, func(v server.Value) bool { return !breaks(v) || !example.Legal(p.old, v) })
 }
 
-func (c *comparison) refuse(p place, wanted *constraint, cause string, breaking []server.Value) {
+func (c *comparison) refuse(p schemaPair, wanted *constraint, cause string, breaking []server.Value) {
 	change := Change{
 		Rule: finding.Refused, Path: wanted.at(p.path), Cause: cause,
 		Meets:  c.anyAt(p.path, func(v server.Value) bool { return p.breaks(wanted, v) }),
@@ -177,7 +177,7 @@ func (c *comparison) refuse(p place, wanted *constraint, cause string, breaking 
 }
 
 // ratcheting says what the server does with an update that leaves the place as it is.
-func (c *comparison) ratcheting(p place, witness map[string]any) string {
+func (c *comparison) ratcheting(p schemaPair, witness map[string]any) string {
 	stored := c.root.old.ValuesAt(witness, p.path)[0]
 	update := stored
 	if len(p.path) == 0 { // even a new label changes the root

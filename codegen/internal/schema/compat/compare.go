@@ -1,4 +1,5 @@
-package diff
+// Package compat compares two schemas: which values of the one the other prunes, refuses or defaults otherwise.
+package compat
 
 import (
 	"cmp"
@@ -33,20 +34,20 @@ type Change struct {
 // each new constraint. So the two are walked together, and each difference is
 // proved harmless, shown by a witness, or reported as unproven.
 func Schemas(old, updated *server.Schema, apiVersion, kind string) ([]Change, error) {
-	c := &comparison{root: place{old: old, new: updated}, maker: example.NewMaker(old, apiVersion, kind)}
+	c := &comparison{root: schemaPair{old: old, new: updated}, maker: example.NewMaker(old, apiVersion, kind)}
 	c.compare(c.root)
 	return c.changes, c.err
 }
 
 type comparison struct {
-	root    place
+	root    schemaPair
 	maker   *example.Maker
 	changes []Change
 	err     error
 }
 
-// place is one path in both schemas.
-type place struct {
+// schemaPair is one path in both schemas.
+type schemaPair struct {
 	path     server.Path
 	old, new *server.Schema
 	// inMetadata says that the server knows the types here, whatever the schemas say.
@@ -77,12 +78,12 @@ func below(s *server.Schema, step server.Step) *server.Schema {
 // unnamed returns the schema of the members that are no property, or nil if the server discards them.
 func unnamed(s *server.Schema) *server.Schema { return below(s, server.Entry) }
 
-func (p place) step(step server.Step) place {
-	return place{p.path.With(step), below(p.old, step), below(p.new, step), p.inMetadata || p.old.Resource && step.Name == "metadata"}
+func (p schemaPair) step(step server.Step) schemaPair {
+	return schemaPair{p.path.With(step), below(p.old, step), below(p.new, step), p.inMetadata || p.old.Resource && step.Name == "metadata"}
 }
 
 // compare returns the paths at or below p, starting at p, whose type CEL now sees otherwise.
-func (c *comparison) compare(p place) (retyped []server.Path) {
+func (c *comparison) compare(p schemaPair) (retyped []server.Path) {
 	if p.old == p.new {
 		return nil
 	}
@@ -118,7 +119,7 @@ func celView(s *server.Schema) server.Props {
 
 // parts reports what happens to a value's members and items as such, and
 // returns the steps to those that both schemas keep.
-func (c *comparison) parts(p place) (kept []server.Step) {
+func (c *comparison) parts(p schemaPair) (kept []server.Step) {
 	var steps []server.Step
 	if p.old.Admits("array") && p.new.Admits("array") && (p.old.Items != nil || p.new.Items != nil) {
 		steps = append(steps, server.Item)
@@ -204,7 +205,7 @@ func (c *comparison) widened(path server.Path, cause string) {
 	c.changes = append(c.changes, Change{Rule: finding.Widened, Path: path, Cause: cause, Effect: "old clients will meet values that they do not know"})
 }
 
-func (c *comparison) compareMerging(p place) {
+func (c *comparison) compareMerging(p schemaPair) {
 	merging := func(s *server.Schema) string {
 		if len(s.XListMapKeys) > 0 {
 			return "by " + strings.Join(slices.Sorted(slices.Values(s.XListMapKeys)), " and ")
@@ -223,4 +224,12 @@ func (c *comparison) compareMerging(p place) {
 			Remedy: "keep the old list or map type until the next version",
 		})
 	}
+}
+
+// Message says what changed, what that does, and what to do.
+func (c Change) Message() string {
+	if c.Rule == finding.Unproven {
+		return c.Cause + ", and neither an object that this harms nor a proof that there is none was found; judge it, by your --objects if you can, and accept it with --allow"
+	}
+	return strings.TrimSuffix(c.Cause+", so "+c.Effect+"; "+c.Remedy, "; ")
 }

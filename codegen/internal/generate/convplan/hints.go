@@ -16,34 +16,34 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
 
-// A place is a value in one version of a kind. The zero place is none.
-type place struct {
+// A typedPath is a value in one version of a kind. The zero typedPath is none.
+type typedPath struct {
 	path   server.Path
 	typ    types.Type     // without its pointer
 	schema *server.Schema // may be nil
 	field  *model.Field   // nil for an item of a list or map
 }
 
-func (p place) member(path model.Path) place {
+func (p typedPath) member(path model.Path) typedPath {
 	for _, f := range path {
 		if !f.Inline {
 			step := server.Step{Name: f.JSON}
-			p = place{p.path.With(step), model.Deref(f.Type()), cmp.Or(p.schema.At(step), f.Schema), f}
+			p = typedPath{p.path.With(step), model.Deref(f.Type()), cmp.Or(p.schema.At(step), f.Schema), f}
 		}
 	}
 	return p
 }
 
-func (p place) item() place {
+func (p typedPath) item() typedPath {
 	step := server.Item
 	if model.IsMap(p.typ) {
 		step = server.Entry
 	}
-	return place{p.path.With(step), model.Deref(model.Elem(p.typ)), p.schema.At(step), nil}
+	return typedPath{p.path.With(step), model.Deref(model.Elem(p.typ)), p.schema.At(step), nil}
 }
 
 // key spells the path as convert.NewPaths takes it.
-func (p place) key() string {
+func (p typedPath) key() string {
 	steps := make([]string, len(p.path))
 	for i, step := range p.path {
 		if steps[i] = "*"; step.Into == server.Object {
@@ -53,9 +53,9 @@ func (p place) key() string {
 	return strings.Join(steps, "/")
 }
 
-func (p place) isList() bool { return p.typ != nil && isList(p.typ) }
+func (p typedPath) isList() bool { return p.typ != nil && isList(p.typ) }
 
-func (p place) listType() string {
+func (p typedPath) listType() string {
 	if p.schema == nil || p.schema.XListType == nil {
 		return ""
 	}
@@ -63,7 +63,7 @@ func (p place) listType() string {
 }
 
 // keys returns the JSON names that this version identifies the list's items by.
-func (d describer) keys(p place) (keys []string) {
+func (d describer) keys(p typedPath) (keys []string) {
 	if p.schema != nil && len(p.schema.XListMapKeys) > 0 {
 		return p.schema.XListMapKeys
 	}
@@ -102,16 +102,16 @@ func (d describer) declaredKeys(f *model.Field) (keys []string) {
 type describer struct {
 	*planner
 	kind    *Kind
-	entered map[*Pair][2]place // the pairs around the current place
-	walked  map[ownWalk]string // the path of each struct whose fields have hints already
+	entered map[*Pair][2]typedPath // the pairs around the current place
+	walked  map[ownWalk]string     // the path of each struct whose fields have hints already
 }
 
 func (pl *planner) describe(k *Kind) {
 	k.Hints = [2]map[string]Hint{{}, {}}
-	d := describer{pl, k, map[*Pair][2]place{}, map[ownWalk]string{}}
-	var roots [2]place
+	d := describer{pl, k, map[*Pair][2]typedPath{}, map[ownWalk]string{}}
+	var roots [2]typedPath
 	for side, kind := range k.Kinds {
-		roots[side] = place{typ: kind.Type(), schema: kind.Schema}
+		roots[side] = typedPath{typ: kind.Type(), schema: kind.Schema}
 	}
 	d.pair(k.Pair, roots, false)
 	for _, hints := range k.Hints {
@@ -119,7 +119,7 @@ func (pl *planner) describe(k *Kind) {
 	}
 }
 
-func (d describer) hint(side Side, p place, change func(*Hint)) {
+func (d describer) hint(side Side, p typedPath, change func(*Hint)) {
 	h := d.kind.Hints[side][p.key()]
 	if change(&h); !reflect.ValueOf(h).IsZero() {
 		d.kind.Hints[side][p.key()] = h
@@ -143,7 +143,7 @@ func dropEmptyLikes(hints map[string]Hint) {
 	maps.DeleteFunc(hints, func(_ string, h Hint) bool { return isBare(h) && !useful[h.Like] })
 }
 
-func (d describer) pair(p *Pair, at [2]place, hooked bool) {
+func (d describer) pair(p *Pair, at [2]typedPath, hooked bool) {
 	outer, isRecursive := d.entered[p]
 	for side := range Side(2) {
 		d.hint(side, at[side], func(h *Hint) {
@@ -158,14 +158,14 @@ func (d describer) pair(p *Pair, at [2]place, hooked bool) {
 	d.entered[p], hooked = at, hooked || p.hooked()
 	defer delete(d.entered, p)
 	for _, link := range p.Links {
-		fields := [2]place{at[Spoke].member(link.Paths[Spoke]), at[Hub].member(link.Paths[Hub])}
+		fields := [2]typedPath{at[Spoke].member(link.Paths[Spoke]), at[Hub].member(link.Paths[Hub])}
 		d.addField(fields, link.Step, hooked)
 		d.step(link.Step, fields, fields[Spoke].field, hooked)
 	}
 	for side := range Side(2) {
 		for _, join := range p.Joins {
 			for i, path := range join.Paths[side] {
-				var fields [2]place
+				var fields [2]typedPath
 				fields[side], fields[side.Other()] = at[side].member(path), at[side.Other()].member(join.Paths[side.Other()][0])
 				if side == Spoke || i > 0 {
 					d.addField(fields, &Step{Op: Via, Via: join.Via}, hooked)
@@ -177,12 +177,12 @@ func (d describer) pair(p *Pair, at [2]place, hooked bool) {
 			d.hint(side, at[side].member(path), func(h *Hint) { h.Implied = true })
 		}
 		for _, path := range p.unlinked[side] {
-			field, twin := at[side].member(path), place{}
+			field, twin := at[side].member(path), typedPath{}
 			if namesake := d.api.Property(at[side.Other()].typ, path.Last().JSON); hooked && namesake != nil {
 				twin = at[side.Other()].member(namesake)
 			}
 			if twin.typ != nil || side == Spoke && isHandled(path.Last()) {
-				var fields [2]place
+				var fields [2]typedPath
 				fields[side], fields[side.Other()] = field, twin
 				d.via(side, fields, fields[Spoke].field)
 			} else {
@@ -192,14 +192,14 @@ func (d describer) pair(p *Pair, at [2]place, hooked bool) {
 	}
 }
 
-func (d describer) addField(at [2]place, step *Step, hooked bool) {
+func (d describer) addField(at [2]typedPath, step *Step, hooked bool) {
 	d.kind.Fields = append(d.kind.Fields, Paired{
 		[2]server.Path{at[Spoke].path, at[Hub].path}, [2]*model.Field{at[Spoke].field, at[Hub].field}, step, hooked,
 	})
 }
 
 // step describes a paired value, which is the old version's field or lies in it.
-func (d describer) step(s *Step, at [2]place, field *model.Field, hooked bool) {
+func (d describer) step(s *Step, at [2]typedPath, field *model.Field, hooked bool) {
 	inner := at
 	for side := range Side(2) {
 		switch {
@@ -228,7 +228,7 @@ func (d describer) step(s *Step, at [2]place, field *model.Field, hooked bool) {
 	case Keyed:
 		d.list(s.List, at[s.List], []string{s.Key.Last().JSON}, func(h *Hint) { h.Rebuilt = true })
 		for _, path := range s.unlinked {
-			d.own(ownWalk{side: s.List, mayBeSeen: hooked}, inner[s.List].member(path), place{})
+			d.own(ownWalk{side: s.List, mayBeSeen: hooked}, inner[s.List].member(path), typedPath{})
 		}
 		inner[s.List] = inner[s.List].member(s.Value)
 	}
@@ -237,14 +237,14 @@ func (d describer) step(s *Step, at [2]place, field *model.Field, hooked bool) {
 	}
 }
 
-func (d describer) markAtomic(side Side, p place) {
+func (d describer) markAtomic(side Side, p typedPath) {
 	if p.schema != nil && p.schema.XMapType != nil && *p.schema.XMapType == "atomic" {
 		d.hint(side, p, func(h *Hint) { h.Atomic = true })
 	}
 }
 
 // list records how the items of a list are told apart.
-func (d describer) list(side Side, p place, keys []string, more func(*Hint)) {
+func (d describer) list(side Side, p typedPath, keys []string, more func(*Hint)) {
 	d.hint(side, p, func(h *Hint) {
 		h.Keys, h.Set = keys, len(keys) == 0 && p.listType() == "set"
 		h.Atomic = len(keys) > 0 && p.listType() != "map" && p.schema != nil
@@ -253,7 +253,7 @@ func (d describer) list(side Side, p place, keys []string, more func(*Hint)) {
 }
 
 // eachItem describes two lists that are converted item by item.
-func (d describer) eachItem(s *Step, at [2]place, field *model.Field) {
+func (d describer) eachItem(s *Step, at [2]typedPath, field *model.Field) {
 	keys := [2][]string{d.borrowKeys(at[Spoke], at[Hub]), d.borrowKeys(at[Hub], at[Spoke])}
 	if s.Elem.Op == Object {
 		keys = d.linkedKeys(s.Elem.Pair, at)
@@ -268,7 +268,7 @@ func (d describer) eachItem(s *Step, at [2]place, field *model.Field) {
 
 // linkedKeys lets a key that either version declares serve both. A key that only
 // one version has cannot find an item in the other.
-func (d describer) linkedKeys(item *Pair, at [2]place) (keys [2][]string) {
+func (d describer) linkedKeys(item *Pair, at [2]typedPath) (keys [2][]string) {
 	for _, nested := range []bool{false, true} {
 		for side := range Side(2) {
 			for _, key := range d.keys(at[side]) {
@@ -293,7 +293,7 @@ func (d describer) linkedKeys(item *Pair, at [2]place) (keys [2][]string) {
 }
 
 // borrowKeys returns a list's own keys, or else those of its twin that its items have too.
-func (d describer) borrowKeys(list, twin place) []string {
+func (d describer) borrowKeys(list, twin typedPath) []string {
 	if keys := d.keys(list); len(keys) > 0 || !twin.isList() || !d.api.IsObject(list.item().typ) {
 		return keys
 	}
@@ -314,7 +314,7 @@ func mayStash(s *Step) bool {
 }
 
 // refuseUnkeyed reports, at the old version's field that holds a list, that an edit can drop a value there.
-func (d describer) refuseUnkeyed(f *model.Field, list place) {
+func (d describer) refuseUnkeyed(f *model.Field, list typedPath) {
 	if f == nil || f.Allows(finding.UnkeyedList) {
 		return
 	}
@@ -326,7 +326,7 @@ func (d describer) refuseUnkeyed(f *model.Field, list place) {
 }
 
 // single describes a struct that is the first item of the other version's list.
-func (d describer) single(s *Step, at [2]place, field *model.Field) {
+func (d describer) single(s *Step, at [2]typedPath, field *model.Field) {
 	if s.Elem.Op != Object {
 		return
 	}
@@ -350,7 +350,7 @@ func (d describer) single(s *Step, at [2]place, field *model.Field) {
 // warnOfMergedFirst is about a list that server-side apply merges by item, and of which the other
 // version has the first. The server works out a removal by comparing the paths of two converted
 // objects, and the second item has other paths once it is the first.
-func (d describer) warnOfMergedFirst(f *model.Field, list place) {
+func (d describer) warnOfMergedFirst(f *model.Field, list typedPath) {
 	rule := finding.ApplyLosesItem
 	if (list.listType() == "map" || list.listType() == "set") && !f.Allows(rule) && (list.field == nil || !list.field.Allows(rule)) {
 		d.api.Diags.Addf(rule.Severity, f.Pos(), "%s: while both versions have a field manager, a server-side apply that removes the first item keeps a part of it and loses the second; "+
@@ -359,7 +359,7 @@ func (d describer) warnOfMergedFirst(f *model.Field, list place) {
 }
 
 // via describes one side of a value that the user's function converts.
-func (d describer) via(side Side, at [2]place, field *model.Field) {
+func (d describer) via(side Side, at [2]typedPath, field *model.Field) {
 	if model.Elem(at[side].typ) != nil && !model.IsBytes(at[side].typ) || d.api.IsObject(at[side].typ) {
 		d.hint(side, at[side], func(h *Hint) { h.Rebuilt = true })
 	}
@@ -375,7 +375,7 @@ type ownWalk struct {
 }
 
 // own describes p. Its twin, if it has one, is what stands at the same place in the other version.
-func (d describer) own(w ownWalk, p, twin place) {
+func (d describer) own(w ownWalk, p, twin typedPath) {
 	d.markAtomic(w.side, p)
 	switch {
 	case model.Marshals(p.typ) && !d.api.IsObject(p.typ), len(p.path) > maxOwnDepth:
@@ -400,7 +400,7 @@ func (d describer) own(w ownWalk, p, twin place) {
 		}
 		d.walked[w] = p.key()
 		for _, path := range d.api.Properties(p.typ) {
-			var namesake place
+			var namesake typedPath
 			if twin.typ != nil && d.api.IsObject(twin.typ) && d.api.Property(twin.typ, path.Last().JSON) != nil {
 				namesake = twin.member(d.api.Property(twin.typ, path.Last().JSON))
 			}
@@ -412,9 +412,9 @@ func (d describer) own(w ownWalk, p, twin place) {
 // maxOwnDepth ends a type such as "type T map[string]T".
 const maxOwnDepth = 100
 
-func itemOf(p place) place {
+func itemOf(p typedPath) typedPath {
 	if p.typ == nil || model.Elem(p.typ) == nil {
-		return place{}
+		return typedPath{}
 	}
 	return p.item()
 }

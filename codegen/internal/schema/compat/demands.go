@@ -1,4 +1,4 @@
-package diff
+package compat
 
 import (
 	"reflect"
@@ -28,10 +28,10 @@ type Demand struct {
 // as it was. Unless the whole value does, the schemas of its parts are not compared.
 func Demands(from, to *server.Schema, maker *example.Maker, unchanged func(server.Read) bool) []Demand {
 	c := &comparison{maker: maker}
-	return c.demands(place{old: from, new: to}, unchanged)
+	return c.demands(schemaPair{old: from, new: to}, unchanged)
 }
 
-func (c *comparison) demands(p place, unchanged func(server.Read) bool) (all []Demand) {
+func (c *comparison) demands(p schemaPair, unchanged func(server.Read) bool) (all []Demand) {
 	whole := unchanged(server.Read{Path: p.path})
 	if p.old == nil || p.new == nil || whole && reflect.DeepEqual(p.old.Props, p.new.Props) {
 		return nil

@@ -1,4 +1,4 @@
-package diff_test
+package compat_test
 
 import (
 	"flag"
@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nilsafe/nilsafe/codegen/internal/command/diff"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/compat"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/randschema"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
@@ -34,13 +34,15 @@ func TestNothingIsMissed(t *testing.T) {
 		about := func() string {
 			return fmt.Sprintf("seed %d\nold: %s\nnew: %s", seed, server.JSON(before), server.JSON(after))
 		}
-		changes, err := diff.Schemas(old, updated, "example.com/v1", "Thing")
+		changes, err := compat.Schemas(old, updated, "example.com/v1", "Thing")
 		if err != nil {
 			t.Fatalf("%v; %s", err, about())
 		}
-		breaks := slices.DeleteFunc(changes, func(c diff.Change) bool { return c.Rule.Severity != diag.Error && c.Rule != finding.Unproven })
+		breaks := slices.DeleteFunc(changes, func(c compat.Change) bool { return c.Rule.Severity != diag.Error && c.Rule != finding.Unproven })
 		covered := func(object map[string]any) bool {
-			return slices.ContainsFunc(breaks, func(c diff.Change) bool { return c.Meets(finding.Object{Given: object, Read: old.Read(object).Stored}) })
+			return slices.ContainsFunc(breaks, func(c compat.Change) bool {
+				return c.Meets(finding.Object{Given: object, Read: old.Stored(object)})
+			})
 		}
 		for _, c := range breaks {
 			if c.Rule != finding.Unproven && (!harmed(old, updated, c.Witness) || !covered(c.Witness)) {
@@ -62,7 +64,7 @@ func TestNothingIsMissed(t *testing.T) {
 				break
 			}
 		}
-		if hasWitness := slices.ContainsFunc(breaks, func(c diff.Change) bool { return c.Witness != nil }); isHarmful {
+		if hasWitness := slices.ContainsFunc(breaks, func(c compat.Change) bool { return c.Witness != nil }); isHarmful {
 			if harmful++; hasWitness {
 				shown++
 			} else {

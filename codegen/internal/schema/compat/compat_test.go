@@ -1,4 +1,4 @@
-package diff_test
+package compat_test
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/diff"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/compat"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
@@ -209,7 +210,7 @@ func TestChanges(t *testing.T) {
 			}
 			return s
 		}
-		changes, err := diff.Schemas(kind(c.old), kind(c.updated), "example.com/v1", "Thing")
+		changes, err := compat.Schemas(kind(c.old), kind(c.updated), "example.com/v1", "Thing")
 		var got []string
 		for _, change := range changes {
 			line := change.Rule.Name + " " + change.Path[1:].String()

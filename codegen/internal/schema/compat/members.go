@@ -1,4 +1,4 @@
-package diff
+package compat
 
 import (
 	"fmt"
@@ -13,12 +13,12 @@ import (
 
 // This file is about what the server stores: the members that it discards, and the defaults that it fills in.
 
-func (p place) last() server.Step { return p.path[len(p.path)-1] }
+func (p schemaPair) last() server.Step { return p.path[len(p.path)-1] }
 
-func (p place) parentPath() server.Path { return p.path[:len(p.path)-1] }
+func (p schemaPair) parentPath() server.Path { return p.path[:len(p.path)-1] }
 
 // added is a member that the old schema discarded.
-func (c *comparison) added(p place) {
+func (c *comparison) added(p schemaPair) {
 	switch {
 	case p.last().Into == server.Map:
 		c.widened(p.path, "members of any name are now kept")
@@ -35,7 +35,7 @@ func (c *comparison) added(p place) {
 }
 
 // removed is a member that the new schema discards.
-func (c *comparison) removed(parent, p place) {
+func (c *comparison) removed(parent, p schemaPair) {
 	change := Change{
 		Rule: finding.Pruned, Path: p.path, Meets: c.anyAt(p.path, always),
 		Cause: "the field is gone", Effect: "its stored values vanish silently",
@@ -80,7 +80,7 @@ func (c *comparison) hasNull(path server.Path) func(finding.Object) bool {
 	}
 }
 
-func (c *comparison) compareNull(p place) {
+func (c *comparison) compareNull(p schemaPair) {
 	change := Change{Path: p.path, Meets: c.hasNull(p.path), Cause: "it is no longer nullable", Remedy: "keep it nullable"}
 	switch {
 	case p.old.Nullable == p.new.Nullable, p.inMetadata:
@@ -103,7 +103,7 @@ func (c *comparison) compareNull(p place) {
 	c.show(change, p.path, nil)
 }
 
-func (c *comparison) compareDefault(parent, p place) {
+func (c *comparison) compareDefault(parent, p schemaPair) {
 	before, after := p.old.DefaultValue(), p.new.DefaultValue()
 	if before == nil && after == nil || server.Equal(before, after) {
 		return
