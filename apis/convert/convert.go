@@ -2,8 +2,9 @@
 // values that the other version cannot hold in annotations, the stash, and
 // puts them back on return, unless a client has changed that place meanwhile.
 //
-// Programs need [Converter], [Try] and [ErrTooLarge]. The rest is for
-// generated code. The stash's format is described in docs/conversion.md.
+// operator.ServeConversion serves these conversions and protects the stash. Other
+// programs need [Converter], [Try] and [ErrTooLarge]. The rest is for generated
+// code. The stash's format is described in docs/stash-format.md.
 package convert
 
 import (

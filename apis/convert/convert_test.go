@@ -41,47 +41,6 @@ type (
 	hubObject = object[hubSpec]
 )
 
-// released is a kind as the first release's generator describes it: by Fields.
-func released(fields map[string]convert.Field) *convert.Kind[oldObject, hubObject] {
-	return &convert.Kind[oldObject, hubObject]{
-		Spoke: convert.Version[oldObject, hubObject]{APIVersion: "a/v1", Meta: metaOf[map[string]int], Convert: func(in *oldObject, out *hubObject) error {
-			for _, name := range slices.Sorted(maps.Keys(in.Spec)) {
-				out.Spec.Users = append(out.Spec.Users, user{Name: name, Quota: in.Spec[name]})
-			}
-			return nil
-		}},
-		Hub: convert.Version[hubObject, oldObject]{APIVersion: "a/v2", Meta: metaOf[hubSpec], Fields: fields, Convert: func(in *hubObject, out *oldObject) error {
-			out.Spec = map[string]int{}
-			for _, u := range in.Spec.Users {
-				out.Spec[u.Name] = u.Quota
-			}
-			return nil
-		}},
-	}
-}
-
-func TestCodeFromTheFirstRelease(t *testing.T) {
-	keyed := map[string]convert.Field{"hubSpec.Users": {Keys: []string{"name"}}}
-	root, guest := user{"root", 1, true}, user{"guest", 2, false}
-	for name, c := range map[string]struct {
-		fields map[string]convert.Field
-		edited map[string]int
-		want   []user
-	}{
-		"no edit":               {nil, map[string]int{"root": 1, "guest": 2}, []user{root, guest}},
-		"root is deleted":       {nil, map[string]int{"guest": 2}, []user{guest}},
-		"root is edited":        {nil, map[string]int{"root": 3, "guest": 2}, []user{{"root", 3, false}, guest}},
-		"the key keeps a value": {keyed, map[string]int{"root": 3, "guest": 2}, []user{{"root", 3, true}, guest}},
-	} {
-		kind, old, hub := released(c.fields), &oldObject{}, &hubObject{Spec: hubSpec{[]user{root, guest}}}
-		err := kind.FromHub(hub, old)
-		old.Spec = c.edited
-		if err := errors.Join(err, kind.ToHub(old, hub)); err != nil || !slices.Equal(hub.Spec.Users, c.want) {
-			t.Errorf("%s: got %v, %v; want %v", name, hub.Spec.Users, err, c.want)
-		}
-	}
-}
-
 func TestAHandWrittenConversionsErrorIsReturned(t *testing.T) {
 	type thirdObject = object[int]
 	refused := errors.New("refused")
@@ -131,7 +90,7 @@ func TestAnyListComesBack(t *testing.T) {
 			Spoke: convert.Version[otherObject, hubObject]{APIVersion: "a/v1", Meta: metaOf[[]user], Convert: func(in *otherObject, out *hubObject) error {
 				out.Spec.Users = slices.Clone(in.Spec)
 				return nil
-			}},
+			}, Paths: convert.NewPaths(map[string]convert.Field{"": {Rebuilt: true}})},
 			Hub: convert.Version[hubObject, otherObject]{APIVersion: "a/v2", Meta: metaOf[hubSpec], Convert: func(in *hubObject, out *otherObject) error {
 				out.Spec = second(first(slices.Clone(in.Spec.Users)))
 				return nil

@@ -68,8 +68,8 @@ func otherVersions(s *runtime.Scheme, obj runtime.Object) ([]runtime.Object, err
 }
 
 // Try converts obj to every other version of its kind that s knows, and returns
-// the first error. Call it from a validating webhook: one stored object that
-// cannot be converted fails every LIST in that version.
+// the first error. One stored object that cannot be converted fails every LIST in
+// that version, so operator.ServeConversion refuses to store it.
 func Try(s *runtime.Scheme, obj runtime.Object) error {
 	others, err := otherVersions(s, obj)
 	for i := 0; i < len(others) && err == nil; i++ {

@@ -19,8 +19,8 @@ const noCollapse = math.MaxInt
 // least collapseAt steps, gets one entry for all its parts.
 func diff(source, back reflect.Value, h hints, collapseAt int) ([]entry, error) {
 	d := differ{hints: h, collapseAt: collapseAt, path: make([]step, 0, 8)}
-	d.rebuilt = h.paths == nil || h.root().Rebuilt
-	d.fields(source, back, h.root())
+	d.rebuilt = h.root.Rebuilt
+	d.fields(source, back, h.root)
 	return d.entries, d.err
 }
 
@@ -93,14 +93,14 @@ func (d *differ) encode(v reflect.Value) string {
 func (d *differ) takesWhole() bool { return d.atomic || len(d.path) >= d.collapseAt }
 
 // enter takes on what the place of a value says, and returns what held before.
-func (d *differ) enter(p *place, s shape) inherited {
+func (d *differ) enter(p *pathNode, s shape) inherited {
 	outer, f := d.inherited, p.field()
-	isPlainList := s == list && !f.Set && len(f.Keys) == 0 && d.hints.paths != nil
+	isPlainList := s == list && !f.Set && len(f.Keys) == 0
 	d.atomic, d.rebuilt = d.atomic || f.Atomic || isPlainList, d.rebuilt || f.Rebuilt || f.First
 	return outer
 }
 
-func (d *differ) value(source, back reflect.Value, p *place) {
+func (d *differ) value(source, back reflect.Value, p *pathNode) {
 	if !source.IsValid() {
 		if back.IsValid() {
 			d.add(guardOf(back), "")
@@ -175,7 +175,7 @@ func omitsEmpty(v reflect.Value, f *jsonfield.Field) bool {
 
 func isPlainStruct(t reflect.Type) bool { return t.Kind() == reflect.Struct && shapeOf(t) == object }
 
-func (d *differ) fields(source, back reflect.Value, p *place) {
+func (d *differ) fields(source, back reflect.Value, p *pathNode) {
 	fields, before := jsonfield.Of(source.Type()), len(d.entries)
 	for i := range fields {
 		f := &fields[i]
@@ -187,7 +187,7 @@ func (d *differ) fields(source, back reflect.Value, p *place) {
 			continue
 		}
 		d.push(step{name: f.Name})
-		if inner := d.hints.member(p, f); a.IsValid() && isPlainStruct(f.Type) {
+		if inner := p.step(f.Name); a.IsValid() && isPlainStruct(f.Type) {
 			outer := d.enter(inner, object)
 			d.fields(a, b, inner)
 			d.inherited = outer
@@ -203,7 +203,7 @@ func (d *differ) fields(source, back reflect.Value, p *place) {
 	}
 }
 
-func (d *differ) dictionary(source, back reflect.Value, values *place) {
+func (d *differ) dictionary(source, back reflect.Value, values *pathNode) {
 	for entries := source.MapRange(); entries.Next(); {
 		key := entries.Key()
 		var other reflect.Value

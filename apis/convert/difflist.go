@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
-// hiddenRuns is the value of the entry at hiddenStep: each run of neighbouring
+// hiddenRuns is the value of the entry at stash.HiddenStep: each run of neighbouring
 // items, by the position of its first.
 type hiddenRuns map[int][]json.RawMessage
 
 // list compares two lists, of which back may be unset.
-func (d *differ) list(source, back reflect.Value, p *place) {
+func (d *differ) list(source, back reflect.Value, p *pathNode) {
 	f := p.field()
 	isPicked := f.Rebuilt || f.First // the other version may hold only some items
 	switch {
@@ -58,7 +60,7 @@ func (d *differ) list(source, back reflect.Value, p *place) {
 		for j, i := range m.origin {
 			order[names.step(j)] = i
 		}
-		d.addAbout(orderStep, order)
+		d.addAbout(stash.OrderStep, order)
 	}
 }
 
@@ -97,7 +99,7 @@ func isAnyShadowed(source reflect.Value, hidden []int, back reflect.Value, f Fie
 }
 
 // items compares each item that came back with its origin in the source, which is -1 if it has none.
-func (d *differ) items(source reflect.Value, back *namedList, origin func(int) int, p *place) {
+func (d *differ) items(source reflect.Value, back *namedList, origin func(int) int, p *pathNode) {
 	n, namedByContent, lastHasEntries := back.items.Len(), false, false
 	for j := range n {
 		before, item := len(d.entries), reflect.Value{}
@@ -108,7 +110,7 @@ func (d *differ) items(source reflect.Value, back *namedList, origin func(int) i
 		d.value(item, back.items.Index(j), p.step(anyItem))
 		d.pop()
 		lastHasEntries = len(d.entries) > before
-		namedByContent = namedByContent || lastHasEntries && strings.HasPrefix(back.step(j), byContent)
+		namedByContent = namedByContent || lastHasEntries && strings.HasPrefix(back.step(j), stash.ByContent)
 	}
 	if !namedByContent || n == 1 {
 		return
@@ -117,14 +119,14 @@ func (d *differ) items(source reflect.Value, back *namedList, origin func(int) i
 	// If all are the same and the last has entries, its step already gives the count.
 	if _, counts := contentSteps(back.items); len(counts) > 1 || !lastHasEntries {
 		maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 1 })
-		d.addAbout(countsStep, counts)
+		d.addAbout(stash.CountsStep, counts)
 	}
 }
 
 // hiddenItems stashes the items that the other version lacks. The entry at
-// hiddenStep is written even if each has entries of its own, so that an
+// stash.HiddenStep is written even if each has entries of its own, so that an
 // annotation of that key is there whichever way they are stashed.
-func (d *differ) hiddenItems(source reflect.Value, indexes []int, p *place) {
+func (d *differ) hiddenItems(source reflect.Value, indexes []int, p *pathNode) {
 	names, together := identities(source, p.field()), hiddenRuns{}
 	start := 0
 	for _, i := range indexes {
@@ -137,12 +139,12 @@ func (d *differ) hiddenItems(source reflect.Value, indexes []int, p *place) {
 			d.newItem(names[i], i, source.Index(i), p)
 		}
 	}
-	d.addAbout(hiddenStep, together)
+	d.addAbout(stash.HiddenStep, together)
 }
 
 // newItem gives an item that only the stash holds entries of its own, because
 // server-side apply can remove only what has an annotation of its own.
-func (d *differ) newItem(name string, position int, item reflect.Value, list *place) {
+func (d *differ) newItem(name string, position int, item reflect.Value, list *pathNode) {
 	d.push(step{name: name})
 	defer d.pop()
 	guard, p := guardNewItem+strconv.Itoa(position), list.step(anyItem)

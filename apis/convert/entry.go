@@ -2,25 +2,20 @@ package convert
 
 import (
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
-// The stash is stored in users' clusters, so everything in this file is fixed
-// for format 1. docs/conversion.md describes it.
+// guardUnset and guardNewItem are the guards that are no hash. The second is
+// followed by the item's position.
 const (
-	keyPrefix = "stash.nilsafe/"
-	format    = "1"
-	// guardUnset and guardNewItem are the guards that are no hash. The second is
-	// followed by the item's position.
 	guardUnset   = "-"
 	guardNewItem = "+"
-	// annotationLimit is the API server's, on all keys and values together.
-	annotationLimit = 256 << 10
 )
 
 // entry is one annotation: it sets path to value, if guard still describes
@@ -31,21 +26,11 @@ type entry struct {
 	value string // JSON, or "" to unset
 }
 
-func hash(text []byte) string {
-	h := fnv.New64a()
-	_, _ = h.Write(text) // never fails
-	return strconv.FormatUint(h.Sum64(), 36)
-}
-
-func entryKey(version, path string) string {
-	return keyPrefix + version + "." + hash([]byte(path))
-}
-
 func (e entry) String() string {
 	if e.value == "" {
-		return format + " " + e.path + " " + e.guard
+		return stash.Join(e.path, e.guard)
 	}
-	return format + " " + e.path + " " + e.guard + " " + e.value
+	return stash.Join(e.path, e.guard+" "+e.value)
 }
 
 // position returns where an item that only the stash holds belongs, if e makes one.
@@ -59,24 +44,16 @@ func (e entry) position() (int, bool) {
 }
 
 func parseEntry(text string) (e entry, ok bool) {
-	rest, ok := strings.CutPrefix(text, format+" ")
-	e.path, rest, _ = strings.Cut(rest, " ")
-	e.guard, e.value, _ = strings.Cut(rest, " ")
-	return e, ok && e.guard != ""
-}
-
-// belongsTo reports whether an annotation holds a value of that version.
-func belongsTo(key, version string) bool {
-	rest, ok := strings.CutPrefix(key, keyPrefix)
-	owner, _, _ := strings.Cut(rest, ".")
-	return ok && owner == version
+	path, rest, ok := stash.Split(text)
+	guard, value, _ := strings.Cut(rest, " ")
+	return entry{path, guard, value}, ok && guard != ""
 }
 
 // fromLaterRelease reports whether an entry has a format above ours. It is
 // carried along untouched, so that rolling back a release loses nothing.
 func fromLaterRelease(text string) bool {
 	first, _, spaced := strings.Cut(text, " ")
-	if !spaced || first == format {
+	if !spaced || first == stash.Format {
 		return false
 	}
 	n, err := strconv.ParseUint(first, 10, 8)
@@ -87,10 +64,10 @@ func fromLaterRelease(text string) bool {
 func readEntries(annotations map[string]string, version string) []entry {
 	var entries []entry
 	for key, text := range annotations {
-		if !belongsTo(key, version) {
+		if stash.VersionOf(key) != version {
 			continue
 		}
-		if e, ok := parseEntry(text); ok && key == entryKey(version, e.path) {
+		if e, ok := parseEntry(text); ok && key == stash.Key(version, e.path) {
 			entries = append(entries, e)
 		}
 	}
@@ -122,7 +99,7 @@ func withoutEntries(annotations map[string]string, a, b string) map[string]strin
 	}
 	var kept map[string]string
 	for key, text := range annotations {
-		if (belongsTo(key, a) || belongsTo(key, b)) && !fromLaterRelease(text) {
+		if owner := stash.VersionOf(key); (owner == a || owner == b) && !fromLaterRelease(text) {
 			continue
 		}
 		if kept == nil {
@@ -139,9 +116,11 @@ func writeEntries(meta *metav1.ObjectMeta, version string, entries []entry) erro
 	}
 	annotations := make(map[string]string, len(meta.Annotations)+len(entries))
 	for _, e := range entries {
-		key := entryKey(version, e.path)
+		key := stash.Key(version, e.path)
 		if other, taken := annotations[key]; taken {
-			return fmt.Errorf("the stash entries %q and %q have the same hash; rename a map key or list item in one of those paths", other, e)
+			path, _, _ := stash.Split(other)
+			return fmt.Errorf("the stashed paths %q and %q have the same hash; rename a map key or list item in one",
+				path, e.path)
 		}
 		annotations[key] = e.String()
 	}
@@ -150,11 +129,7 @@ func writeEntries(meta *metav1.ObjectMeta, version string, entries []entry) erro
 			annotations[key] = text
 		}
 	}
-	size := 0
-	for key, text := range annotations {
-		size += len(key) + len(text)
-	}
-	if size > annotationLimit {
+	if size := stash.Size(annotations); size > stash.AnnotationLimit {
 		return fmt.Errorf("%w: they would have %d bytes", ErrTooLarge, size)
 	}
 	meta.Annotations = annotations

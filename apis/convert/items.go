@@ -4,24 +4,10 @@ import (
 	"maps"
 	"net/url"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
-)
-
-// An item's step in a path starts with one of these, or is firstItem.
-const (
-	byKey     = "k"
-	byContent = "h"
-	firstItem = "first"
-)
-
-// These steps below a list lead to entries about the list as a whole.
-const (
-	hiddenStep = "unseen" // the items that the other version lacks, with their positions
-	orderStep  = "order"  // the position of each other item, by its step
-	countsStep = "counts" // how many items there are of each content that has several
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
 // identityStep, below a struct that is an Item, leads to the entry whose guard says
@@ -48,7 +34,7 @@ func keyStep(item reflect.Value, keys []string) (step string, isSet bool) {
 		}
 		text = append(text, '\n')
 	}
-	return byKey + hash(text), isSet
+	return stash.ByKey + stash.Hash(text), isSet
 }
 
 // keyField returns the invalid value if the item has no such field.
@@ -66,7 +52,7 @@ func keyField(item reflect.Value, key string) reflect.Value {
 	return reflect.Value{}
 }
 
-func contentStep(item reflect.Value) string { return byContent + hash(canonical(item)) }
+func contentStep(item reflect.Value) string { return stash.ByContent + stash.Hash(canonical(item)) }
 
 // identities returns what each item is told from the others by: its keys or, in
 // a set, its content. That is "" for an item that has neither.
@@ -82,33 +68,23 @@ func identities(items reflect.Value, f Field) []string {
 	return steps
 }
 
-// contentSteps names each item by all that it holds. Identical items are
-// numbered, there being nothing else to go by. It also counts each content.
 func contentSteps(items reflect.Value) (steps []string, counts map[string]int) {
-	steps, counts = make([]string, items.Len()), make(map[string]int, items.Len())
-	for i := range steps {
-		step := contentStep(items.Index(i))
-		steps[i] = step
-		if counts[step]++; counts[step] > 1 {
-			steps[i] += "." + strconv.Itoa(counts[step])
-		}
-	}
-	return steps, counts
+	return stash.ContentSteps(items.Len(), func(i int) []byte { return canonical(items.Index(i)) })
 }
 
 // itemSteps names each item of a list: by its keys if no other item has the
 // same, and else by its content.
 func itemSteps(items reflect.Value, f Field) []string {
 	if f.First && len(f.Keys) == 0 && items.Len() == 1 {
-		return []string{firstItem}
+		return []string{stash.FirstItem}
 	}
 	steps := identities(items, Field{Keys: f.Keys})
 	unique := uniqueIndexes(steps)
 	if len(unique) < len(steps) {
-		byContent, _ := contentSteps(items)
+		contents, _ := contentSteps(items)
 		for i, step := range steps {
 			if _, ok := unique[step]; !ok {
-				steps[i] = byContent[i]
+				steps[i] = contents[i]
 			}
 		}
 	}

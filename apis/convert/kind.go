@@ -31,9 +31,6 @@ type Version[T, Other any] struct {
 	Fits func(in *T, out *Other) bool
 	// Paths describes the values that need it.
 	Paths *Paths
-	// Fields is what code from the first release has in place of Paths. It is
-	// keyed by Go names: "PoolSpec.Rules".
-	Fields map[string]Field
 	// Convert fills in all of out but its metadata, dropping what has no place.
 	Convert func(in *T, out *Other) error
 }
@@ -54,7 +51,7 @@ func (v *Version[T, Other]) name() string {
 }
 
 func (v *Version[T, Other]) hints(other *Other) hints {
-	return hints{v.Paths, v.Fields, reflect.ValueOf(other)}
+	return hints{&v.Paths.root, reflect.ValueOf(other)}
 }
 
 // route is one direction of a Kind.
@@ -81,7 +78,7 @@ func (r route[In, Out]) run(in *In, out *Out) error {
 	// zero time with a zone is not zero to omitzero, and is to encoders and DeepEqual.
 	if outMeta.Name == "" && reflect.ValueOf(outMeta).Elem().IsZero() {
 		if f, _ := jsonfield.ByName(reflect.TypeFor[Out](), "metadata"); f.OmitZero {
-			outMeta.CreationTimestamp.Time = time.Time{}.Local()
+			outMeta.CreationTimestamp.Time = time.Time{}.In(time.FixedZone("", 0))
 		}
 	}
 	return nil
@@ -144,7 +141,7 @@ func (r route[In, Out]) lost(in *In, out *Out, collapseAt int) ([]entry, error) 
 	back := new(In)
 	inType, inMeta := r.from.Meta(in)
 	backType, backMeta := r.from.Meta(back)
-	if r.from.Paths == nil || r.from.Paths.root.Rebuilt { // a hook may read it
+	if r.from.Paths.root.Rebuilt { // a hook may read it
 		_, outMeta := r.to.Meta(out)
 		meta := *outMeta
 		meta.ManagedFields = nil // large, and of no use to a hook

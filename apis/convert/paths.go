@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nilsafe/nilsafe/internal/jsonfield"
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
 // Field is what the stash must know about a value and cannot see in its Go type.
@@ -38,12 +38,12 @@ type Field struct {
 }
 
 // Paths holds the Fields of one version of a kind.
-type Paths struct{ root place }
+type Paths struct{ root pathNode }
 
-// A place is a path that has a Field, or has one below it. Nil is a place with neither.
-type place struct {
+// A pathNode is a path that has a Field, or has one below it. Nil is a path with neither.
+type pathNode struct {
 	Field
-	below map[string]*place
+	below map[string]*pathNode
 }
 
 // anyItem is the step to every item of a list and every value of a map.
@@ -52,13 +52,13 @@ const anyItem = "*"
 // NewPaths takes Fields by their paths, such as "spec/pools/*/rules". Names are
 // escaped as in a URL's path, and the empty path is the whole object.
 func NewPaths(fields map[string]Field) *Paths {
-	paths := &Paths{root: place{below: map[string]*place{}}}
-	at := func(path string) *place {
+	paths := &Paths{root: pathNode{below: map[string]*pathNode{}}}
+	at := func(path string) *pathNode {
 		p := &paths.root
 		for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
 			name, _ := url.PathUnescape(step)
 			if p.below[name] == nil {
-				p.below[name] = &place{below: map[string]*place{}}
+				p.below[name] = &pathNode{below: map[string]*pathNode{}}
 			}
 			p = p.below[name]
 		}
@@ -80,26 +80,24 @@ func NewPaths(fields map[string]Field) *Paths {
 	return paths
 }
 
-func (p *place) field() Field {
+func (p *pathNode) field() Field {
 	if p == nil {
 		return Field{}
 	}
 	return p.Field
 }
 
-func (p *place) step(name string) *place {
+func (p *pathNode) step(name string) *pathNode {
 	if p == nil {
 		return nil
 	}
 	return p.below[name]
 }
 
-// hints finds the place of a value. Code from the first release has no Paths, and
-// names its Fields by Go type.
+// hints is what one version's values cannot tell about themselves.
 type hints struct {
-	paths  *Paths
-	byType map[string]Field
-	other  reflect.Value // the whole object in the other version
+	root  *pathNode
+	other reflect.Value // the whole object in the other version
 }
 
 // restOf describes all but the first item of the list at a path of the other
@@ -113,25 +111,5 @@ func (h hints) restOf(path string) string {
 	if v.Kind() != reflect.Slice || v.Len() == 0 {
 		return ""
 	}
-	return strconv.Quote(hash(canonical(v.Slice(1, v.Len()))))
-}
-
-func (h hints) root() *place {
-	if h.paths == nil {
-		return nil
-	}
-	return &h.paths.root
-}
-
-// member returns the place of a field of the struct at p.
-func (h hints) member(p *place, f *jsonfield.Field) *place {
-	if h.paths != nil {
-		return p.step(f.Name)
-	}
-	if k := f.Type.Kind(); k == reflect.Slice || k == reflect.Pointer {
-		if field, ok := h.byType[f.Owner.Name()+"."+f.GoName]; ok {
-			return &place{Field: field}
-		}
-	}
-	return nil
+	return strconv.Quote(stash.Hash(canonical(v.Slice(1, v.Len()))))
 }

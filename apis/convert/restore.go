@@ -19,7 +19,7 @@ func restore(root reflect.Value, h hints, entries []entry) []entry {
 		return nil
 	}
 	r := restorer{hints: h, applied: make([]entry, 0, len(entries))}
-	r.fields(root, group{entries, 0}, h.root())
+	r.fields(root, group{entries, 0}, h.root)
 	slices.SortFunc(r.applied, func(a, b entry) int { return comparePaths(a.path, b.path) })
 	return r.applied
 }
@@ -74,7 +74,7 @@ func (r *restorer) isAnotherItem(item reflect.Value, g group, f Field) bool {
 
 // value restores what belongs at and below the settable v, and reports whether
 // v is set afterwards. present says whether it is now.
-func (r *restorer) value(v reflect.Value, present bool, g group, p *place) bool {
+func (r *restorer) value(v reflect.Value, present bool, g group, p *pathNode) bool {
 	e, hasOwn, below := g.own()
 	if hasOwn {
 		current := v
@@ -113,7 +113,7 @@ func (r *restorer) value(v reflect.Value, present bool, g group, p *place) bool 
 	return present
 }
 
-func (r *restorer) parts(v reflect.Value, g group, p *place) {
+func (r *restorer) parts(v reflect.Value, g group, p *pathNode) {
 	if isNull(v) {
 		return
 	}
@@ -138,7 +138,7 @@ func decodeInto(v reflect.Value, text string) bool {
 	return true
 }
 
-func (r *restorer) fields(v reflect.Value, g group, p *place) {
+func (r *restorer) fields(v reflect.Value, g group, p *pathNode) {
 	if v.Kind() != reflect.Struct || p != nil && p.Item && r.isAnotherItem(v, g, p.Field) {
 		return
 	}
@@ -149,12 +149,12 @@ func (r *restorer) fields(v reflect.Value, g group, p *place) {
 		}
 		present := member(v, &f).IsValid()
 		if target, ok := f.In(v); ok {
-			r.value(target, present, child, r.hints.member(p, &f))
+			r.value(target, present, child, p.step(f.Name))
 			continue
 		}
 		// The field is behind a nil inline pointer, which only a value may bring to life.
 		fresh := reflect.New(f.Type).Elem()
-		if r.value(fresh, isPlainStruct(f.Type), child, r.hints.member(p, &f)); !fresh.IsZero() {
+		if r.value(fresh, isPlainStruct(f.Type), child, p.step(f.Name)); !fresh.IsZero() {
 			if target, ok := f.Ensure(v); ok {
 				target.Set(fresh)
 			}
@@ -162,7 +162,7 @@ func (r *restorer) fields(v reflect.Value, g group, p *place) {
 	}
 }
 
-func (r *restorer) dictionary(m reflect.Value, g group, values *place) {
+func (r *restorer) dictionary(m reflect.Value, g group, values *pathNode) {
 	for name, child := range g.children {
 		key := reflect.ValueOf(name).Convert(m.Type().Key())
 		v, old := reflect.New(m.Type().Elem()).Elem(), m.MapIndex(key)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
 // A placed item has the position that it had when it was stashed.
@@ -19,13 +21,13 @@ type placed struct {
 
 // items restores the entries below a list: values of its items, the items that
 // only the stash holds, and their order.
-func (r *restorer) items(items reflect.Value, g group, p *place) {
+func (r *restorer) items(items reflect.Value, g group, p *pathNode) {
 	f := p.field()
 	// Every name is worked out before any item changes.
 	index := findItems(items, g, f)
 	var order map[string]int
 	var steps []string
-	if e, ok := g.about(orderStep, &order); ok {
+	if e, ok := g.about(stash.OrderStep, &order); ok {
 		r.applied, steps = append(r.applied, e), itemSteps(items, f)
 	}
 	hidden := r.hiddenItems(items, g, p)
@@ -73,16 +75,16 @@ func findItems(items reflect.Value, g group, f Field) map[string]int {
 	}
 	index := uniqueIndexes(identities(items, Field{Keys: f.Keys}))
 	if items.Len() == 1 {
-		index[firstItem] = 0
-		// The first release named a lone item by keys that it lacked, even another type's.
+		index[stash.FirstItem] = 0
+		// Stored entries may name a lone item by keys that it lacks, even another type's.
 		step, _ := keyStep(items.Index(0), f.Keys)
-		for _, step := range []string{step, byKey + hash([]byte("\n")), byKey + hash([]byte("\n\n"))} {
+		for _, step := range []string{step, stash.ByKey + stash.Hash([]byte("\n")), stash.ByKey + stash.Hash([]byte("\n\n"))} {
 			index[step] = 0
 		}
 	}
 	numbered := map[string]int{} // the highest number that an entry gives each content
 	for name := range g.children {
-		if content, suffix, _ := strings.Cut(name, "."); strings.HasPrefix(name, byContent) {
+		if content, suffix, _ := strings.Cut(name, "."); strings.HasPrefix(name, stash.ByContent) {
 			n, _ := strconv.Atoi(suffix)
 			numbered[content] = max(numbered[content], n, 1)
 		}
@@ -91,7 +93,7 @@ func findItems(items reflect.Value, g group, f Field) map[string]int {
 		return index
 	}
 	var saved map[string]int
-	_, isExact := g.about(countsStep, &saved)
+	_, isExact := g.about(stash.CountsStep, &saved)
 	steps, counts := contentSteps(items)
 	for i, step := range steps {
 		content, _, _ := strings.Cut(step, ".")
@@ -104,7 +106,7 @@ func findItems(items reflect.Value, g group, f Field) map[string]int {
 
 // hiddenItems returns the items that only the stash holds, by position. One
 // whose keys a client has since given to another item is dropped.
-func (r *restorer) hiddenItems(items reflect.Value, g group, p *place) []placed {
+func (r *restorer) hiddenItems(items reflect.Value, g group, p *pathNode) []placed {
 	f := p.field()
 	var found []placed
 	var visible map[string]int
@@ -128,7 +130,7 @@ func (r *restorer) hiddenItems(items reflect.Value, g group, p *place) []placed 
 		return true
 	}
 	var together hiddenRuns
-	if e, ok := g.about(hiddenStep, &together); ok {
+	if e, ok := g.about(stash.HiddenStep, &together); ok {
 		r.applied = append(r.applied, e)
 		for _, start := range slices.Sorted(maps.Keys(together)) {
 			for i, text := range together[start] {
@@ -170,7 +172,7 @@ func savedPositions(order map[string]int, steps []string) []int {
 		}
 		delete(order, step)
 	}
-	maps.DeleteFunc(order, func(step string, _ int) bool { return !strings.HasPrefix(step, byContent) })
+	maps.DeleteFunc(order, func(step string, _ int) bool { return !strings.HasPrefix(step, stash.ByContent) })
 	vacant := slices.Sorted(maps.Values(order))
 	for i := range positions {
 		if positions[i] == math.MaxInt && len(vacant) > 0 {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
 // shape is how the stash sees a Go type, pointers aside.
@@ -83,5 +84,5 @@ func guardOf(v reflect.Value) string {
 	if !v.IsValid() {
 		return guardUnset
 	}
-	return hash(canonical(v))
+	return stash.Hash(canonical(v))
 }

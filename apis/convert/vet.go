@@ -1,10 +1,13 @@
 package convert
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/nilsafe/nilsafe/internal/stash"
 )
 
 // lostSafely is lost for an out with restored values, which no schema has
@@ -18,9 +21,12 @@ func (r route[In, Out]) lostSafely(in *In, out *Out) (lost []entry, err error) {
 	return r.lost(in, out, noCollapse)
 }
 
-// maxTrials bounds the search for bad entries, each step of which converts the
-// whole object. It is enough for a hundred bad ones among thousands.
-const maxTrials = 1000
+// maxTrials bounds the search for bad entries, each step of which converts the whole
+// object. A search takes at most two steps for each entry.
+const maxTrials = 4000
+
+var errTooManyBadEntries = errors.New("the stash has too many bad entries to tell from the sound ones; " +
+	"remove them from the annotations that start with " + stash.Prefix)
 
 // vet makes sure that the restored entries change nothing that the source
 // version can see. If they do, it searches out the culprits and makes out
@@ -48,21 +54,37 @@ func (r route[In, Out]) vet(in *In, out *Out, restored, lost []entry, lostErr er
 	*out, lost = *trial, unavoidable
 	var kept []entry
 	trials := 0
-	var admit func(group []entry)
-	admit = func(group []entry) {
+	passes := func(group []entry) bool {
 		if trials++; trials > maxTrials || r.plain(in, trial) != nil {
-			return
+			return false
 		}
 		candidates := slices.Concat(kept, group)
 		restore(reflect.ValueOf(trial).Elem(), r.to.hints(in), candidates)
-		if now, err := r.lostSafely(in, trial); harmless(now, err) {
-			*out, lost, kept = *trial, now, candidates
-		} else if half := middle(group); half > 0 {
-			admit(group[:half])
-			admit(group[half:])
+		now, err := r.lostSafely(in, trial)
+		if !harmless(now, err) {
+			return false
+		}
+		*out, lost, kept = *trial, now, candidates
+		return true
+	}
+	// sift keeps the sound entries of a group that has a bad one.
+	var sift func(group []entry)
+	sift = func(group []entry) {
+		half := middle(group)
+		if half == 0 {
+			return
+		}
+		if passes(group[:half]) {
+			sift(group[half:])
+			return
+		}
+		if sift(group[:half]); !passes(group[half:]) {
+			sift(group[half:])
 		}
 	}
-	admit(restored)
+	if sift(restored); trials > maxTrials {
+		return nil, errTooManyBadEntries
+	}
 	return lost, nil
 }
 

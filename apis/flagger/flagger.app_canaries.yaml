@@ -5,6 +5,16 @@ kind: CustomResourceDefinition
 metadata:
   name: canaries.flagger.app
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: webhook-service
+          namespace: system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: flagger.app
   names:
     categories:

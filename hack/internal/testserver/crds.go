@@ -64,6 +64,9 @@ func (s *Server) InstallCRDs(tb testing.TB, file []byte, edits ...func(*apiexten
 		if err := json.Unmarshal(doc.JSON, crd); err != nil {
 			tb.Fatal(err)
 		}
+		if crd.Kind != "CustomResourceDefinition" {
+			continue
+		}
 		for _, edit := range edits {
 			edit(crd)
 		}

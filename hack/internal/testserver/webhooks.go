@@ -10,6 +10,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -40,6 +41,31 @@ func (w Webhook) Converts(crd *apiextensionsv1.CustomResourceDefinition) {
 			ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: &w.URL, CABundle: w.CABundle},
 			ConversionReviewVersions: []string{"v1"},
 		},
+	}
+}
+
+// Deploy installs the CRDs and mutating webhooks of a file, with w in the place of
+// their Service. The server takes a moment to notice the webhooks, and calls them
+// only if it is kube-apiserver.
+func (s *Server) Deploy(tb testing.TB, w Webhook, file []byte, edits ...func(*apiextensionsv1.CustomResourceDefinition)) {
+	tb.Helper()
+	s.InstallCRDs(tb, file, append(edits, func(crd *apiextensionsv1.CustomResourceDefinition) {
+		config := crd.Spec.Conversion.Webhook.ClientConfig
+		*config = apiextensionsv1.WebhookClientConfig{URL: new(w.URL + *config.Service.Path), CABundle: w.CABundle}
+	})...)
+	for _, object := range Objects(tb, "", file) {
+		if !s.real || object.GetKind() != "MutatingWebhookConfiguration" {
+			continue
+		}
+		configuration := &admissionregistrationv1.MutatingWebhookConfiguration{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, configuration); err != nil {
+			tb.Fatal(err)
+		}
+		for i := range configuration.Webhooks {
+			config := &configuration.Webhooks[i].ClientConfig
+			*config = admissionregistrationv1.WebhookClientConfig{URL: new(w.URL + *config.Service.Path), CABundle: w.CABundle}
+		}
+		s.register(tb, configuration)
 	}
 }
 

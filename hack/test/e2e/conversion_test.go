@@ -1,26 +1,26 @@
 package e2e
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
-	"net/http"
+	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
-	"sigs.k8s.io/yaml"
 
 	"github.com/nilsafe/nilsafe/apis/convert"
+	"github.com/nilsafe/nilsafe/apis/operator"
 	"github.com/nilsafe/nilsafe/hack/examples/pool"
 	poolv1 "github.com/nilsafe/nilsafe/hack/examples/pool/v1"
 	poolv2 "github.com/nilsafe/nilsafe/hack/examples/pool/v2"
@@ -29,6 +29,8 @@ import (
 	fleetv1 "github.com/nilsafe/nilsafe/hack/test/fixtures/fleet/v1"
 	fleetv1alpha1 "github.com/nilsafe/nilsafe/hack/test/fixtures/fleet/v1alpha1"
 	fleetv2 "github.com/nilsafe/nilsafe/hack/test/fixtures/fleet/v2"
+	teamv1 "github.com/nilsafe/nilsafe/hack/test/fixtures/team/v1"
+	teamv2 "github.com/nilsafe/nilsafe/hack/test/fixtures/team/v2"
 )
 
 // conversionWebhook serves controller-runtime's handler for one kind.
@@ -143,13 +145,6 @@ var conversionStories = map[string]func(t *testing.T, f fleet){
 		f.apply("v2", "new", `{paused: false}`)
 		f.want("v2", `{image: a, extra: kept, paused: false}`)
 	},
-	"a replace without the annotations loses the stash": func(t *testing.T, f fleet) {
-		f.create("v2", `{image: a, extra: a}`)
-		old := f.get("v1")
-		old.SetAnnotations(nil)
-		must(t, server.Client.Update(t.Context(), old))
-		f.want("v2", `{image: a}`)
-	},
 }
 
 func TestConversion(t *testing.T) {
@@ -178,21 +173,13 @@ func TestConversion(t *testing.T) {
 	}
 }
 
-// TestTheManualsExample runs the API, the patch and the webhooks of docs/conversion.md.
+// TestTheManualsExample runs the API and the manager of docs/conversion.md.
 func TestTheManualsExample(t *testing.T) {
 	c := server.NewClient(t, poolv1.AddToScheme, poolv2.AddToScheme)
-	mgr, err := manager.New(server.Config, manager.Options{
-		Scheme: c.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"},
-		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return server.Mapper, nil },
-	})
+	mgr, err := pool.NewManager(server.Config, server.ManagerOptions(c.Scheme()))
 	must(t, err)
-	must(t, pool.SetupConversion(mgr))
-	webhook := testserver.ServeWebhook(t, mgr.GetWebhookServer().WebhookMux())
-	server.InstallCRDs(t, crdsIn(t, os.DirFS("../../examples/pool"), "crds/*"), func(crd *apiextensionsv1.CustomResourceDefinition) {
-		must(t, yaml.UnmarshalStrict(crdsIn(t, os.DirFS("../../examples/pool"), "conversion-patch.yaml"), crd))
-		config := crd.Spec.Conversion.Webhook.ClientConfig
-		*config = apiextensionsv1.WebhookClientConfig{URL: new(webhook.URL + *config.Service.Path), CABundle: webhook.CABundle}
-	})
+	server.Deploy(t, testserver.ServeWebhook(t, mgr.GetWebhookServer().WebhookMux()),
+		crdsIn(t, os.DirFS("../../examples/pool"), "crds/*"))
 
 	var hub poolv2.Pool
 	hub.Namespace, hub.Name = server.Namespace(t), "a"
@@ -205,19 +192,92 @@ func TestTheManualsExample(t *testing.T) {
 	must(t, c.Update(t.Context(), &old))
 	must(t, c.Get(t.Context(), client.ObjectKeyFromObject(&hub), &hub))
 	wantTree(t, hub.Spec, `{suspended: false, scale: {replicas: 0}, zone: ""}`)
+}
 
-	t.Run("admission refuses what would not convert", func(t *testing.T) {
-		validator := testserver.ServeWebhook(t, admission.WithValidator(c.Scheme(), pool.Validator{Scheme: c.Scheme()}))
-		server.Validate(t, validator, poolv2.GroupVersion.WithResource("pools"))
-		testserver.Eventually(t, func() error {
-			big := hub.DeepCopy()
-			big.Spec.SetZone(strings.Repeat("x", 300_000))
-			if err := c.Update(t.Context(), big, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "denied") {
-				return fmt.Errorf("got %w", err)
+// Each order must work, since kubebuilder's scaffold calls the builder for each kind with a webhook.
+func TestServeConversionBesideTheWebhookBuilder(t *testing.T) {
+	for _, first := range []int{0, 1} {
+		t.Run(fmt.Sprint(first), func(t *testing.T) {
+			c := server.NewClient(t, poolv1.AddToScheme, poolv2.AddToScheme, fleetv2.AddToScheme, fleetv1.AddToScheme, fleetv1alpha1.AddToScheme)
+			mgr, err := ctrl.NewManager(server.Config, server.ManagerOptions(c.Scheme()))
+			must(t, err)
+			var theirs countingConverter
+			setups := []func() error{
+				func() error { return operator.ServeConversion(mgr, &poolv2.Pool{}) },
+				ctrl.NewWebhookManagedBy(mgr, &fleetv2.Fleet{}).WithConverter(func(s *runtime.Scheme) (conversion.Converter, error) {
+					theirs.Scheme = s
+					return &theirs, nil
+				}).Complete,
 			}
-			return nil
+			must(t, errors.Join(setups[first](), setups[1-first](), setups[0]()))
+			webhook := testserver.ServeWebhook(t, mgr.GetWebhookServer().WebhookMux())
+			webhook.URL += "/convert"
+			server.InstallCRDs(t, crdsIn(t, fixtures.CRDs, "crds/fleet*"), webhook.Converts)
+			server.InstallCRDs(t, crdsIn(t, os.DirFS("../../examples/pool"), "crds/*"), webhook.Converts)
+
+			f := fleet{t, client.ObjectKey{Namespace: server.Namespace(t), Name: "a"}}
+			f.create("v1", `{image: a, size: 0}`)
+			if f.want("v2", `{image: a, scale: {replicas: 0}}`); theirs.calls.Load() == 0 {
+				t.Error("the builder's converter was passed over")
+			}
+			old := testserver.Objects(t, f.key.Namespace, []byte(`{apiVersion: example.com/v1, kind: Pool, metadata: {name: a}, spec: {size: 0}}`))[0]
+			must(t, c.Create(t.Context(), old))
+			wantTree(t, reread(t, "example.com/v2", "Pool", f.key).Object["spec"], `{scale: {replicas: 0}}`)
 		})
-		hub.Spec.SetZone("small")
-		must(t, c.Update(t.Context(), &hub))
-	})
+	}
+}
+
+type countingConverter struct {
+	convert.Converter
+	calls atomic.Int64
+}
+
+func (c *countingConverter) ConvertObject(ctx context.Context, src, dst runtime.Object) error {
+	c.calls.Add(1)
+	return c.Converter.ConvertObject(ctx, src, dst)
+}
+
+func TestServeConversionNeedsEveryVersion(t *testing.T) {
+	mgr, err := ctrl.NewManager(server.Config, server.ManagerOptions(server.NewClient(t, poolv2.AddToScheme).Scheme()))
+	must(t, err)
+	if err := operator.ServeConversion(mgr, &poolv2.Pool{}); err == nil || !strings.Contains(err.Error(), "other versions") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkProtectedWrite updates an object with ten stashed values, with the stash's webhook and without.
+func BenchmarkProtectedWrite(b *testing.B) {
+	server.RequireReal(b)
+	for _, version := range []string{"v1", "v2"} {
+		for _, side := range []string{"ours", "peer"} {
+			b.Run(version+"/"+side, func(b *testing.B) {
+				c := server.NewClient(b, teamv1.AddToScheme, teamv2.AddToScheme)
+				mgr, err := ctrl.NewManager(server.Config, server.ManagerOptions(c.Scheme()))
+				file, missing := fs.ReadFile(fixtures.CRDs, "crds/team.example.com_teams.yaml")
+				if err := errors.Join(err, missing, operator.ServeConversion(mgr, &teamv2.Team{})); err != nil {
+					b.Fatal(err)
+				}
+				if side == "peer" {
+					file = file[:bytes.LastIndex(file, []byte("\n---\n"))]
+				}
+				server.Deploy(b, testserver.ServeWebhook(b, mgr.GetWebhookServer().WebhookMux()), file)
+				members := ""
+				for i := range 10 {
+					members += fmt.Sprintf("{name: m%d, shell: sh, role: admin},", i)
+				}
+				obj := testserver.Objects(b, server.Namespace(b), []byte(
+					`{apiVersion: team.example.com/v2, kind: Team, metadata: {name: a}, spec: {members: [`+members+`]}}`))[0]
+				time.Sleep(3 * time.Second) // the server holds back the first creates of a new CRD
+				err = c.Create(b.Context(), obj)
+				obj.SetAPIVersion("team.example.com/" + version)
+				err = errors.Join(err, c.Get(b.Context(), client.ObjectKeyFromObject(obj), obj))
+				for size := int64(0); b.Loop(); size++ {
+					obj.Object["spec"].(map[string]any)["size"] = size
+					if err := errors.Join(err, c.Update(b.Context(), obj)); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
 }

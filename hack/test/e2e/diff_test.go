@@ -133,7 +133,7 @@ spec:
 `
 	m := scratch.New(t)
 	m.Write("config/crd/bases/pools.yaml", crd)
-	m.Write("kubeconfig", kubeconfig(t))
+	m.Write("kubeconfig", server.Kubeconfig(t))
 	server.InstallCRDs(t, []byte(crd))
 	sh := shell(t, m, "KUBECONFIG=kubeconfig", "PATH="+os.Getenv("KUBEBUILDER_ASSETS")+":"+os.Getenv("PATH"))
 	_, err := sh(`git init -q && git add config && git commit -q -m release && git tag v1.0.0

@@ -13,14 +13,15 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 	"github.com/nilsafe/nilsafe/hack/internal/steps"
 	"github.com/nilsafe/nilsafe/hack/internal/testserver"
+	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/internal/manifest"
 	"github.com/nilsafe/nilsafe/internal/shared"
 )
 
@@ -28,6 +29,8 @@ var kubebuilder = flag.String("kubebuilder", "", "the `folder` of a real kubebui
 
 // fetching matches the lines that need the network. hack/test/install tries those.
 var fetching = regexp.MustCompile(`(?m)^go (get|mod tidy).*$`)
+
+var serviceReference = regexp.MustCompile(`"service":{"name":"([^"]*)","namespace":"([^"]*)"`)
 
 func TestTutorial(t *testing.T) {
 	server.RequireReal(t)
@@ -46,7 +49,8 @@ func TestTutorial(t *testing.T) {
 		return sh(script)
 	})
 
-	runManager(t, m)
+	m.Run("go", "test", "./internal/...") // the suites that run on envtest
+	deploy(t, m)
 	sample := testserver.Objects(t, server.Namespace(t), []byte(m.Read("config/samples/apps_v1_pool.yaml")))[0]
 	must(t, server.Client.Create(t.Context(), sample))
 	var stored map[string]any
@@ -58,6 +62,11 @@ func TestTutorial(t *testing.T) {
 	})
 	wantTree(t, stored["spec"], `{drain: false, scale: {replicas: 0}}`)
 	wantTree(t, stored["status"], `{replicas: 0}`)
+
+	must(t, server.Client.Patch(t.Context(), &unstructured.Unstructured{Object: stored}, mergePatch(`{"spec":{"zones":[]}}`)))
+	must(t, server.Client.Patch(t.Context(), sample, mergePatch(`{"metadata":{"annotations":null}}`)))
+	wantTree(t, reread(t, "apps.example.com/v2", "Pool", client.ObjectKeyFromObject(sample)).Object["spec"],
+		`{drain: false, scale: {replicas: 0}, zones: []}`)
 }
 
 func shell(t *testing.T, m scratch.Module, env ...string) steps.Shell {
@@ -70,27 +79,42 @@ func shell(t *testing.T, m scratch.Module, env ...string) steps.Shell {
 	}
 }
 
-func kubeconfig(t *testing.T) string {
-	c := server.Config
-	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: c.Host, CertificateAuthorityData: c.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {ClientCertificateData: c.CertData, ClientKeyData: c.KeyData}},
-		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
-		CurrentContext: "test",
-	})
+// deploy applies what "make deploy" would. It plays cert-manager and the kubelet: it runs
+// the project's manager on loopback, under its service account, in the place of its Service.
+func deploy(t *testing.T, m scratch.Module) {
+	kubectl := exec.Command(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), "kustomize", "config/default")
+	kubectl.Dir, kubectl.Stderr = m.Dir, t.Output()
+	output, err := kubectl.Output()
 	must(t, err)
-	return string(text)
-}
+	docs, err := manifest.Read("kustomize", output)
+	must(t, err)
+	named := map[string][]string{} // namespace/name, by kind
+	for _, doc := range docs {
+		obj := &unstructured.Unstructured{}
+		must(t, obj.UnmarshalJSON(doc.JSON))
+		named[obj.GetKind()] = append(named[obj.GetKind()], obj.GetNamespace()+"/"+obj.GetName())
+		if !slices.Contains([]string{"Certificate", "Issuer", "CustomResourceDefinition", "MutatingWebhookConfiguration"}, obj.GetKind()) {
+			must(t, server.Client.Create(t.Context(), obj))
+		}
+	}
+	for _, obj := range testserver.Objects(t, "", output) {
+		services := serviceReference.FindAllStringSubmatch(jsontree.Text(obj.Object), -1)
+		for _, s := range services {
+			certificate := obj.GetAnnotations()["cert-manager.io/inject-ca-from"]
+			if !slices.Contains(named["Service"], s[2]+"/"+s[1]) || !slices.Contains(named["Certificate"], certificate) {
+				t.Errorf("%s has %s and the certificate %q, but there are %v", obj.GetName(), s[0], certificate, named)
+			}
+		}
+	}
+	account := "system:serviceaccount:" + strings.Replace(named["ServiceAccount"][0], "/", ":", 1)
 
-// runManager does what deploying would: it installs the CRD, and runs the project's manager as its webhook, on loopback.
-func runManager(t *testing.T, m scratch.Module) {
 	m.Write("cmd/main.go", strings.Replace(m.Read("cmd/main.go"), "webhook.Options{", `webhook.Options{Host: "127.0.0.1",`, 1))
 	m.Run("go", "build", "-o", "bin/manager", "./cmd")
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	must(t, err)
 	m.Write("bin/tls.crt", string(certificate))
 	m.Write("bin/tls.key", string(key))
-	m.Write("bin/kubeconfig", kubeconfig(t))
+	m.Write("bin/kubeconfig", strings.Replace(server.Kubeconfig(t), "  user:\n", "  user:\n    as: "+account+"\n", 1))
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	must(t, free.Close())
@@ -104,8 +128,8 @@ func runManager(t *testing.T, m scratch.Module) {
 			_ = manager.Wait()
 		}
 	})
-	webhook := testserver.Webhook{URL: "https://" + address.String() + "/convert", CABundle: certificate}
-	server.InstallCRDs(t, []byte(m.Read("config/crd/bases/apps.example.com_pools.yaml")), webhook.Converts)
+	webhook := testserver.Webhook{URL: "https://" + address.String(), CABundle: certificate}
+	server.Deploy(t, webhook, output)
 	must(t, manager.Start())
 	testserver.Eventually(t, func() error {
 		conn, err := net.Dial("tcp", address.String())

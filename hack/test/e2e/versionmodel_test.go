@@ -396,7 +396,7 @@ func randomVersions(d dice, n int) (specs []structure, source [2]string) {
 		}
 	}
 	const top = "// +groupName=model.example.com\n%s\nimport metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n"
-	source[oldSide] = fmt.Sprintf(top, "// +nilsafe:allow=unkeyed-list\n// +nilsafe:hub="+scratch.Path+"/v2\npackage v1") + "import (\"encoding/json\"; \"slices\"; \"strings\"; v2 \"" + scratch.Path + "/v2\")\n" +
+	source[oldSide] = fmt.Sprintf(top, "// +nilsafe:allow=unkeyed-list\n// +nilsafe:allow=apply-loses-item\n// +nilsafe:hub="+scratch.Path+"/v2\npackage v1") + "import (\"encoding/json\"; \"slices\"; \"strings\"; v2 \"" + scratch.Path + "/v2\")\n" +
 		"var _, _ = slices.Max[[]int], v2.Box{}\n" + sharedOldFuncs + a.source[oldSide]
 	source[hubSide] = fmt.Sprintf(top, "package v2") + sharedHubTypes + a.source[hubSide]
 	for s := range source {

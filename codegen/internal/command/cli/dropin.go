@@ -81,6 +81,8 @@ type dropIn struct {
 	diags  diag.List
 	files  fileset.Set
 	stdout bytes.Buffer
+	// webhooks holds the configurations that go with those of the webhook generator.
+	webhooks bytes.Buffer
 }
 
 func (d *dropIn) generate() error {
@@ -93,7 +95,7 @@ func (d *dropIn) generate() error {
 		ignoreSignals()
 	}
 	files, err := d.line.RunTheirs(strings.Join(d.tags, ","), &d.diags)
-	for _, f := range files {
+	for _, f := range crdgen.WithWebhooks(files, d.webhooks.Bytes()) {
 		out := d.line.Output(f.Generator)
 		d.add(out, filepath.Join(out.Config, f.Name), f.Text.Bytes())
 	}
@@ -149,6 +151,10 @@ func (d *dropIn) options() (opts gen.Options, err error) {
 		return opts, nil
 	}
 	opts.Options, opts.Decodable, opts.CRDDir = crd.Options(), crd.Decodable, d.line.Output("crd").Config
+	// kubebuilder installs config/crd without a name prefix too, where a webhook would stay and find no Service.
+	if d.line.WritesWebhooks() {
+		opts.Webhooks = &d.webhooks
+	}
 	opts.SayPruned = crd.PreserveUnknownFields != nil
 	if crd.MaxDescLen != nil {
 		opts.MaxDescription = *crd.MaxDescLen

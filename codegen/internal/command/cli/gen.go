@@ -35,7 +35,7 @@ Markers:
 		flags.BoolVar(&opts.Decodable, "decodable", false, "keep out even the odd values that the Go types cannot decode")
 		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1, "cut descriptions in CRDs to `N` bytes; 0 leaves them out")
 		flags.StringVar(&opts.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
-		flags.Var(&opts.ConversionWebhook, "conversion-webhook", "have the webhook at `NAMESPACE/SERVICE` convert the CRDs that have several versions")
+		flags.Var(&opts.ConversionWebhook, "conversion-webhook", "have the webhook at `NAMESPACE/SERVICE` convert; with +nilsafe:hub the default is system/webhook-service")
 		headerFile := flags.String("header-file", "", "start each Go file with the comment in `FILE`")
 		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
 		return func(args []string) (int, error) {

@@ -27,8 +27,16 @@ func (s *Service) Set(text string) error {
 	return nil
 }
 
+func hasHub(crd *model.CRD) bool {
+	return len(crd.Spec.Versions) > 1 && slices.ContainsFunc(crd.Packages, func(p *model.Package) bool { return p.Hub != nil })
+}
+
 // setWebhook writes the stanza that kubebuilder's patch does. The CA bundle is left to be injected.
+// A kind with a hub always gets one: a missing webhook fails loudly, and a missing stanza prunes.
 func setWebhook(crd *model.CRD, s Service) {
+	if s.Name == "" && hasHub(crd) {
+		s = Service{"system", "webhook-service"}
+	}
 	if s.Name == "" || len(crd.Spec.Versions) < 2 {
 		return
 	}
@@ -55,7 +63,7 @@ func checkConversion(api *model.API, crd *model.CRD) {
 			continue
 		}
 		var remedies []string
-		if !converts(crd.Packages, p, stored, name) {
+		if !convplan.Converts(crd.Packages, p, stored, name) {
 			remedies = append(remedies, "name the hub in the other version with +nilsafe:hub")
 		}
 		if !convplan.HasWebhook(&crd.Spec) {
@@ -66,20 +74,4 @@ func checkConversion(api *model.API, crd *model.CRD) {
 				name, p.Version, stored, strings.Join(remedies, ", and "), finding.NoConversion)
 		}
 	}
-}
-
-// converts reports whether code converts a kind between a package and the stored
-// version: each of the two is a hub, names one, or has conversions of the user's.
-func converts(all []*model.Package, p *model.Package, stored, kind string) bool {
-	isSpoke := func(p *model.Package) bool {
-		return p.Hub != nil || model.HasMethod(p.Kind(kind).Type(), "ConvertTo") || p.Package.Types.Scope().Lookup("RegisterConversions") != nil
-	}
-	isHub := func(p *model.Package) bool {
-		return slices.ContainsFunc(all, func(other *model.Package) bool {
-			return other.Hub == p || other != p && other.Hub == nil && isSpoke(other)
-		})
-	}
-	return !slices.ContainsFunc(all, func(q *model.Package) bool {
-		return (q == p || q.Version == stored) && !isSpoke(q) && !isHub(q)
-	})
 }

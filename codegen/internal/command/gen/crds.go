@@ -47,6 +47,15 @@ func makeCRDs(api *model.API, opts Options) (map[string]crdText, error) {
 		if err != nil {
 			return nil, err
 		}
+		webhook, err := stashWebhook(crd)
+		if err != nil {
+			return nil, err
+		}
+		if opts.Webhooks != nil {
+			opts.Webhooks.Write(webhook)
+		} else {
+			text = append(text, webhook...)
+		}
 		header := opts.CRDHeader + crdHeaderStart + strings.Join(sources, " ") + crdHeaderEnd + "\n---\n"
 		all[name] = crdText{crd, append([]byte(header), text...)}
 	}

@@ -120,7 +120,7 @@ func contentOf(name string, text []byte) (c content) {
 		case object.Kind == "CustomResourceDefinition" && crdFileName(group, plural) == name:
 			c.ownCRDs++
 			c.byControllerGen = metav1.HasAnnotation(object.ObjectMeta, "controller-gen.kubebuilder.io/version")
-		case c.ownCRDs == 0 || !strings.HasSuffix(object.Kind, "WebhookConfiguration"):
+		case c.ownCRDs == 0 || !strings.HasPrefix(object.Name, stashWebhookPrefix):
 			c.others++
 		}
 	})

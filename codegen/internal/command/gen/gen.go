@@ -3,6 +3,7 @@
 package gen
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -33,6 +34,8 @@ type Options struct {
 	MaxDescription int
 	// ConversionWebhook, if it has a name, converts the CRDs that have several versions.
 	ConversionWebhook Service
+	// Webhooks, if set, takes the webhook configurations, which otherwise follow their CRDs.
+	Webhooks *bytes.Buffer
 }
 
 // Run generates in memory. If the diagnostics have an error there are no

@@ -223,7 +223,7 @@ func (d describer) step(s *Step, at [2]typedPath, field *model.Field, hooked boo
 		}
 	case First:
 		d.list(s.List, at[s.List], d.keys(at[s.List]), func(h *Hint) { h.First = true })
-		d.warnOfMergedFirst(field, at[s.List])
+		d.refuseMergedFirst(field, at[s.List])
 		d.single(s, at, field)
 	case Keyed:
 		d.list(s.List, at[s.List], []string{s.Key.Last().JSON}, func(h *Hint) { h.Rebuilt = true })
@@ -347,10 +347,10 @@ func (d describer) single(s *Step, at [2]typedPath, field *model.Field) {
 	}
 }
 
-// warnOfMergedFirst is about a list that server-side apply merges by item, and of which the other
+// refuseMergedFirst is about a list that server-side apply merges by item, and of which the other
 // version has the first. The server works out a removal by comparing the paths of two converted
 // objects, and the second item has other paths once it is the first.
-func (d describer) warnOfMergedFirst(f *model.Field, list typedPath) {
+func (d describer) refuseMergedFirst(f *model.Field, list typedPath) {
 	rule := finding.ApplyLosesItem
 	if (list.listType() == "map" || list.listType() == "set") && !f.Allows(rule) && (list.field == nil || !list.field.Allows(rule)) {
 		d.api.Diags.Addf(rule.Severity, f.Pos(), "%s: while both versions have a field manager, a server-side apply that removes the first item keeps a part of it and loses the second; "+

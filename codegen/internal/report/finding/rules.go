@@ -48,7 +48,7 @@ var (
 
 	InvalidAfterConversion = add("invalid-after-conversion", diag.Warning, Gen, "A value that is legal in one version is illegal in the other.")
 	DefaultDiffers         = add("default-differs", diag.Warning, Gen, "An unset field reads as one value in this version and as another in the hub.")
-	ApplyLosesItem         = add("apply-loses-item", diag.Warning, Gen, "A server-side apply that removes a list's first item loses the next, where the other version has a single value.")
+	ApplyLosesItem         = add("apply-loses-item", diag.Error, Gen, "A server-side apply that removes a list's first item loses the next, where the other version has a single value.")
 	UnkeyedList            = add("unkeyed-list", diag.Error, Gen, "An item that is edited in one version loses what only the other holds.")
 
 	Pruned          = add("pruned", diag.Error, Diff, "A stored value vanishes silently.")

@@ -24,6 +24,24 @@ type File struct {
 // WritesItself reports whether applyconfiguration is asked for, which knows no output rules and writes to disk as it goes.
 func (c *CommandLine) WritesItself() bool { return c.theirs["applyconfiguration"] != nil }
 
+// WritesWebhooks reports whether the webhook generator is asked for, and its output kept.
+func (c *CommandLine) WritesWebhooks() bool {
+	return c.theirs["webhook"] != nil && !c.Output("webhook").Discard
+}
+
+// WithWebhooks adds YAML documents to the webhook generator's file, which it may not have made.
+func WithWebhooks(files []*File, documents []byte) []*File {
+	if len(documents) == 0 {
+		return files
+	}
+	i := slices.IndexFunc(files, func(f *File) bool { return f.Generator == "webhook" })
+	if i < 0 {
+		i, files = len(files), append(files, &File{Generator: "webhook", Name: "manifests.yaml"})
+	}
+	files[i].Text.Write(documents)
+	return files
+}
+
 // RunTheirs runs the generators other than object and crd, unchanged.
 func (c *CommandLine) RunTheirs(tags string, diags *diag.List) ([]*File, error) {
 	if len(c.theirs) == 0 {

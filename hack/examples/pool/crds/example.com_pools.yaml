@@ -5,6 +5,16 @@ kind: CustomResourceDefinition
 metadata:
   name: pools.example.com
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: webhook-service
+          namespace: system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: example.com
   names:
     kind: Pool
@@ -86,3 +96,87 @@ spec:
         type: object
     served: true
     storage: true
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: 0-stash.pools.example.com
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /stash/example.com/pool
+  failurePolicy: Fail
+  matchConditions:
+  - expression: |-
+      !(request.operation == 'UPDATE' && object.metadata.?annotations == oldObject.metadata.?annotations
+      && size(object) == size(oldObject)
+      && object.all(k, k == 'metadata' || k in oldObject && object[k] == oldObject[k]))
+    name: not-only-metadata
+  - expression: |-
+      !(request.operation == 'UPDATE' && !has(request.subResource)
+      && has(oldObject.metadata.deletionTimestamp)
+      && size(object.metadata.?finalizers.orValue([])) == 0)
+    name: not-the-last-finalizer
+  - expression: |-
+      !(request.operation == 'UPDATE' && !has(request.subResource)
+      && has(oldObject.metadata.deletionTimestamp)
+      && object.metadata.?annotations == oldObject.metadata.?annotations
+      && size(object.metadata.?finalizers.orValue([])) < size(oldObject.metadata.?finalizers.orValue([])))
+    name: not-another-finalizer
+  matchPolicy: Exact
+  name: stash.pools.example.com
+  rules:
+  - apiGroups:
+    - example.com
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pools
+    - pools/status
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /stash/example.com/pool
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: |-
+      !(request.operation == 'UPDATE' && object.metadata.?annotations == oldObject.metadata.?annotations
+      && size(object) == size(oldObject)
+      && object.all(k, k == 'metadata' || k in oldObject && object[k] == oldObject[k]))
+    name: not-only-metadata
+  - expression: |-
+      !(request.operation == 'UPDATE' && !has(request.subResource)
+      && has(oldObject.metadata.deletionTimestamp)
+      && size(object.metadata.?finalizers.orValue([])) == 0)
+    name: not-the-last-finalizer
+  - expression: |-
+      request.operation == 'UPDATE' && !has(request.subResource)
+      && has(oldObject.metadata.deletionTimestamp)
+      && object.metadata.?annotations == oldObject.metadata.?annotations
+      && size(object.metadata.?finalizers.orValue([])) < size(oldObject.metadata.?finalizers.orValue([]))
+    name: another-finalizer
+  matchPolicy: Exact
+  name: finalizers.stash.pools.example.com
+  rules:
+  - apiGroups:
+    - example.com
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pools
+    - pools/status
+  sideEffects: NoneOnDryRun

@@ -13,6 +13,7 @@ import (
 	appsv1 "example.com/pools/api/v1"
 	appsv2 "example.com/pools/api/v2"
 	"example.com/pools/internal/controller"
+	webhookv2 "example.com/pools/internal/webhook/v2"
 )
 
 var scheme, setupLog = runtime.NewScheme(), ctrl.Log.WithName("setup")
@@ -30,7 +31,7 @@ func main() {
 	})
 	utilruntime.Must(err)
 	utilruntime.Must((&controller.PoolReconciler{Client: mgr.GetClient(), Scheme: scheme}).SetupWithManager(mgr))
-	utilruntime.Must(ctrl.NewWebhookManagedBy(mgr, &appsv2.Pool{}).Complete())
+	utilruntime.Must(webhookv2.SetupPoolWebhookWithManager(mgr))
 	setupLog.Info("starting")
 	utilruntime.Must(mgr.Start(ctrl.SetupSignalHandler()))
 }
