@@ -1,5 +1,5 @@
 // Surface records what users can depend on, one fact a line, and checks that no
-// recorded fact has gone. An addition only adds lines, so it passes.
+// recorded fact has gone unless the changelog names it. An addition only adds lines, so it passes.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	changelog, err := os.ReadFile(filepath.Join(*repo, "CHANGELOG.md"))
+	if err != nil {
+		log.Fatal(err)
+	}
 	broken := false
 	for _, file := range []struct {
 		name  string
@@ -38,28 +43,44 @@ func main() {
 	}{{"library.txt", library}, {"codegen.txt", analyzer}, {"command.txt", command}} {
 		path := filepath.Join(*repo, "hack", "api", file.name)
 		slices.Sort(file.facts)
-		if *write {
-			if err := os.WriteFile(path, []byte(strings.Join(file.facts, "\n")+"\n"), 0o644); err != nil {
-				log.Fatal(err)
-			}
-			continue
-		}
 		text, err := os.ReadFile(path)
 		if err != nil {
 			log.Fatal(err)
 		}
 		recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 		for _, fact := range missing(recorded, file.facts) {
-			broken = true
-			fmt.Printf("hack/api/%s: removed or changed: %s\n", file.name, fact)
+			if !isNamed(fact, string(changelog)) {
+				broken = true
+				fmt.Printf("hack/api/%s: removed or changed: %s\n", file.name, fact)
+			}
 		}
-		if added := missing(file.facts, recorded); len(added) > 0 {
+		if *write && !broken {
+			if err := os.WriteFile(path, []byte(strings.Join(file.facts, "\n")+"\n"), 0o644); err != nil {
+				log.Fatal(err)
+			}
+		} else if added := missing(file.facts, recorded); len(added) > 0 {
 			fmt.Printf("hack/api/%s: %d lines are new; make api records them\n", file.name, len(added))
 		}
 	}
 	if broken {
-		log.Fatal("this would break users; keep the old form and add the new one beside it")
+		log.Fatal("this would break users; if they gain by it, name it in CHANGELOG.md with the step to take, " +
+			"as in `convert.Version.Fields` or `gen --verify`")
 	}
+}
+
+// libraryName picks the package, any receiver and the name out of a fact about Go code.
+var libraryName = regexp.MustCompile(`^(?:\S*/)?(\w+): \w+ (?:\(\*?(\w+)[^)]*\) |(\w+)\.)?(\w+)`)
+
+// isNamed reports whether the changelog has, as code, the name that a fact is about.
+func isNamed(fact, changelog string) bool {
+	name := strings.TrimSuffix(strings.TrimPrefix(fact, "nilsafe "), " VALUE")
+	if m := libraryName.FindStringSubmatch(fact); m != nil {
+		name = m[1] + "." + m[4]
+		if owner := m[2] + m[3]; owner != "" {
+			name = m[1] + "." + owner + "." + m[4]
+		}
+	}
+	return strings.Contains(changelog, "`"+name+"`")
 }
 
 // missing returns the facts that are not among the others.

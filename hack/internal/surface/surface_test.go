@@ -51,6 +51,19 @@ func TestWhatBreaks(t *testing.T) {
 	}
 }
 
+func TestTheChangelogExcusesWhatItNames(t *testing.T) {
+	const changelog = "`p.F`, `p.T.A`, `p.T.M` and `gen --out` are gone; see p.G and `p.T`."
+	for fact, want := range map[string]bool{
+		"apis/p: func F(int)": true, "apis/p: field T.A int": true, "apis/p: method (*T) M()": true,
+		"nilsafe gen --out VALUE": true, "nilsafe gen": false, "nilsafe check --out VALUE": false,
+		"apis/p: func G()": false, "apis/q: func F(int)": false, "apis/p: field T.B int": false,
+	} {
+		if isNamed(fact, changelog) != want {
+			t.Errorf("%s: named is not %v", fact, want)
+		}
+	}
+}
+
 func TestFlags(t *testing.T) {
 	const help = "Usage:\n  --prose\n\nFlags:\n  --out DIR              write\n  --verify               Do not write\n  --only RULE,...        pick\n"
 	if diff := cmp.Diff([]string{"c --out VALUE", "c --verify", "c --only VALUE"}, flagFacts("c", help)); diff != "" {

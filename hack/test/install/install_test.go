@@ -167,7 +167,9 @@ func TestLibraryAtBothEnds(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			u := newUser(t)
 			dir := u.clone()
-			u.sh(dir, "go get "+e.requirements("api", "apimachinery")+"\ngo mod tidy\ngo test -timeout 20m ./...")
+			u.sh(dir, "go get sigs.k8s.io/controller-runtime@"+e.controllerRuntime+" "+
+				e.requirements("api", "apimachinery", "client-go", "apiextensions-apiserver")+
+				"\ngo mod tidy\ngo test -timeout 20m ./...")
 			if got := u.sh(dir, "go list -m -f {{.Version}} k8s.io/apimachinery"); got != e.kubernetes+"\n" {
 				t.Errorf("the tests ran on apimachinery %s", got)
 			}
