@@ -48,7 +48,7 @@ func KeepNull() Option {
 // alias is written out if the patch goes through it or changes its anchor.
 // Comments and anchors of the patch are not copied.
 //
-// Either input may have 32 MiB, nest 1,000 levels, and repeat 16 MiB through aliases.
+// Either input may have 32 MiB and 1,500,000 values, nest 1,000 levels, and repeat 16 MiB through aliases.
 func YAML(target, patch []byte, opts ...Option) ([]byte, error) {
 	var o options
 	for _, opt := range opts {

@@ -19,7 +19,7 @@ func (e *UnsureError) Error() string {
 
 // align returns, for each item of now, its index in old, or less than 0. Old is how
 // the Go type encodes stored. With an [UnsureError] it returns the indexes too.
-func align(stored, old, now [][]byte, at place) ([]int, error) {
+func align(stored, old, now [][]byte, at position) ([]int, error) {
 	before, hidden := trees(old), make([]string, len(old))
 	for i, tree := range trees(stored) {
 		for _, d := range jsontree.Diff(tree, before[i]) {

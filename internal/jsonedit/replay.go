@@ -65,7 +65,7 @@ type replayer struct{ status, wholeIfSelfCoded bool }
 
 // value returns stored, which the Go type encodes as base, changed as base was to
 // give sent. Stored and base are nil where they lack the value.
-func (r replayer) value(stored, base, sent []byte, at place) ([]byte, error) {
+func (r replayer) value(stored, base, sent []byte, at position) ([]byte, error) {
 	keepZeros := r.status && (len(at.path) == 0 || at.path[0].Name == "status")
 	switch {
 	case keepZeros && (stored == nil || string(stored) == "null"):
@@ -88,7 +88,7 @@ func (r replayer) value(stored, base, sent []byte, at place) ([]byte, error) {
 	return sent, nil
 }
 
-func (r replayer) object(stored, base, sent []byte, at place) ([]byte, error) {
+func (r replayer) object(stored, base, sent []byte, at position) ([]byte, error) {
 	out, old, now := parseObject(stored), parseObject(base), parseObject(sent)
 	for _, name := range old.names {
 		if now.values[name] == nil {
@@ -107,7 +107,7 @@ func (r replayer) object(stored, base, sent []byte, at place) ([]byte, error) {
 	return out.encode(), nil
 }
 
-func (r replayer) list(stored, base, sent []byte, at place) ([]byte, error) {
+func (r replayer) list(stored, base, sent []byte, at position) ([]byte, error) {
 	items, old, now := jsonscan.Items(stored), jsonscan.Items(base), jsonscan.Items(sent)
 	if len(items) != len(old) {
 		if equal(base, sent) {

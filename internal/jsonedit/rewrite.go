@@ -21,7 +21,7 @@ func Rewrite(raw []byte, before, after reflect.Value) ([]byte, error) {
 }
 
 // rewrite takes a nil raw and an invalid before for a value that is new.
-func rewrite(raw []byte, before, after reflect.Value, at place) ([]byte, error) {
+func rewrite(raw []byte, before, after reflect.Value, at position) ([]byte, error) {
 	if raw != nil && same(before, after) {
 		return raw, nil
 	}
@@ -63,7 +63,7 @@ func indirect(v reflect.Value) reflect.Value {
 }
 
 // rewriteEncoded compares the JSON of a type that has its own encoding.
-func rewriteEncoded(raw []byte, before, after reflect.Value, at place) ([]byte, error) {
+func rewriteEncoded(raw []byte, before, after reflect.Value, at position) ([]byte, error) {
 	now, err := encode(after)
 	if raw == nil || err != nil {
 		return now, err
@@ -82,7 +82,7 @@ func encode(v reflect.Value) ([]byte, error) {
 	return jsontree.Encode(p.Interface())
 }
 
-func rewriteStruct(raw []byte, before, after reflect.Value, at place) ([]byte, error) {
+func rewriteStruct(raw []byte, before, after reflect.Value, at position) ([]byte, error) {
 	o := parseObject(raw)
 	for _, f := range jsonfield.Of(after.Type()) {
 		now, reachable := f.In(after)
@@ -123,7 +123,7 @@ func isEmpty(v reflect.Value) bool {
 	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
 }
 
-func rewriteMap(raw []byte, before, after reflect.Value, at place) ([]byte, error) {
+func rewriteMap(raw []byte, before, after reflect.Value, at position) ([]byte, error) {
 	o := parseObject(raw)
 	old, now := entries(before), entries(after)
 	for name := range old {
@@ -169,7 +169,7 @@ func KeyName(key reflect.Value) string {
 	return strconv.FormatUint(key.Uint(), 10)
 }
 
-func rewriteList(raw []byte, before, after reflect.Value, at place) ([]byte, error) {
+func rewriteList(raw []byte, before, after reflect.Value, at position) ([]byte, error) {
 	items := jsonscan.Items(raw)
 	if !before.IsValid() || len(items) != before.Len() {
 		items, before = nil, reflect.Zero(after.Type())

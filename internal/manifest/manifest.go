@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -21,6 +21,9 @@ import (
 const (
 	// MaxSize is the largest file, in bytes.
 	MaxSize = 32 << 20
+	// MaxValues is the most values. Each takes some hundred bytes as a node, so
+	// they are counted before they are parsed, by the signs that can start one.
+	MaxValues = 1_500_000
 	// MaxDepth is the deepest nesting of maps and lists, aliases followed.
 	MaxDepth = 1000
 	// MaxExpansion is how much aliases and merge keys may repeat, in bytes of
@@ -179,15 +182,9 @@ func Text(data []byte) ([]byte, error) {
 	if len(data) > MaxSize {
 		return nil, errorAt(0, "the file is larger than the limit of %d MiB", MaxSize>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, errorAt(0, "%v", err)
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, errorAt(number, "the text is not UTF-8; save the file as UTF-8")
-		}
+		return nil, errorAt(1+bytes.Count(text, newline), "the text is not UTF-8; save the file as UTF-8")
 	}
 	return text, nil
 }

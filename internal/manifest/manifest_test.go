@@ -145,3 +145,11 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestTooManyValuesAreRefusedBeforeTheyAreParsed(t *testing.T) {
+	// The last line is no YAML, so a parser would have another complaint.
+	_, err := manifest.Parse([]byte(strings.Repeat("- {a: 1}\n", manifest.MaxValues/4+1) + "@"))
+	if err == nil || !strings.Contains(err.Error(), "limit of 1500000 values") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -56,6 +56,7 @@ func syntaxError(text []byte, err error) error {
 	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
 		offset = bytes.Index(text, []byte("*"+anchor[1]))
 	} else if strings.HasPrefix(message, "control characters") {
+		message += "; save the file as UTF-8 text"
 		offset = bytes.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r) })
 	} else if strings.HasSuffix(message, "cannot start any token") {
 		message += "; indent with spaces, not tabs, and quote text that starts with `, @ or %"
@@ -72,6 +73,14 @@ func syntaxError(text []byte, err error) error {
 // Parse returns the root of each YAML document in text. They are within the
 // limits, and safe to walk with their aliases followed.
 func Parse(text []byte) ([]*yaml.Node, error) {
+	signs := 0
+	for _, sign := range []string{"\n", ":", ",", "[", "{", "- ", "? "} {
+		signs += bytes.Count(text, []byte(sign))
+	}
+	if signs > MaxValues {
+		return nil, errorAt(0, "the file may hold more than the limit of %d values, "+
+			"to judge by its lines, colons, commas and brackets", MaxValues)
+	}
 	var roots []*yaml.Node
 	dec := yaml.NewDecoder(bytes.NewReader(forParser(text)))
 	for {

@@ -79,4 +79,3 @@ func contentOf(obj *unstructured.Unstructured) map[string]any {
 	delete(content, "metadata")
 	return content
 }
-

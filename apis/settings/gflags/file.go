@@ -36,42 +36,18 @@ func checkName(name string) error {
 
 // A line is one line of a flag file.
 type line struct {
-	text    string // without its line break
-	prefix  string // the white space and dashes before the name
-	name    string // as written; empty for a comment or a blank line
-	value   string
-	bare    bool // --name or --noname
-	negates bool // it is --noname
+	text   string // without its line break
+	prefix string // the white space and dashes before the name
+	name   string // as written; empty for a comment or a blank line
+	value  string
+	bare   bool // --name or --noname
 }
 
-// flag returns the canonical name and the value that the line sets.
-func (l line) flag() (name, value string) {
-	switch name = canonical(l.name); {
-	case !l.bare:
-		return name, l.value
-	case l.negates:
-		return strings.TrimPrefix(name, "no"), "false"
-	}
-	return name, "true"
-}
-
-// wordWithNo matches names whose first word starts with "no" and negates nothing.
-var wordWithNo = regexp.MustCompile(`^no(tif|tice|rmal|min|is[ey]|nce|rth|n_|nblock|(des?|ne|op|t|tes?|w|)(_|[0-9]|$))`)
-
-// markNegations decides which bare names mean --noname. gflags takes that reading
-// only if the program has no flag of the whole name, which a file cannot show. So
-// the file's other lines decide, and else the name's first word.
-func markNegations(lines []line) {
-	assigned, named := map[string]bool{}, map[string]bool{}
-	for _, l := range lines {
-		name := canonical(l.name)
-		named[name], assigned[name] = name != "", assigned[name] || !l.bare
-	}
-	for i, l := range lines {
-		name := canonical(l.name)
-		rest, hasNo := strings.CutPrefix(name, "no")
-		lines[i].negates = l.bare && hasNo && !assigned[name] && (named[rest] || !wordWithNo.MatchString(name))
-	}
+// negated returns the flag that the line switches off, if the program has one of that name.
+// gflags lets no program have both name and noname, so a known name leaves no doubt.
+func (l line) negated() (name string, ok bool) {
+	name, ok = strings.CutPrefix(canonical(l.name), "no")
+	return name, ok && l.bare && name != ""
 }
 
 // split returns the lines of a file and the line break to write them with.
@@ -89,6 +65,9 @@ func split(file []byte) ([]line, string, error) {
 	for text := range strings.Lines(text) {
 		l := line{text: strings.TrimSuffix(text, "\n")}
 		rest := strings.TrimLeft(l.text, " \t\f\v")
+		if strings.Contains(rest, "\x00") {
+			return nil, "", fmt.Errorf("line %d has a NUL, at which gflags would stop reading; save the file as UTF-8", len(lines)+1)
+		}
 		if rest != "" && rest[0] != '#' {
 			if rest[0] != '-' {
 				return nil, "", fmt.Errorf("line %d is neither a flag nor a comment, and would switch off the flags after it", len(lines)+1)
@@ -100,14 +79,13 @@ func split(file []byte) ([]line, string, error) {
 		}
 		lines = append(lines, l)
 	}
-	markNegations(lines)
 	return lines, eol, nil
 }
 
 // Parse returns the flags that a file sets, with dashes in names as underscores.
-// The last line for a flag wins. --name gives "true", and --noname gives "false"
-// for name, unless the file also has --noname=value or the name starts with an
-// ordinary word, as notify and node_local do. It refuses the files that [Render] refuses.
+// The last line for a flag wins, and --name gives "true". A file cannot show whether
+// --noname is a flag or a negation, so it gives both: "true" for noname and "false" for
+// name. Only one of the two can be a flag of the program. It refuses the files that [Render] refuses.
 func Parse(file []byte) (map[string]string, error) {
 	lines, _, err := split(file)
 	if err != nil {
@@ -115,8 +93,14 @@ func Parse(file []byte) (map[string]string, error) {
 	}
 	values := map[string]string{}
 	for _, l := range lines {
-		if name, value := l.flag(); name != "" {
-			values[name] = value
+		if name, ok := l.negated(); ok {
+			values[name] = "false"
+		}
+		if l.bare {
+			l.value = "true"
+		}
+		if l.name != "" {
+			values[canonical(l.name)] = l.value
 		}
 	}
 	return values, nil
@@ -155,8 +139,7 @@ func Render(base []byte, values map[string]string) ([]byte, error) {
 	for _, l := range lines {
 		name, ok := spellings[canonical(l.name)]
 		written := l.name
-		if !ok && l.bare {
-			flag, _ := l.flag()
+		if flag, negates := l.negated(); !ok && negates {
 			name, ok = spellings[flag]
 			written = name
 		}

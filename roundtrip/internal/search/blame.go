@@ -12,7 +12,7 @@ import (
 // A lostParent is the loss of a whole object or list around the node being tried.
 // Whether that node is to blame is known only once its siblings have been tried.
 type lostParent struct {
-	place
+	stagePath
 	loss compare.Loss
 }
 
@@ -28,7 +28,7 @@ func (w *sweep) blameLosses(st *stage.Stage, t trial, s *stage.Subject, losses [
 		if onPath && l.Fault == compare.Dropped && len(l.Path) > 0 {
 			reached = min(reached, len(l.Path)-1)
 			if len(l.Path) < len(n.Path) && t.value != (absent{}) {
-				w.lostParents = append(w.lostParents, lostParent{place{st, n}, l})
+				w.lostParents = append(w.lostParents, lostParent{stagePath{st, n}, l})
 				continue
 			}
 		}
@@ -37,8 +37,8 @@ func (w *sweep) blameLosses(st *stage.Stage, t trial, s *stage.Subject, losses [
 	if _, there := jsontree.Get(s.Tree, n.Path); !there && st.Name != stage.JSON {
 		return
 	}
-	for a := n; a != nil && !w.survived[place{st, a}]; a = a.Parent {
-		w.survived[place{st, a}] = len(a.Path) <= reached
+	for a := n; a != nil && !w.survived[stagePath{st, a}]; a = a.Parent {
+		w.survived[stagePath{st, a}] = len(a.Path) <= reached
 	}
 }
 
@@ -47,12 +47,12 @@ func (w *sweep) blameLostParents() {
 	for _, lost := range w.lostParents {
 		culprit, l := lost.node, lost.loss
 		for a := lost.node; len(a.Path) >= len(l.Path); a = a.Parent {
-			if !w.survived[place{lost.stage, a}] {
+			if !w.survived[stagePath{lost.stage, a}] {
 				culprit = a
 			}
 		}
 		old, _ := jsontree.Get(l.Input, culprit.Path)
-		wasEmptyObject := culprit.Form != fieldtree.Leaf && w.survived[place{lost.stage, culprit}] && jsontree.IsZero(old)
+		wasEmptyObject := culprit.Form != fieldtree.Leaf && w.survived[stagePath{lost.stage, culprit}] && jsontree.IsZero(old)
 		if !wasEmptyObject || !w.has(lost.stage.Name, l.Path, compare.Dropped) {
 			l.Path = culprit.Path
 			w.add(lost.stage.Name, l)
@@ -63,7 +63,7 @@ func (w *sweep) blameLostParents() {
 // blameFailure reports an error or a panic in a trial.
 func (w *sweep) blameFailure(st *stage.Stage, t trial, err error) {
 	n := t.node
-	if n.Within(func(a *fieldtree.Node) bool { return w.failed[place{st, a}] }) {
+	if n.Within(func(a *fieldtree.Node) bool { return w.failed[stagePath{st, a}] }) {
 		return
 	}
 	w.docs.AvoidValue(n, t.value)
@@ -74,7 +74,7 @@ func (w *sweep) blameFailure(st *stage.Stage, t trial, err error) {
 	case !t.isSmallest:
 		w.addFailure(st, n.Path, t.doc, err)
 	case !w.blameUnset(st, t, err):
-		w.failed[place{st, n}] = true
+		w.failed[stagePath{st, n}] = true
 		w.docs.Avoid(n)
 		w.addFailure(st, w.blameMember(st, n, t.doc).Path, t.doc, err)
 	}

@@ -16,14 +16,14 @@ type sweep struct {
 	accessors    stage.Accessors
 	stashing     map[*stage.Route]map[*fieldtree.Node][]any
 	encoded      map[encodedValue]bool
-	failed       map[place]bool
-	survived     map[place]bool
+	failed       map[stagePath]bool
+	survived     map[stagePath]bool
 	lostParents  []lostParent
 	equalIsWrong map[*fieldtree.Node]bool // DeepEqual has a finding that covers all below
 }
 
-// A place is a path in a stage.
-type place struct {
+// A stagePath is a path in a stage.
+type stagePath struct {
 	stage *stage.Stage
 	node  *fieldtree.Node
 }
@@ -42,7 +42,7 @@ type absent struct{}
 func (x *Search) sweep() map[*stage.Route]map[*fieldtree.Node][]any {
 	w := &sweep{
 		Search: x, accessors: stage.NewAccessors(x.kind, x.docs), stashing: map[*stage.Route]map[*fieldtree.Node][]any{},
-		encoded: map[encodedValue]bool{}, failed: map[place]bool{}, survived: map[place]bool{}, equalIsWrong: map[*fieldtree.Node]bool{},
+		encoded: map[encodedValue]bool{}, failed: map[stagePath]bool{}, survived: map[stagePath]bool{}, equalIsWrong: map[*fieldtree.Node]bool{},
 	}
 	w.visit(x.kind.Root, nil)
 	w.blameLostParents()

@@ -10,8 +10,8 @@ import (
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 )
 
-// A place is what is declared about one value of a document.
-type place struct {
+// A position is what is declared about one value of a document.
+type position struct {
 	path     jsontree.Path
 	goType   reflect.Type // without pointers; nil if unknown
 	mergeKey string       // from the field's patchMergeKey tag
@@ -27,14 +27,14 @@ type managed struct {
 	keys    []string
 }
 
-func rootOf(document []byte, t reflect.Type) place {
+func rootOf(document []byte, t reflect.Type) position {
 	root, version := &managed{}, jsonscan.String(document, "apiVersion")
 	for _, entry := range jsonscan.Items(jsonscan.Member(document, "metadata", "managedFields")) {
 		if jsonscan.String(entry, "apiVersion") == version {
 			root.add(jsonscan.Member(entry, "fieldsV1"))
 		}
 	}
-	return place{goType: pointedTo(t), managed: root}
+	return position{goType: pointedTo(t), managed: root}
 }
 
 func (m *managed) add(fields []byte) {
@@ -69,9 +69,9 @@ func pointedTo(t reflect.Type) reflect.Type {
 	return t
 }
 
-func (p place) is(kind reflect.Kind) bool { return p.goType != nil && p.goType.Kind() == kind }
+func (p position) is(kind reflect.Kind) bool { return p.goType != nil && p.goType.Kind() == kind }
 
-func (p place) member(name string) (m place) {
+func (p position) member(name string) (m position) {
 	m.path = p.path.With(jsontree.Field(name))
 	if p.managed != nil {
 		m.managed = p.managed.members[name]
@@ -86,7 +86,7 @@ func (p place) member(name string) (m place) {
 	return m
 }
 
-func (p place) item(i int) (item place) {
+func (p position) item(i int) (item position) {
 	item.path = p.path.With(jsontree.Index(i))
 	if p.managed != nil {
 		item.managed = p.managed.items
@@ -98,7 +98,7 @@ func (p place) item(i int) (item place) {
 }
 
 // listKeys returns the fields that are declared to identify the list's items.
-func (p place) listKeys() []string {
+func (p position) listKeys() []string {
 	switch {
 	case p.managed != nil && len(p.managed.keys) > 0:
 		return p.managed.keys
