@@ -77,7 +77,11 @@ type handler struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := readBody(w, r)
 	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
-		http.Error(w, fmt.Sprintf("the request is over the limit of %d MiB", tooLarge.Limit>>20), http.StatusRequestEntityTooLarge)
+		http.Error(
+			w,
+			fmt.Sprintf("the request is over the limit of %d MiB", tooLarge.Limit>>20),
+			http.StatusRequestEntityTooLarge,
+		)
 		return
 	} else if err != nil {
 		http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)

@@ -46,7 +46,10 @@ func (h *handler) serveListed(w http.ResponseWriter, r *http.Request, review adm
 	}
 
 	request := review.Request
-	response.Warnings = append(response.Warnings, warning(fmt.Sprintf("validation skipped for %s/%s: %s", request.Namespace, request.Name, reason)))
+	response.Warnings = append(
+		response.Warnings,
+		warning(fmt.Sprintf("validation skipped for %s/%s: %s", request.Namespace, request.Name, reason)),
+	)
 	if dryRun := request.DryRun != nil && *request.DryRun; h.onSkip != nil && !dryRun {
 		h.onSkip(r.Context(), request, reason)
 	}

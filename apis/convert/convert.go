@@ -21,7 +21,11 @@ import (
 var ErrTooLarge = errors.New("what the other version cannot hold does not fit into 256 KiB of annotations")
 
 // Register adds both directions of a conversion to a scheme.
-func Register[Spoke, Hub any](s *runtime.Scheme, toHub func(*Spoke, *Hub) error, fromHub func(*Hub, *Spoke) error) error {
+func Register[Spoke, Hub any](
+	s *runtime.Scheme,
+	toHub func(*Spoke, *Hub) error,
+	fromHub func(*Hub, *Spoke) error,
+) error {
 	return errors.Join(register(s, toHub), register(s, fromHub))
 }
 

@@ -34,7 +34,8 @@ func shapeOf(t reflect.Type) shape {
 	}
 	s, pointer := leaf, reflect.PointerTo(t)
 	switch {
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()), pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+	case pointer.Implements(reflect.TypeFor[json.Marshaler]()),
+		pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
 	case t.Kind() == reflect.Struct:
 		s = object
 	case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:

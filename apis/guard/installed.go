@@ -52,7 +52,11 @@ func (s Skew) String() string {
 	case NotInCRD:
 		return fmt.Sprintf("the installed CRD of %s lacks %s, so the server drops that field; %s", kind, s.Path, apply)
 	case NotInGo:
-		return fmt.Sprintf("the installed CRD of %s has %s, which this controller ignores; upgrade the controller before you use that field", kind, s.Path)
+		return fmt.Sprintf(
+			"the installed CRD of %s has %s, which this controller ignores; upgrade the controller before you use that field",
+			kind,
+			s.Path,
+		)
 	}
 	return fmt.Sprintf("%s: %s %s", kind, s.Rule, s.Path)
 }
@@ -63,7 +67,13 @@ func (s Skew) String() string {
 //
 // It reads /openapi/v3, which every authenticated user may. Pass the client of
 // rest.HTTPClientFor, and the rest.Config's Host.
-func Installed(ctx context.Context, client *http.Client, host string, s *runtime.Scheme, gvs ...schema.GroupVersion) ([]Skew, error) {
+func Installed(
+	ctx context.Context,
+	client *http.Client,
+	host string,
+	s *runtime.Scheme,
+	gvs ...schema.GroupVersion,
+) ([]Skew, error) {
 	if client == nil || s == nil || host == "" {
 		return nil, errors.New("guard: Installed needs a client, a host and a scheme")
 	}
@@ -119,7 +129,12 @@ func (n *node) UnmarshalJSON(data []byte) error {
 }
 
 // fetchSchemas returns none for a version that is not served.
-func fetchSchemas(ctx context.Context, client *http.Client, host string, gv schema.GroupVersion) (map[string]*node, error) {
+func fetchSchemas(
+	ctx context.Context,
+	client *http.Client,
+	host string,
+	gv schema.GroupVersion,
+) (map[string]*node, error) {
 	if !strings.Contains(host, "://") {
 		host = "https://" + host
 	}
@@ -145,7 +160,11 @@ func fetchSchemas(ctx context.Context, client *http.Client, host string, gv sche
 	case err != nil, resp.StatusCode == http.StatusNotFound:
 		return nil, err
 	case resp.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("status %d: %s", resp.StatusCode, cmp.Or(jsonscan.String(body, "message"), http.StatusText(resp.StatusCode)))
+		return nil, fmt.Errorf(
+			"status %d: %s",
+			resp.StatusCode,
+			cmp.Or(jsonscan.String(body, "message"), http.StatusText(resp.StatusCode)),
+		)
 	}
 	var document struct {
 		Components struct{ Schemas map[string]*node }

@@ -140,7 +140,8 @@ func (l *ledger) listed(v view, ids []objectID, version uint64, last bool) {
 		return
 	}
 	for id, r := range l.records {
-		if r.state != gone && r.existedAt < version && r.resource == v.resource && (v.namespace == "" || v.namespace == id.key.Namespace) {
+		if r.state != gone && r.existedAt < version && r.resource == v.resource &&
+			(v.namespace == "" || v.namespace == id.key.Namespace) {
 			r.leave(v, version)
 		}
 	}

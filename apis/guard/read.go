@@ -164,7 +164,12 @@ func (l *listFilter) open() bool {
 func (l *listFilter) member() bool {
 	if l.accept('}') {
 		if l.hadItems {
-			l.ledger.listed(l.view, l.listed, parseVersion(jsonscan.Member(l.metadata, "resourceVersion")), jsonscan.String(l.metadata, "continue") == "")
+			l.ledger.listed(
+				l.view,
+				l.listed,
+				parseVersion(jsonscan.Member(l.metadata, "resourceVersion")),
+				jsonscan.String(l.metadata, "continue") == "",
+			)
 		}
 		return false
 	}

@@ -33,8 +33,11 @@ func (t *transport) write(req *http.Request, to target) (*http.Response, error) 
 		return nil, fmt.Errorf("guard: read the request: %w", err)
 	}
 	if customCBOR && !t.isOtherKindInCBOR(sent, gv) {
-		return nil, fmt.Errorf("guard: an update of %s in CBOR cannot be guarded; set the rest.Config's ContentType to %s, or send it unguarded with guard.Raw",
-			to.resource.GroupResource(), runtime.ContentTypeJSON)
+		return nil, fmt.Errorf(
+			"guard: an update of %s in CBOR cannot be guarded; set the rest.Config's ContentType to %s, or send it unguarded with guard.Raw",
+			to.resource.GroupResource(),
+			runtime.ContentTypeJSON,
+		)
 	}
 	kind, version := t.typeOfTyped(sent, gv), jsonscan.String(sent, "metadata", "resourceVersion")
 	if kind == nil || version == "" {
@@ -56,7 +59,10 @@ func (t *transport) write(req *http.Request, to target) (*http.Response, error) 
 	case resp.StatusCode == http.StatusNotFound:
 		return t.send(req, sent)
 	case !json.Valid(stored) || jsonscan.Member(stored, "metadata", "resourceVersion") == nil:
-		return nil, fmt.Errorf("guard: read the stored object: the reply, with status %d, is no object in JSON", resp.StatusCode)
+		return nil, fmt.Errorf(
+			"guard: read the stored object: the reply, with status %d, is no object in JSON",
+			resp.StatusCode,
+		)
 	case jsonscan.String(stored, "metadata", "resourceVersion") != version:
 		return t.send(req, sent) // for the server to answer with a conflict
 	}

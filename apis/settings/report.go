@@ -59,9 +59,15 @@ func (r Report) problems() []error {
 		case first.Err != nil:
 			problems = append(problems, fmt.Errorf("%s: %s: %w", first.Replica, strings.Join(keys, ", "), first.Err))
 		case first.Outcome == Rejected:
-			problems = append(problems, fmt.Errorf("%s: %s: rejected; the key is unknown or the value invalid", first.Replica, first.Key))
+			problems = append(
+				problems,
+				fmt.Errorf("%s: %s: rejected; the key is unknown or the value invalid", first.Replica, first.Key),
+			)
 		default:
-			problems = append(problems, fmt.Errorf("%s: %s: reads back another value than was written", first.Replica, first.Key))
+			problems = append(
+				problems,
+				fmt.Errorf("%s: %s: reads back another value than was written", first.Replica, first.Key),
+			)
 		}
 	}
 	return problems

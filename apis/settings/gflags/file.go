@@ -66,11 +66,17 @@ func split(file []byte) ([]line, string, error) {
 		l := line{text: strings.TrimSuffix(text, "\n")}
 		rest := strings.TrimLeft(l.text, " \t\f\v")
 		if strings.Contains(rest, "\x00") {
-			return nil, "", fmt.Errorf("line %d has a NUL, at which gflags would stop reading; save the file as UTF-8", len(lines)+1)
+			return nil, "", fmt.Errorf(
+				"line %d has a NUL, at which gflags would stop reading; save the file as UTF-8",
+				len(lines)+1,
+			)
 		}
 		if rest != "" && rest[0] != '#' {
 			if rest[0] != '-' {
-				return nil, "", fmt.Errorf("line %d is neither a flag nor a comment, and would switch off the flags after it", len(lines)+1)
+				return nil, "", fmt.Errorf(
+					"line %d is neither a flag nor a comment, and would switch off the flags after it",
+					len(lines)+1,
+				)
 			}
 			rest = strings.TrimPrefix(rest[1:], "-")
 			var assigns bool
@@ -122,7 +128,10 @@ func Render(base []byte, values map[string]string) ([]byte, error) {
 	for _, name := range names {
 		faults = append(faults, checkName(name))
 		if strings.ContainsAny(values[name], "\r\n\x00") || strings.ToValidUTF8(values[name], "") != values[name] {
-			faults = append(faults, fmt.Errorf("flag %q: the value must be one line of text, or it would start another flag", name))
+			faults = append(
+				faults,
+				fmt.Errorf("flag %q: the value must be one line of text, or it would start another flag", name),
+			)
 		}
 		if other, ok := spellings[canonical(name)]; ok {
 			faults = append(faults, fmt.Errorf("flags %q and %q are the same flag", other, name))

@@ -73,7 +73,17 @@ func report(w io.Writer, r io.Reader) error {
 		for i := range ratios {
 			ratios[i] = ours[i] / peer[i]
 		}
-		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%.3g\t%.3g-%.3g\n", key.work, key.unit, median(ours), median(peer), median(ratios), slices.Min(ratios), slices.Max(ratios))
+		fmt.Fprintf(
+			table,
+			"%s\t%s\t%.0f\t%.0f\t%.3g\t%.3g-%.3g\n",
+			key.work,
+			key.unit,
+			median(ours),
+			median(peer),
+			median(ratios),
+			slices.Min(ratios),
+			slices.Max(ratios),
+		)
 	}
 	return errors.Join(lines.Err(), table.Flush())
 }

@@ -63,7 +63,11 @@ func converse(tb testing.TB, code string, sh Shell) {
 		command, want, _ := strings.Cut(exchange, "\n")
 		got, _ := sh(command) // findings make it fail
 		for line := range strings.Lines(want) {
-			if !regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(line)), `\.\.\.`, ".*")).MatchString(got) {
+			if !regexp.MustCompile(
+				strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(line)), `\.\.\.`, ".*"),
+			).MatchString(
+				got,
+			) {
 				tb.Fatalf("%s does not print\n%s\nbut\n%s", command, line, got)
 			}
 		}

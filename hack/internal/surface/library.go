@@ -13,7 +13,10 @@ import (
 
 // libraryFacts describes the public packages of the module in dir.
 func libraryFacts(dir string) (facts []string, err error) {
-	pkgs, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes | packages.NeedModule}, "./...")
+	pkgs, err := packages.Load(
+		&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes | packages.NeedModule},
+		"./...",
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,9 @@ func (s *Server) InstallCRDs(tb testing.TB, file []byte, edits ...func(*apiexten
 
 func listOf(crd *apiextensionsv1.CustomResourceDefinition, version string) *unstructured.UnstructuredList {
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind + "List"})
+	list.SetGroupVersionKind(
+		schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind + "List"},
+	)
 	return list
 }
 

@@ -44,9 +44,13 @@ func (s *Server) startInProcess() error {
 	}
 
 	server, err := servertesting.StartTestServer(logger{}, nil, []string{
-		"--etcd-servers=" + etcd, "--etcd-prefix=/registry",
-		"--kubeconfig=" + kubeconfig, "--authentication-kubeconfig=" + kubeconfig, "--authorization-kubeconfig=" + kubeconfig,
-		"--authentication-skip-lookup", "--enable-priority-and-fairness=false",
+		"--etcd-servers=" + etcd,
+		"--etcd-prefix=/registry",
+		"--kubeconfig=" + kubeconfig,
+		"--authentication-kubeconfig=" + kubeconfig,
+		"--authorization-kubeconfig=" + kubeconfig,
+		"--authentication-skip-lookup",
+		"--enable-priority-and-fairness=false",
 		"--disable-admission-plugins=NamespaceLifecycle,MutatingAdmissionWebhook,ValidatingAdmissionWebhook,ValidatingAdmissionPolicy,MutatingAdmissionPolicy",
 	}, nil)
 	if err != nil {

@@ -63,7 +63,13 @@ func (s *Server) start() (err error) {
 
 func (s *Server) startReal() (err error) {
 	env := &envtest.Environment{UseExistingCluster: new(false)}
-	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	env.ControlPlane.GetAPIServer().Configure().Set(
+		"advertise-address",
+		"127.0.0.1",
+	).Set(
+		"endpoint-reconciler-type",
+		"none",
+	)
 	if s.Config, err = env.Start(); err != nil {
 		return err
 	}

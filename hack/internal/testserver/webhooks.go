@@ -47,7 +47,12 @@ func (w Webhook) Converts(crd *apiextensionsv1.CustomResourceDefinition) {
 // Deploy installs the CRDs and mutating webhooks of a file, with w in the place of
 // their Service. The server takes a moment to notice the webhooks, and calls them
 // only if it is kube-apiserver.
-func (s *Server) Deploy(tb testing.TB, w Webhook, file []byte, edits ...func(*apiextensionsv1.CustomResourceDefinition)) {
+func (s *Server) Deploy(
+	tb testing.TB,
+	w Webhook,
+	file []byte,
+	edits ...func(*apiextensionsv1.CustomResourceDefinition),
+) {
 	tb.Helper()
 	s.InstallCRDs(tb, file, append(edits, func(crd *apiextensionsv1.CustomResourceDefinition) {
 		config := crd.Spec.Conversion.Webhook.ClientConfig
@@ -72,28 +77,48 @@ func (s *Server) Deploy(tb testing.TB, w Webhook, file []byte, edits ...func(*ap
 // Validate makes w validate the creates, updates and deletes of a resource until
 // the test ends, failing closed. The server takes a moment to notice: wait with
 // Eventually on a dry run.
-func (s *Server) Validate(tb testing.TB, w Webhook, resource schema.GroupVersionResource, conditions ...admissionregistrationv1.MatchCondition) {
+func (s *Server) Validate(
+	tb testing.TB,
+	w Webhook,
+	resource schema.GroupVersionResource,
+	conditions ...admissionregistrationv1.MatchCondition,
+) {
 	tb.Helper()
 	s.register(tb, &admissionregistrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"},
-		Webhooks: []admissionregistrationv1.ValidatingWebhook{{
-			Name: "validate.example.com", ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: &w.URL, CABundle: w.CABundle},
-			Rules: rules(resource), MatchConditions: conditions,
-			SideEffects: new(admissionregistrationv1.SideEffectClassNoneOnDryRun), AdmissionReviewVersions: []string{"v1"},
-		}},
+		Webhooks: []admissionregistrationv1.ValidatingWebhook{
+			{
+				Name:                    "validate.example.com",
+				ClientConfig:            admissionregistrationv1.WebhookClientConfig{URL: &w.URL, CABundle: w.CABundle},
+				Rules:                   rules(resource),
+				MatchConditions:         conditions,
+				SideEffects:             new(admissionregistrationv1.SideEffectClassNoneOnDryRun),
+				AdmissionReviewVersions: []string{"v1"},
+			},
+		},
 	})
 }
 
 // Mutate is Validate for a mutating webhook.
-func (s *Server) Mutate(tb testing.TB, w Webhook, resource schema.GroupVersionResource, conditions ...admissionregistrationv1.MatchCondition) {
+func (s *Server) Mutate(
+	tb testing.TB,
+	w Webhook,
+	resource schema.GroupVersionResource,
+	conditions ...admissionregistrationv1.MatchCondition,
+) {
 	tb.Helper()
 	s.register(tb, &admissionregistrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"},
-		Webhooks: []admissionregistrationv1.MutatingWebhook{{
-			Name: "mutate.example.com", ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: &w.URL, CABundle: w.CABundle},
-			Rules: rules(resource), MatchConditions: conditions,
-			SideEffects: new(admissionregistrationv1.SideEffectClassNoneOnDryRun), AdmissionReviewVersions: []string{"v1"},
-		}},
+		Webhooks: []admissionregistrationv1.MutatingWebhook{
+			{
+				Name:                    "mutate.example.com",
+				ClientConfig:            admissionregistrationv1.WebhookClientConfig{URL: &w.URL, CABundle: w.CABundle},
+				Rules:                   rules(resource),
+				MatchConditions:         conditions,
+				SideEffects:             new(admissionregistrationv1.SideEffectClassNoneOnDryRun),
+				AdmissionReviewVersions: []string{"v1"},
+			},
+		},
 	})
 }
 
