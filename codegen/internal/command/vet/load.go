@@ -188,6 +188,9 @@ func (l *loader) check(pkg *packages.Package) *types.Package {
 		} else if err != nil {
 			l.diags.Add(diag.Diagnostic{Message: err.Error()})
 		} else {
+			if !withCode {
+				load.KeepDeclarations(file)
+			}
 			source.Files = append(source.Files, file)
 		}
 	}

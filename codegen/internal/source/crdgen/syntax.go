@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/loader"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/source/load"
 )
 
 // Check fills in the Syntax and Types of a package, and of those that its types refer to.
@@ -45,7 +46,7 @@ func (p *Program) Parse(pkg *packages.Package) (faults []diag.Diagnostic) {
 			}
 			files[i], errs[i] = parser.ParseFile(p.Fset, name, text, mode)
 			if errs[i] == nil && !slices.Contains(p.Roots, pkg) {
-				dropBodies(files[i])
+				load.KeepDeclarations(files[i])
 			}
 		})
 	}
@@ -57,15 +58,6 @@ func (p *Program) Parse(pkg *packages.Package) (faults []diag.Diagnostic) {
 	}
 	pkg.Syntax = files
 	return faults
-}
-
-// dropBodies frees the code of a dependency, of which only the declarations matter.
-func dropBodies(file *ast.File) {
-	for _, decl := range file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok && f.Body != nil {
-			f.Body.List = nil
-		}
-	}
 }
 
 // parseReferred parses a package and all that its type declarations name, before controller-tools does.

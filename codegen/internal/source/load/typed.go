@@ -49,13 +49,30 @@ func (t *Typed) parse(fset *token.FileSet, name string, text []byte) (*ast.File,
 	if err != nil {
 		return file, err
 	}
-	for _, decl := range file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok {
-			f.Body = nil
-		}
-	}
+	KeepDeclarations(file)
 	t.deps.Store(name, file)
 	return file, nil
+}
+
+// KeepDeclarations drops what no importer of a file can see: its functions' code, and the
+// items of its tables, which take the type checker most of its time in the standard library.
+func KeepDeclarations(file *ast.File) {
+	ast.Inspect(file, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncDecl:
+			n.Body = nil
+		case *ast.BlockStmt:
+			n.List = nil
+		case *ast.CompositeLit:
+			if array, ok := n.Type.(*ast.ArrayType); ok {
+				if _, counted := array.Len.(*ast.Ellipsis); counted {
+					return true
+				}
+			}
+			n.Elts = nil
+		}
+		return true
+	})
 }
 
 // File is a source file and the package that it was type-checked in.
