@@ -34,8 +34,18 @@ var WriteThroughGetter = reporter("writethroughgetter", finding.WriteThroughGett
 That may be nil or a copy of the default, so the write panics or is lost. Accept a
 line with // nilsafe:allow=write-through-getter.`)
 
+// IndexEmpty reports the rule index-empty.
+var IndexEmpty = reporter("indexempty", finding.IndexEmpty.Name, `find constant indexes into lists of custom resources that may be too short
+Accept a line with // nilsafe:allow=index-empty.`)
+
+// ZeroOverridden reports the rule zero-overridden.
+var ZeroOverridden = reporter("zerooverridden", finding.ZeroOverridden.Name, `find code that replaces a declared 0 by another value
+Accept a line with // nilsafe:allow=zero-overridden.`)
+
 // All returns every analyzer of this package.
-func All() []*analysis.Analyzer { return []*analysis.Analyzer{NilDeref, WriteThroughGetter} }
+func All() []*analysis.Analyzer {
+	return []*analysis.Analyzer{NilDeref, IndexEmpty, ZeroOverridden, WriteThroughGetter}
+}
 
 func reporter(name, rule, doc string) *analysis.Analyzer {
 	return &analysis.Analyzer{Name: name, Doc: doc, Requires: []*analysis.Analyzer{shared}, Run: func(pass *analysis.Pass) (any, error) {
@@ -79,8 +89,7 @@ func diagnose(pass *analysis.Pass) (found []analysis.Diagnostic) {
 	}
 	c := rules.NewChecker(pass.Fset, program, code)
 	for _, fn := range program.Functions {
-		c.NilDerefs(fn)
-		c.WritesThroughGetters(fn)
+		c.Run(fn)
 	}
 	for _, fn := range program.Functions {
 		if declared, ok := fn.Object().(*types.Func); ok && declared.Exported() {

@@ -69,14 +69,14 @@ func TestDiffWitnesses(t *testing.T) {
 				return fmt.Errorf("%s: nothing of %s is pruned", f.Path, f.Witness)
 			case f.Rule == "default-changed" && err == nil && sameContent(stored[i], created):
 				return fmt.Errorf("%s: %s is stored as before", f.Path, f.Witness)
-			case f.Rule == "refused" && !apierrors.IsInvalid(err):
+			case f.Rule == "refused" && !strings.HasPrefix(f.Message, "an update must") && !apierrors.IsInvalid(err):
 				return errors.Join(fmt.Errorf("%s: %s is not refused", f.Path, f.Witness), err)
 			}
 			return nil
 		})
 		if f.Rule == "refused" {
 			err := server.Client.Patch(t.Context(), stored[i], mergePatch(`{"metadata":{"labels":{"a":"b"}}}`))
-			if spared := strings.Contains(f.Message, "ratcheting spares"); spared != (err == nil) {
+			if spared := !strings.Contains(f.Message, "no ratcheting"); spared != (err == nil) {
 				t.Errorf("%s: a new label on %s gives %v, but the finding says: %s", f.Path, f.Witness, err, f.Message)
 			}
 		}

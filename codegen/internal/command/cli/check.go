@@ -21,9 +21,9 @@ would drop, invent or replace. It runs none of the code and changes no file:
 
 Errors change behaviour: default-replaces-zero, zero-replaces-default,
 required-zero-dropped, not-in-go, not-in-crd, no-conversion. Warnings are
-zero-dropped, unset-written, write-through-getter, undecodable, refused-from-go
-and rule-reads-unset; notes are foreign and respelled. Accept a
-finding with // +nilsafe:allow=RULE above its field, type or package.`,
+zero-dropped, unset-written, write-through-getter, undecodable, refused-from-go,
+constant-not-in-enum and rule-reads-unset; notes are foreign and respelled.
+Accept a finding with // +nilsafe:allow=RULE above its field, type or package.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
 		flags.BoolVar(&input.Decodable, "decodable", false, "make the schemas from the markers as gen --decodable does")

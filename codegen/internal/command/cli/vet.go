@@ -2,7 +2,6 @@ package cli
 
 import (
 	"flag"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis/unitchecker"
@@ -21,10 +20,10 @@ It runs none of the code and changes no file. Name the whole program:
 
     nilsafe vet ./...
 
-The error is nil-deref: an optional pointer is followed, or an optional map is
-written to, where nothing shows that it is set. Warnings are never-read and
-write-through-getter. Accept a finding with // nilsafe:allow=RULE on its line.
-
+The errors are nil-deref, where an optional pointer is followed or an optional
+map is written to while nothing shows that it is set, and index-empty. Warnings
+are never-read, zero-overridden and write-through-getter. Accept a finding with
+// nilsafe:allow=RULE on its line.
 It also runs as go vet -vettool=$(which nilsafe), without never-read.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
@@ -54,8 +53,9 @@ func ServeGoVet(args []string) {
 		return
 	}
 	last := len(args) - 1
-	onlyFlags := !slices.ContainsFunc(args[:last], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	if onlyFlags && (args[last] == "-V=full" || args[last] == "-flags" || strings.HasSuffix(args[last], "vet.cfg")) {
+	// A flag's value may stand apart from it, as in -tags a vet.cfg.
+	isCommand := last > 0 && !strings.HasPrefix(args[0], "-")
+	if !isCommand && (args[last] == "-V=full" || args[last] == "-flags" || strings.HasSuffix(args[last], "vet.cfg")) {
 		unitchecker.Main(analyzer.All()...)
 	}
 }

@@ -49,6 +49,10 @@ func Releases(old, updated []*crdfile.CRD, line *progress.Line) *finding.Report 
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, u := range upgrades {
 		u.compareResource()
+		workers.Go(func() error {
+			u.refusals = u.newRefusals()
+			return nil
+		})
 		for _, v := range u.versions {
 			workers.Go(func() error {
 				line.Stepf("comparing %s %s", v.name, u.kind())
@@ -62,8 +66,15 @@ func Releases(old, updated []*crdfile.CRD, line *progress.Line) *finding.Report 
 		report.Kinds++
 		u.judgeLostWebhook()
 		report.Findings = append(report.Findings, u.findings...)
+		for _, r := range u.refusals {
+			version := cmp.Or(r.Version, u.new.Spec.Versions[0].Name)
+			d := refusal(u.new, version, fmt.Errorf("%s: %s", cmp.Or(r.Path.String(), "the root"), r.Reason))
+			if d.Pos = position(u.new, version, r.Path); !slices.ContainsFunc(u.versions, (*versionUpgrade).failed) {
+				report.Diags.Add(d)
+			}
+		}
 		for _, v := range u.versions {
-			if v.err != nil {
+			if v.failed() {
 				report.Diags.Add(refusal(u.new, v.name, v.err))
 			}
 			for _, change := range v.changes {

@@ -22,6 +22,7 @@ type upgrade struct {
 	old, new *crdfile.CRD
 	findings []finding.Finding // on the resource as a whole
 	versions []*versionUpgrade // whose schemas are to be compared
+	refusals []server.Refusal
 }
 
 func (u *upgrade) kind() string { return cmp.Or(u.old, u.new).Spec.Names.Kind }
@@ -160,6 +161,8 @@ type versionUpgrade struct {
 	relabellingPrunes bool
 }
 
+func (v *versionUpgrade) failed() bool { return v.err != nil }
+
 func (v *versionUpgrade) run(u *upgrade) {
 	compare := func(after *server.Schema) (changes []compat.Change) {
 		before := u.old.Schemas[v.name]
@@ -193,8 +196,32 @@ func (v *versionUpgrade) run(u *upgrade) {
 				relabel(other.Name, "the conversion webhook is gone, and "+other.Name+" lacks it", nil)
 			}
 		}
-	case was != is && is != v.name && !converts(u.old) && !converts(u.new):
-		relabel(is, "objects are now stored as "+is+", which lacks it, and no conversion webhook is named",
-			compare(u.old.Schemas[was]))
+	case was != is && !converts(u.old) && !converts(u.new):
+		before, after := compare(u.old.Schemas[was]), compare(u.new.Schemas[is])
+		if is != v.name {
+			relabel(is, "objects are now stored as "+is+", which lacks it, and no conversion webhook is named", before)
+		}
+		// The storage version's defaults fill in what this version leaves unset.
+		for _, change := range slices.Concat(after, before) {
+			old, updated := u.old.Schemas[was].At(change.Path...), u.new.Schemas[is].At(change.Path...)
+			own := u.new.Schemas[v.name].At(change.Path...)
+			isKnown := func(c compat.Change) bool { return c.Rule == change.Rule && c.Path.String() == change.Path.String() }
+			if change.Rule != finding.DefaultChanged || own == nil || own.Default != nil || updated == nil ||
+				defaultOf(old) == defaultOf(updated) || slices.ContainsFunc(v.changes, isKnown) {
+				continue
+			}
+			change.Cause = fmt.Sprintf("objects are now stored as %s, where its default is %s and not %s",
+				is, defaultOf(updated), defaultOf(old))
+			change.Effect = "the same manifest is read as something else"
+			change.Remedy = "give the versions the same default"
+			v.changes = append(v.changes, change)
+		}
 	}
+}
+
+func defaultOf(s *server.Schema) string {
+	if s == nil || s.Default == nil {
+		return "none"
+	}
+	return server.JSON(s.DefaultValue())
 }

@@ -82,7 +82,7 @@ func (g *generation) copyAsControllerGen(cfg load.Config, pkgs []*generated) err
 		}
 		g.files[p.deepCopyFile()] = withHeader(text, headerOf(p.deepCopyFile()))
 	}
-	program.ReportErrors(true)
+	program.ReportErrors(true, token.NoPos)
 	for _, d := range program.Diags.Sorted() {
 		d.Message = "cannot make the deep copy again: " + d.Message
 		g.faults = append(g.faults, d)

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
@@ -25,7 +27,7 @@ var remedies = []struct{ about, remedy string }{
 	{"x-kubernetes-list", "correct +listType or +listMapKey"},
 	{"default", "change the default or the constraint"},
 	{"spec.group", "correct +groupName"},
-	{"size", "pass --max-desc-len, or mark a large part +kubebuilder:validation:Schemaless"},
+	{"size", shrink},
 	{"", "correct the markers here"},
 }
 
@@ -39,6 +41,7 @@ func checkAccepted(api *model.API, crd *model.CRD) {
 	for _, d := range api.Diags.Sorted() {
 		reported[d.Pos] = reported[d.Pos] || d.Fatal()
 	}
+	checkSize(api, crd)
 	type cause struct {
 		pos     token.Pos
 		keyword string
@@ -62,5 +65,21 @@ func checkAccepted(api *model.API, crd *model.CRD) {
 				break
 			}
 		}
+	}
+}
+
+const shrink = "pass --max-desc-len (crd:maxDescLen), or mark a large part +kubebuilder:validation:Schemaless"
+
+// checkSize names the limits that lie outside the server's own validation.
+func checkSize(api *model.API, crd *model.CRD) {
+	const etcd = 3 << 19 // its default; a cluster may have another
+	pos := crd.Packages[0].Kind(crd.Spec.Names.Kind).Pos()
+	switch size := len(server.JSON(crd.CRD)); {
+	case size > etcd:
+		api.Diags.Addf(diag.Warning, pos, "the CRD %s has %d KiB, which is too large for etcd to store (%d KiB); %s",
+			crd.Name, size>>10, etcd>>10, shrink)
+	case size > apivalidation.TotalAnnotationSizeLimitB:
+		api.Diags.Notef(pos, "the CRD %s has %d KiB, which is too large for kubectl apply without --server-side "+
+			"(%d KiB); use that, or %s", crd.Name, size>>10, apivalidation.TotalAnnotationSizeLimitB>>10, shrink)
 	}
 }

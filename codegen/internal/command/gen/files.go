@@ -103,6 +103,8 @@ func sourcesOf(text []byte) []string {
 	return nil
 }
 
+const controllerGenVersion = "controller-gen.kubebuilder.io/version"
+
 // content counts the objects in a file.
 type content struct {
 	ownCRDs         int // those that the file is named after
@@ -119,7 +121,7 @@ func contentOf(name string, text []byte) (c content) {
 		switch {
 		case object.Kind == "CustomResourceDefinition" && crdFileName(group, plural) == name:
 			c.ownCRDs++
-			c.byControllerGen = metav1.HasAnnotation(object.ObjectMeta, "controller-gen.kubebuilder.io/version")
+			c.byControllerGen = metav1.HasAnnotation(object.ObjectMeta, controllerGenVersion)
 		case c.ownCRDs == 0 || !strings.HasPrefix(object.Name, stashWebhookPrefix):
 			c.others++
 		}

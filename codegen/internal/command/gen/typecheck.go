@@ -75,6 +75,16 @@ func (c *checker) report(path string, err error) {
 	if !errors.As(err, &e) || len(c.generated[path]) == 0 || strings.Contains(e.Msg, errUnknown.Error()) {
 		return
 	}
+	for _, p := range c.api.Packages {
+		if p.PkgPath != path || p.Hub == nil {
+			continue
+		}
+		name := strings.TrimSuffix(strings.TrimPrefix(e.Msg, "name "), " not exported by package "+p.Hub.Name)
+		if hidden := p.Hub.Package.Types.Scope().Lookup(name); hidden != nil {
+			c.api.Diags.Errorf(hidden.Pos(), "the type %s is unexported, so %s cannot convert to it; export it", name, path)
+			return
+		}
+	}
 	if slices.ContainsFunc(c.generated[path], func(f *ast.File) bool { return f.FileStart <= e.Pos && e.Pos < f.FileEnd }) {
 		c.api.Diags.Errorf(e.Pos, "the generated code would not compile: %s", strings.TrimSpace(e.Msg))
 	}

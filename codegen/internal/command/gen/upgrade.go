@@ -29,10 +29,19 @@ func noteUpgrades(diags *diag.List, out fileset.Set) {
 			continue
 		}
 		places := map[*finding.Rule][]string{}
+		var all []string
 		for _, f := range diff.Releases(before, after, nil).Findings {
+			all = append(all, cmp.Or(f.Path, f.Kind))
 			if !slices.Contains(places[f.Rule], f.Path) {
 				places[f.Rule] = append(places[f.Rule], f.Path)
 			}
+		}
+		if version := before[0].Annotations[controllerGenVersion]; version != "" && len(all) > 0 {
+			diags.Add(diag.Diagnostic{Pos: token.Position{Filename: path}, Severity: diag.Note, Message: fmt.Sprintf(
+				"this CRD differs from that of controller-gen %s at %s, even if the types are the same: it follows "+
+					"controller-tools v0.23, where omitzero makes a field optional unless it is +required, and adds "+
+					"bounds for what Go cannot decode; nilsafe diff --all shows each change",
+				version, finding.Some(slices.Compact(all), 3))})
 		}
 		for rule, verb := range map[*finding.Rule]string{finding.Pruned: "prunes stored values", finding.Refused: "refuses objects that were legal"} {
 			if len(places[rule]) > 0 {

@@ -62,12 +62,24 @@ func (all schemas) judge(u *flow.Unset) (legal, known bool) {
 	if at := s.At(path...); at != nil && at.Nullable && (at.Default != nil || s.At(path[:len(path)-1]...).Requires(path[len(path)-1].Name)) {
 		unset = nil
 	}
+	switch at := s.At(path...); {
+	case u.Zero:
+		unset = int64(0)
+	case u.Items > 0 && at != nil && example.LimitsOf(at.Props).Items.Min < u.Items:
+		if unset = []any{}; example.LimitsOf(at.Props).Items.Min > 0 {
+			unset = s.maker.Value(at)
+		}
+	}
 	object, _ = s.maker.With(s.Schema, object, path, unset)
 	verdict := s.Create(object)
 	u.Witness = server.JSON(object)
-	return verdict.Errors == nil && !slices.ContainsFunc(append(u.AlsoUnset, u.Route), func(r apitype.Route) bool {
-		return slices.ContainsFunc(s.ValuesAt(verdict.Stored, pathOf(r)), func(v server.Value) bool { return v != nil })
-	}), true
+	isSet := func(r apitype.Route) bool {
+		return slices.ContainsFunc(s.ValuesAt(verdict.Stored, pathOf(r)), func(v server.Value) bool {
+			list, isList := v.([]any)
+			return v != nil && (!isList || len(list) >= u.Items)
+		})
+	}
+	return verdict.Errors == nil && !slices.ContainsFunc(u.AlsoUnset, isSet) && (u.Zero || !isSet(u.Route)), true
 }
 
 func pathOf(route apitype.Route) (path server.Path) {

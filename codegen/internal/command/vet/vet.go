@@ -41,8 +41,7 @@ func Run(opts Options) (*finding.Report, error) {
 	}
 	for i, fn := range c.Functions {
 		opts.Progress.Stepf("following function %d of %d", i+1, len(c.Functions))
-		c.NilDerefs(fn)
-		c.WritesThroughGetters(fn)
+		c.Run(fn)
 	}
 	c.NeverRead(l.isUsers)
 	l.addFindings(report, c)
@@ -100,7 +99,7 @@ func prepare(opts Options, tests bool, diags *diag.List) (*loader, *rules.Checke
 		roots = append(roots, pkg.Types)
 	}
 	api := apitype.New(l.fset, roots, l.markersOf)
-	c := rules.NewChecker(l.fset, flow.New(l.fset, l.sources, api, func(*types.Func) *flow.Summary { return nil }), l.reported)
+	c := rules.NewChecker(l.fset, flow.New(l.fset, l.sources, api, nil), l.reported)
 	c.Text, c.ChainsOnly = legalString, opts.chainsOnly
 	return l, c, nil
 }
@@ -120,4 +119,8 @@ func (l *loader) addFindings(report *finding.Report, c *rules.Checker) {
 		report.Findings = append(report.Findings, f)
 	}
 	report.Accepted += c.Accepted
+	for _, g := range c.GaveUp {
+		report.Diags.Add(diag.Diagnostic{Pos: l.fset.Position(g.At), Severity: diag.Note, Message: "never-read cannot judge " +
+			g.Kind.Name() + ", since its whole spec goes to an encoder here, or to other code that may read all of it"})
+	}
 }

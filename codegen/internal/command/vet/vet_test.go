@@ -35,7 +35,7 @@ func vet(t *testing.T, args ...string) []found {
 	var out, errs strings.Builder
 	cli.Main(append([]string{"vet", "--format", "json"}, args...), &out, &errs)
 	var report struct{ Findings []found }
-	if err := json.Unmarshal([]byte(out.String()), &report); err != nil || errs.Len() > 0 {
+	if err := json.Unmarshal([]byte(out.String()), &report); err != nil || strings.Count(errs.String(), "\n") > strings.Count(errs.String(), "never-read cannot judge") {
 		t.Fatalf("%v\n%s", err, &errs)
 	}
 	return report.Findings
@@ -99,7 +99,7 @@ func TestCasesUnderGoVet(t *testing.T) {
 	}
 	var got []string
 	diagnostic := regexp.MustCompile(`^(\S+:\d+):\d+: .*?: (?:(\S+) is (?:optional|nullable))?.* \[([a-z-]+)\]`)
-	for line := range strings.Lines(goVet(t, "./...")) {
+	for line := range strings.Lines(goVet(t, "-tags", "unused", "./...")) {
 		if m := diagnostic.FindStringSubmatch(line); m != nil {
 			got = append(got, m[1]+" "+m[3]+" "+m[2])
 		} else if !strings.HasPrefix(line, "#") {

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 // Severity orders messages, worst first.
@@ -43,10 +45,23 @@ func (d Diagnostic) Fatal() bool { return d.Severity == Error && !d.Advisory }
 func (d Diagnostic) String() string {
 	text := d.Severity.String() + ": " + d.Message
 	if d.Pos.Filename == "" {
-		return text
+		return Printable(text)
 	}
 	d.Pos.Filename = Rel(d.Pos.Filename)
-	return d.Pos.String() + ": " + text
+	return Printable(d.Pos.String() + ": " + text)
+}
+
+// Printable spells out, as JSON would, the characters by which users' text could steer a terminal or reorder a line.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 // Rel shortens a path below the working directory.

@@ -12,6 +12,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 )
@@ -74,6 +75,15 @@ func (f Finding) witness() string {
 	return f.Witness()
 }
 
+// statusHint says how a witness's status gets there, or is "" if it has none.
+func statusHint(witness string) string {
+	var object struct{ Status json.RawMessage }
+	if json.Unmarshal([]byte(witness), &object) != nil || object.Status == nil {
+		return ""
+	}
+	return "where status is a subresource, a create drops it: write it to /status afterwards"
+}
+
 // CompareRules orders findings worst first.
 func CompareRules(a, b Finding) int {
 	return cmp.Or(cmp.Compare(a.Severity(), b.Severity()), cmp.Compare(slices.Index(rules, a.Rule), slices.Index(rules, b.Rule)))
@@ -126,6 +136,9 @@ func (r *Report) WriteJSON(to io.Writer) error {
 			f.Rule.Name, f.Severity().String(), f.Kind, f.Version, f.Path,
 			filepath.ToSlash(diag.Rel(f.Pos.Filename)), f.Pos.Line, f.witness(), f.Message, nil,
 		}
+		if hint := statusHint(out.Witness); hint != "" {
+			out.Message += " (" + hint + ")"
+		}
 		if f.Objects != nil {
 			out.Objects = f.Objects()
 		} else if r.TriedObjects {
@@ -148,5 +161,5 @@ func encode[T jsonFinding | sarifLog](value T, margin string) []byte {
 	enc.SetEscapeHTML(false)
 	enc.SetIndent(margin, "  ")
 	_ = enc.Encode(value) // it holds only strings and integers
-	return bytes.TrimSpace(text.Bytes())
+	return []byte(diag.Printable(strings.TrimSpace(text.String())))
 }

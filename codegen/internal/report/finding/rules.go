@@ -38,9 +38,10 @@ var (
 	Foreign             = add("foreign", diag.Note, Check, "A struct of another module takes zero and unset for the same.")
 	Respelled           = add("respelled", diag.Note, Check, "A value may come back in another spelling.")
 
-	Undecodable    = add("undecodable", diag.Warning, Gen|Check, "The schema admits a value that the Go type cannot decode, so one object fails every list.")
-	RefusedFromGo  = add("refused-from-go", diag.Warning, Gen|Check, "The server refuses what the Go type writes for a legal or unset value.")
-	RuleReadsUnset = add("rule-reads-unset", diag.Warning, Gen|Check, "A CEL rule reads a field that may be unset, and so fails for want of a key.")
+	Undecodable       = add("undecodable", diag.Warning, Gen|Check, "The schema admits a value that the Go type cannot decode, so one object fails every list.")
+	RefusedFromGo     = add("refused-from-go", diag.Warning, Gen|Check, "The server refuses what the Go type writes for a legal or unset value.")
+	ConstantNotInEnum = add("constant-not-in-enum", diag.Warning, Gen|Check, "The enum lacks a constant of the field's type, so the server refuses it.")
+	RuleReadsUnset    = add("rule-reads-unset", diag.Warning, Gen|Check, "A CEL rule reads a field that may be unset, and so fails for want of a key.")
 
 	// gen cannot see a patch that adds the webhook, so it only warns. +nilsafe:allow names NoConversion for both.
 	NoConversion = add("no-conversion", diag.Warning, Gen, "Served versions differ and nothing converts between them, so the server prunes.")
@@ -61,8 +62,10 @@ var (
 	UnusedAllow     = add("unused-allow", diag.Warning, Diff, "A line of the --allow file accepts nothing.")
 	Widened         = add("widened", diag.Note, Diff, "There are new fields or values, which old clients will meet.")
 
-	NilDeref  = add("nil-deref", diag.Error, Vet, "Code follows an optional pointer, or writes to an optional map, that may be unset.")
-	NeverRead = add("never-read", diag.Warning, Vet, "No code reads this spec field, so its value never takes effect.")
+	NilDeref       = add("nil-deref", diag.Error, Vet, "Code follows an optional pointer, or writes to an optional map, that may be unset.")
+	IndexEmpty     = add("index-empty", diag.Error, Vet, "Code takes a fixed item of a list that a legal object leaves too short.")
+	ZeroOverridden = add("zero-overridden", diag.Warning, Vet, "Code replaces a declared 0, which it could tell from unset, by another value.")
+	NeverRead      = add("never-read", diag.Warning, Vet, "No code reads this spec field, so its value never takes effect.")
 )
 
 var rules []*Rule

@@ -29,8 +29,9 @@ type (
 				Rules []sarifRule `json:"rules"`
 			} `json:"driver"`
 		} `json:"tool"`
-		ColumnKind string        `json:"columnKind"`
-		Results    []sarifResult `json:"results"`
+		Bases      map[string]sarifBase `json:"originalUriBaseIds"`
+		ColumnKind string               `json:"columnKind"`
+		Results    []sarifResult        `json:"results"`
 	}
 	sarifRule struct {
 		ID               string    `json:"id"`
@@ -38,6 +39,9 @@ type (
 		Configuration    struct {
 			Level string `json:"level"`
 		} `json:"defaultConfiguration"`
+	}
+	sarifBase struct {
+		Description sarifText `json:"description"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
@@ -53,7 +57,8 @@ type (
 	sarifLocation struct {
 		Physical struct {
 			Artifact struct {
-				URI string `json:"uri"`
+				URI  string `json:"uri"`
+				Base string `json:"uriBaseId,omitempty"`
 			} `json:"artifactLocation"`
 			Region struct {
 				Line   int `json:"startLine"`
@@ -63,9 +68,14 @@ type (
 	}
 )
 
+// sourceRoot is what each relative URI starts from.
+const sourceRoot = "%SRCROOT%"
+
 // WriteSARIF writes every finding as a result of SARIF 2.1.0.
 func (r *Report) WriteSARIF(w io.Writer) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
+	// The base has no URI, so that the output is the same wherever the checkout lies.
+	run.Bases = map[string]sarifBase{sourceRoot: {sarifText{"The folder in which nilsafe ran."}}}
 	run.Tool.Driver.Name = "nilsafe"
 	listed := Rules(r.Command)
 	for _, rule := range listed {
@@ -83,6 +93,9 @@ func (r *Report) WriteSARIF(w io.Writer) error {
 		}
 		at := &result.Locations[0].Physical
 		at.Artifact.URI, at.Region.Line, at.Region.Column = uri(diag.Rel(f.Pos.Filename)), max(f.Pos.Line, 1), characters(f.Pos)
+		if !filepath.IsAbs(diag.Rel(f.Pos.Filename)) {
+			at.Artifact.Base = sourceRoot
+		}
 		run.Results = append(run.Results, result)
 	}
 	_, err := fmt.Fprintf(w, "%s\n", encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}, ""))
@@ -95,7 +108,9 @@ var braces = strings.NewReplacer("{", "{{", "}", "}}")
 func (f Finding) sentences() string {
 	text := f.place() + ": " + f.Message + "."
 	if witness := f.witness(); witness != "" {
-		text += " Witness: " + witness
+		if text += " Witness: " + witness; statusHint(witness) != "" {
+			text += " (" + statusHint(witness) + ")"
+		}
 	}
 	if f.Objects != nil {
 		text += " Objects: " + Some(f.Objects(), fewFields)

@@ -139,10 +139,13 @@ func writeGroup(w io.Writer, g []Finding, all bool) {
 			fmt.Fprintf(w, "    and %d more paths\n", len(g)-i)
 			break
 		}
-		fmt.Fprintf(w, "    %s\n", f.place())
+		fmt.Fprintf(w, "    %s\n", diag.Printable(f.place()))
 	}
 	if witness := f.witness(); witness != "" && !f.InCode {
-		fmt.Fprintf(w, "    witness: %s\n", Shorten(witness, longestWitness))
+		fmt.Fprintf(w, "    witness: %s\n", diag.Printable(Shorten(witness, longestWitness)))
+		if hint := statusHint(witness); hint != "" {
+			fmt.Fprintf(w, "    (%s)\n", hint)
+		}
 	}
 	var names []string
 	for _, f := range g {
@@ -151,9 +154,9 @@ func writeGroup(w io.Writer, g []Finding, all bool) {
 		}
 	}
 	if all && len(names) > 0 {
-		fmt.Fprintf(w, "    objects: %s\n", strings.Join(names, ", "))
+		fmt.Fprintf(w, "    objects: %s\n", diag.Printable(strings.Join(names, ", ")))
 	} else if len(names) > 0 {
-		fmt.Fprintf(w, "    objects: %s\n", Some(names, fewObjects))
+		fmt.Fprintf(w, "    objects: %s\n", diag.Printable(Some(names, fewObjects)))
 	}
 	fmt.Fprintln(w)
 }

@@ -164,7 +164,7 @@ func unusedName(names []string) string {
 const maxWitnesses = 8
 
 // show records a change with the first of these values that makes a witness. If
-// none does, the change is unproven.
+// none does, the change is unproven, unless no legal object has that place.
 func (c *comparison) show(change Change, at server.Path, values ...server.Value) {
 	for _, v := range values[:min(len(values), maxWitnesses)] {
 		if object, legal := c.maker.Object(at, v); legal && c.confirms(change.Rule, object) {
@@ -173,6 +173,9 @@ func (c *comparison) show(change Change, at server.Path, values ...server.Value)
 		}
 	}
 	if change.Witness == nil {
+		if !mayReach(c.root.old, at, len(values) == 1 && values[0] == server.Absent) {
+			return
+		}
 		change.Rule, change.Suspected = finding.Unproven, change.Rule
 	}
 	c.changes = append(c.changes, change)

@@ -69,6 +69,14 @@ var (
 			return old.Requires(s.Required[0])
 		},
 	}
+	// replicasKeyword is no keyword of a schema, and no ratcheting applies to it.
+	replicasKeyword = &keyword{
+		describe: func(*server.Props) string { return "be an integer from 0 to 2147483647, for the scale subresource" },
+		follows: func(old *server.Schema, have, want example.Limits, _ *server.Props) bool {
+			low, high := have.Integers()
+			return old.Type == "integer" && low >= want.Low.Value && high <= want.High.Value
+		},
+	}
 	// logicKeyword ties several places together, as a CEL rule does.
 	logicKeyword = &keyword{
 		take: func(s *server.Props) []server.Props {
@@ -279,6 +287,10 @@ func constraintsOf(s *server.Schema) (all []*constraint) {
 		})})
 	}
 	for i, facet := range server.Facets(s.Props) {
+		if reflect.DeepEqual(*facet, server.Replicas) {
+			add(replicasKeyword, *facet)
+			continue
+		}
 		for _, k := range keywords {
 			for _, props := range k.take(facet) {
 				add(k, props)

@@ -1,9 +1,12 @@
 package compat
 
 import (
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/example"
@@ -16,7 +19,7 @@ func (c *comparison) proves(p schemaPair, wanted *constraint) bool {
 		return !slices.ContainsFunc(values, func(v server.Value) bool { return p.breaks(wanted, v) })
 	}
 	if wanted.rule != nil {
-		return wanted.rule.FollowsFrom(p.old.Rules(), p.neverSet) || c.holdsInEveryCase(p, wanted)
+		return wanted.rule.FollowsFrom(slices.Concat(p.old.Rules(), boundsAsRules(p.old)), p.neverSet) || c.holdsInEveryCase(p, wanted)
 	}
 	k := wanted.keyword
 	switch {
@@ -29,6 +32,27 @@ func (c *comparison) proves(p schemaPair, wanted *constraint) bool {
 	}
 	return k.follows(p.old, example.LimitsOf(p.old.Props), example.LimitsOf(wanted.props), wanted.props) ||
 		(k == logicKeyword || k == requiredKeyword) && c.holdsInEveryCase(p, wanted)
+}
+
+// boundsAsRules spells a place's own bounds in CEL, so that a rule can follow from them.
+func boundsAsRules(s *server.Schema) []*server.Rule {
+	var spelled server.Props
+	add := func(subject string, low, high float64) {
+		for operator, bound := range map[string]float64{">=": low, "<=": high} {
+			if math.Abs(bound) < 1<<53 {
+				rule := fmt.Sprintf("%s %s %d", subject, operator, int64(bound))
+				spelled.XValidations = append(spelled.XValidations, apiextensionsv1.ValidationRule{Rule: rule})
+			}
+		}
+	}
+	l := example.LimitsOf(s.Props)
+	size, sized := map[string]example.Range{"array": l.Items, "string": {Min: l.Text.Min, Max: l.Text.Max}}[s.Type]
+	if sized && s.Format == "" {
+		add("size(self)", float64(size.Min), float64(size.Max))
+	} else if s.Type == "integer" || s.Type == "number" {
+		add("self", math.Floor(l.Low.Value), math.Ceil(l.High.Value))
+	}
+	return server.Must(&spelled).Rules()
 }
 
 // breaks reports whether the new schema, having read a value, finds it to break a constraint.

@@ -78,6 +78,9 @@ func TestNothingIsMissed(t *testing.T) {
 	if harmful < tried/8 || shown < harmful*97/100 {
 		t.Error("too few pairs are harmful, or too few of those have a witness")
 	}
+	if unproven > (tried-harmful)*6/100 {
+		t.Error("too many harmless pairs are unproven")
+	}
 }
 
 func kindWith(t *testing.T, spec server.Props) (*server.Schema, bool) {
@@ -91,5 +94,7 @@ func kindWith(t *testing.T, spec server.Props) (*server.Schema, bool) {
 
 func harmed(old, updated *server.Schema, object map[string]any) bool {
 	before, after := old.Create(object), updated.Create(object)
-	return before.Errors == nil && !before.Pruned && (after.Errors != nil || !server.Equal(before.Stored, after.Stored))
+	isStuck := old.Update(object, object).Errors == nil && updated.Update(object, object).Errors != nil
+	return before.Errors == nil && !before.Pruned &&
+		(after.Errors != nil || isStuck || !server.Equal(before.Stored, after.Stored))
 }

@@ -93,7 +93,10 @@ func (c *comparison) demand(p schemaPair, wanted *constraint) {
 	}
 	if rule := wanted.rule; rule != nil && rule.Transition {
 		onlyNewFields := !slices.ContainsFunc(rule.Reads, func(read server.Read) bool { return !p.isNew(read.Path) })
-		if !onlyNewFields && !rule.FollowsFrom(p.old.Rules(), p.neverSet) {
+		if rule.FollowsFrom(p.old.Rules(), p.neverSet) {
+			return
+		}
+		if !c.freezes(p, wanted) && !onlyNewFields {
 			c.changes = append(c.changes, Change{
 				Rule: finding.UpdateRefused, Path: p.path, Meets: c.anyAt(p.path, always),
 				Cause: "an update must now " + wanted.describe(), Effect: "updates that passed may be refused",
@@ -112,6 +115,29 @@ func (c *comparison) demand(p schemaPair, wanted *constraint) {
 	if breaking := c.breaking(p, wanted); len(breaking) > 0 || !proved {
 		c.refuse(p, wanted, "it must now "+wanted.describe(), breaking)
 	}
+}
+
+// freezes reports a transition rule that a stored value breaks even where an update leaves it as it is.
+func (c *comparison) freezes(p schemaPair, wanted *constraint) bool {
+	stuck := func(v server.Value) bool {
+		stored := p.new.Stored(v)
+		return stored != nil && wanted.rule.Check(stored, stored) != nil
+	}
+	const tries = 200 // most such rules compare a value with itself, and nothing is found
+	v, found := c.maker.Search(p.old, example.Query{Mentions: wanted.mentions(), Test: stuck, Tries: tries})
+	if !found {
+		return false
+	}
+	object, legal := c.maker.Object(p.path, v)
+	if !legal || c.root.old.Update(object, object).Errors != nil || c.root.new.Update(object, object).Errors == nil {
+		return false
+	}
+	c.changes = append(c.changes, Change{
+		Rule: finding.Refused, Path: p.path, Witness: object, Meets: c.anyAt(p.path, stuck),
+		Cause: "an update must now " + wanted.describe(), Effect: "stored objects are refused" + onEveryWrite,
+		Remedy: "have the rule pass for an unchanged value, and test optional fields with has()",
+	})
+	return true
 }
 
 // demandRetyped is demand for a rule whose text proves nothing, since what it reads has changed its type.
@@ -170,14 +196,16 @@ func (c *comparison) refuse(p schemaPair, wanted *constraint, cause string, brea
 	if wanted.keyword == requiredKeyword {
 		change.Remedy = "keep it optional, or set it in every object first"
 	}
-	c.show(change, p.path, breaking...)
-	if shown := &c.changes[len(c.changes)-1]; shown.Witness != nil {
-		shown.Effect += c.ratcheting(p, shown.Witness)
+	next := len(c.changes)
+	if c.show(change, p.path, breaking...); len(c.changes) > next && c.changes[next].Witness != nil {
+		c.changes[next].Effect += c.ratcheting(p, wanted, c.changes[next].Witness)
 	}
 }
 
+const onEveryWrite = " on every write, even one that only removes a finalizer (no ratcheting)"
+
 // ratcheting says what the server does with an update that leaves the place as it is.
-func (c *comparison) ratcheting(p schemaPair, witness map[string]any) string {
+func (c *comparison) ratcheting(p schemaPair, wanted *constraint, witness map[string]any) string {
 	stored := c.root.old.ValuesAt(witness, p.path)[0]
 	update := stored
 	if len(p.path) == 0 { // even a new label changes the root
@@ -185,8 +213,11 @@ func (c *comparison) ratcheting(p schemaPair, witness map[string]any) string {
 		labelled["metadata"] = map[string]any{"name": objectAt(witness, server.Path{{Name: "metadata"}})["name"], "labels": map[string]any{"a": "b"}}
 		update = labelled
 	}
-	if stored != nil && p.new.Update(stored, update).Errors != nil {
-		return " on every write, even one that only removes a finalizer (no ratcheting)"
+	if wanted.keyword == replicasKeyword || stored != nil && p.new.Update(stored, update).Errors != nil {
+		return onEveryWrite
+	}
+	if _, isFraction := stored.(float64); wanted.keyword == typeKeyword && !(isFraction && p.new.Admits("integer")) {
+		return " (a stored one takes plain updates while that value is unchanged, but every server-side apply fails)"
 	}
 	spared := "that value"
 	if slices.ContainsFunc(p.path, func(step server.Step) bool { return step.Into == server.List }) {

@@ -14,6 +14,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
@@ -50,9 +51,9 @@ type Error struct {
 
 func (e *Error) Error() string {
 	if e.Line == 0 {
-		return e.File + ": " + e.Message
+		return diag.Printable(e.File + ": " + e.Message)
 	}
-	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+	return diag.Printable(fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message))
 }
 
 func errorAt(line int, format string, args ...any) *Error {

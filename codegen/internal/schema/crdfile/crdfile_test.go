@@ -206,3 +206,23 @@ func FuzzYAMLIsReadAsKubectlReadsIt(f *testing.F) {
 		}
 	})
 }
+
+func TestGitFollowsLinks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := errors.Join(os.Mkdir("crds", 0o755), os.WriteFile("pool.txt", []byte(pool), 0o644),
+		os.Symlink("../pool.txt", "crds/pool.yaml"), os.Symlink("crds", "linked"))
+	if err != nil {
+		t.Skip(err)
+	}
+	_, err = git("", "init", "-q")
+	_, added := git("", "add", ".")
+	tree, written := git("", "write-tree")
+	if err := errors.Join(err, added, written); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{"", "crds", "./crds/", "linked", "crds/pool.yaml"} {
+		if got, err := Read("git:" + strings.TrimSpace(string(tree)) + ":" + path); err != nil || len(got) != 1 {
+			t.Errorf("%q: %d CRDs, %v", path, len(got), err)
+		}
+	}
+}

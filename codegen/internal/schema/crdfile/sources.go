@@ -68,30 +68,53 @@ func sourcesInGit(arg, object string) (all []source, err error) {
 	if ref, _, ok := strings.Cut(object, ":"); !ok || ref == "" || strings.HasPrefix(ref, "-") {
 		return nil, fmt.Errorf("%s: write git:REF:PATH, as in git:main:config/crd", arg)
 	}
+	ref, dir, _ := strings.Cut(object, ":")
+	kind, id, err := resolveInGit(object)
+	if err != nil {
+		return nil, err
+	}
 	blob := func(name, id string, inFolder bool) source {
 		return source{name, inFolder, func() (io.ReadCloser, error) {
-			text, err := git("cat-file", "blob", id)
+			text, err := git("", "cat-file", "blob", id)
 			return io.NopCloser(bytes.NewReader(text)), err
 		}}
 	}
-	kind, err := git("cat-file", "-t", object)
-	if err != nil || strings.TrimSpace(string(kind)) == "blob" {
-		return []source{blob(arg, object, false)}, err
+	if kind == "blob" {
+		return []source{blob(arg, id, false)}, nil
 	}
-	listing, err := git("ls-tree", "-r", "-z", "--full-tree", object)
+	listing, err := git("", "ls-tree", "-r", "-z", "--full-tree", id)
 	for entry := range strings.SplitSeq(string(listing), "\x00") {
 		about, name, _ := strings.Cut(entry, "\t")
-		if fields := strings.Fields(about); len(fields) == 3 && strings.HasPrefix(fields[0], "100") && isManifest(name) {
-			all = append(all, blob(strings.TrimSuffix(arg, "/")+"/"+name, fields[2], true))
+		fields := strings.Fields(about) // mode, kind and id
+		if len(fields) != 3 || !isManifest(name) {
+			continue
+		}
+		if kind, id = fields[1], fields[2]; fields[0] == "120000" {
+			if kind, id, err = resolveInGit(ref + ":" + strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/"+name, "/")); err != nil {
+				return nil, err
+			}
+		}
+		if kind == "blob" {
+			all = append(all, blob(strings.TrimSuffix(arg, "/")+"/"+name, id, true))
 		}
 	}
 	return all, err
 }
 
-func git(args ...string) ([]byte, error) {
+// resolveInGit follows symbolic links to what REF:PATH stands for.
+func resolveInGit(object string) (kind, id string, err error) {
+	out, err := git(object+"\n", "cat-file", "--follow-symlinks", "--batch-check=%(objecttype) %(objectname)")
+	kind, id, _ = strings.Cut(strings.TrimSpace(string(out)), " ")
+	if err == nil && kind != "blob" && kind != "tree" {
+		err = fmt.Errorf("git: %s does not exist, or is a link to what is not in the repository", object)
+	}
+	return kind, id, err
+}
+
+func git(stdin string, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("git", args...)
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("git: %s", cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))

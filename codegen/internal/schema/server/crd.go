@@ -23,8 +23,9 @@ const maxRequest = 3 << 20
 
 // Refusal is one reason why the server would not create a CRD.
 type Refusal struct {
-	Version string // "" if it concerns all
-	Path    Path   // the place in the version's schema
+	Version  string // "" if it concerns all
+	InSchema bool
+	Path     Path // the place in the version's schema
 	// Keyword is what is wrong there, such as default, or else a path in the CRD, such as spec.group.
 	Keyword string
 	Reason  string
@@ -68,6 +69,7 @@ func locate(crd *CRD, err *field.Error) Refusal {
 	if !inSchema {
 		return r
 	}
+	r.InSchema = true
 	version := crd.Spec.Versions[0]
 	for i, v := range crd.Spec.Versions {
 		if head == "spec.versions["+strconv.Itoa(i)+"].schema" {

@@ -1,11 +1,14 @@
 package server
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/debug"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
 )
 
 // Same reports whether two rules have equal syntax trees and apply at the same times.
@@ -22,21 +25,113 @@ func (r *Rule) RunsOnCreate() bool {
 // FollowsFrom reports whether the syntax trees show that the rule holds wherever
 // the others do, given that the places which absent accepts are never set.
 func (r *Rule) FollowsFrom(others []*Rule, absent func(Path) bool) bool {
-	var known [][]string // each is a set of alternatives, of which one holds
-	for _, other := range others {
-		if other.tree != nil && other.RunsOnCreate() == r.RunsOnCreate() && (r.Transition || !other.Transition) {
-			for _, conjunct := range split(other.tree, operators.LogicalAnd) {
-				known = append(known, alternatives(conjunct))
-			}
-		}
-	}
 	follows := func(conjunct ast.Expr) bool {
-		wanted := alternatives(conjunct)
-		return r.constant(conjunct, absent) == always || slices.ContainsFunc(known, func(have []string) bool {
-			return !slices.ContainsFunc(have, func(alternative string) bool { return !slices.Contains(wanted, alternative) })
+		return r.constant(conjunct, absent) == always || slices.ContainsFunc(others, func(other *Rule) bool {
+			sameTimes := other.RunsOnCreate() == r.RunsOnCreate() && (r.Transition || !other.Transition)
+			return other.tree != nil && sameTimes && implies(other.tree, conjunct)
 		})
 	}
-	return r.tree != nil && !slices.ContainsFunc(split(r.tree, operators.LogicalAnd), func(e ast.Expr) bool { return !follows(e) })
+	return r.tree != nil && all(split(r.tree, operators.LogicalAnd), follows)
+}
+
+func all(parts []ast.Expr, holds func(ast.Expr) bool) bool {
+	return !slices.ContainsFunc(parts, func(e ast.Expr) bool { return !holds(e) })
+}
+
+func same(a, b ast.Expr) bool { return debug.ToDebugString(a) == debug.ToDebugString(b) }
+
+// implies reports whether want is true wherever have is. CEL's && and || overlook an error on their other side.
+func implies(have, want ast.Expr) bool {
+	suffices := func(e ast.Expr) bool { return implies(e, want) }
+	follows := func(e ast.Expr) bool { return implies(have, e) }
+	if parts := split(want, operators.LogicalAnd); len(parts) > 1 {
+		return all(parts, follows)
+	}
+	if parts := split(have, operators.LogicalOr); len(parts) > 1 {
+		return all(parts, suffices)
+	}
+	wanted, known := split(want, operators.LogicalOr), split(have, operators.LogicalAnd)
+	if len(wanted) > 1 || len(known) > 1 {
+		return slices.ContainsFunc(known, func(k ast.Expr) bool {
+			if len(known) > 1 {
+				return suffices(k)
+			}
+			return slices.ContainsFunc(wanted, follows)
+		})
+	}
+	a, b := have.AsCall(), want.AsCall()
+	switch {
+	case same(have, want):
+		return true
+	case have.Kind() == ast.ComprehensionKind && want.Kind() == ast.ComprehensionKind: // all and exists
+		a, b := have.AsComprehension(), want.AsComprehension()
+		_, isBool := a.AccuInit().AsLiteral().(types.Bool)
+		return isBool && a.IterVar() == b.IterVar() && a.IterVar2() == b.IterVar2() && same(a.IterRange(), b.IterRange()) &&
+			same(a.AccuInit(), b.AccuInit()) && same(a.Result(), b.Result()) && implies(a.LoopStep(), b.LoopStep())
+	case a.FunctionName() == operators.Conditional && b.FunctionName() == operators.Conditional:
+		return same(a.Args()[0], b.Args()[0]) && implies(a.Args()[1], b.Args()[1]) && implies(a.Args()[2], b.Args()[2])
+	case b.FunctionName() == operators.In && b.Args()[1].Kind() == ast.ListKind:
+		items := b.Args()[1].AsList().Elements()
+		isListed := func(e ast.Expr) bool {
+			return slices.ContainsFunc(items, func(item ast.Expr) bool { return same(e, item) })
+		}
+		if !all(items, func(e ast.Expr) bool { return e.Kind() == ast.LiteralKind }) || len(a.Args()) != 2 || !same(a.Args()[0], b.Args()[0]) {
+			return false
+		}
+		return a.FunctionName() == operators.Equals && isListed(a.Args()[1]) ||
+			a.FunctionName() == operators.In && a.Args()[1].Kind() == ast.ListKind && all(a.Args()[1].AsList().Elements(), isListed)
+	}
+	x, isComparison := comparisonOf(a)
+	y, alsoComparison := comparisonOf(b)
+	if !isComparison || !alsoComparison || x.subject != y.subject {
+		return false
+	}
+	// The two constants cut the numbers into five stretches, in each of which neither comparison changes.
+	low, high := min(x.constant, y.constant), max(x.constant, y.constant)
+	return !slices.ContainsFunc([]float64{low - 1, low, (low + high) / 2, high, high + 1}, func(n float64) bool {
+		return x.holds(n) && !y.holds(n)
+	})
+}
+
+// comparison is one of an expression with a number.
+type comparison struct {
+	subject  string
+	constant float64
+	holds    func(float64) bool
+}
+
+// orders has the results of cmp.Compare for which each operator holds.
+var orders = map[string][]int{
+	operators.Less: {-1}, operators.LessEquals: {-1, 0}, operators.Equals: {0},
+	operators.NotEquals: {-1, 1}, operators.GreaterEquals: {0, 1}, operators.Greater: {1},
+}
+
+func comparisonOf(call ast.CallExpr) (c comparison, ok bool) {
+	order, sign := orders[call.FunctionName()], 1
+	if order == nil {
+		return c, false
+	}
+	subject, literal := call.Args()[0], call.Args()[1]
+	if subject.Kind() == ast.LiteralKind {
+		subject, literal, sign = literal, subject, -1
+	}
+	switch n := literal.AsLiteral().(type) {
+	case types.Int:
+		c.constant = float64(n)
+	case types.Double:
+		c.constant = float64(n)
+	default:
+		return c, false
+	}
+	if c.subject = debug.ToDebugString(subject); subject.AsCall().FunctionName() == "size" { // as a method or not
+		of := subject.AsCall().Target()
+		if !subject.AsCall().IsMemberFunction() {
+			of = subject.AsCall().Args()[0]
+		}
+		c.subject = "size " + debug.ToDebugString(of)
+	}
+	c.holds = func(n float64) bool { return slices.Contains(order, sign*cmp.Compare(n, c.constant)) }
+	return c, math.Abs(c.constant) < 1<<52
 }
 
 func split(e ast.Expr, operator string) (parts []ast.Expr) {
@@ -47,13 +142,6 @@ func split(e ast.Expr, operator string) (parts []ast.Expr) {
 		parts = append(parts, split(arg, operator)...)
 	}
 	return parts
-}
-
-func alternatives(e ast.Expr) (trees []string) {
-	for _, part := range split(e, operators.LogicalOr) {
-		trees = append(trees, debug.ToDebugString(part))
-	}
-	return trees
 }
 
 // truth is what is known of a condition. Negating it negates the condition.

@@ -107,9 +107,14 @@ func NewVersion(v apiextensionsv1.CustomResourceDefinitionVersion) (*Schema, err
 	return NewKind(&root)
 }
 
+// Replicas is what a scale subresource demands of its fields, on every write. No string has both of these lengths.
+var Replicas = Props{
+	Minimum: new(0.0), Maximum: new(float64(math.MaxInt32)), MinLength: new(int64(1)), MaxLength: new(int64(0)),
+}
+
 func withReplicaBounds(s Props, path []string) Props {
 	if len(path) == 0 {
-		s.AllOf = append(slices.Clip(s.AllOf), Props{Minimum: new(0.0), Maximum: new(float64(math.MaxInt32))})
+		s.AllOf = append(slices.Clip(s.AllOf), Replicas)
 	} else if property, ok := s.Properties[path[0]]; ok {
 		s.Properties = maps.Clone(s.Properties)
 		s.Properties[path[0]] = withReplicaBounds(property, path[1:])

@@ -76,11 +76,22 @@ func (p *Program) Declare(pkg *packages.Package, visit func(*ast.TypeSpec, Marke
 	if _, err := p.parser.Collector.MarkersInPackage(p.loaded[pkg]); err != nil {
 		p.discard(err, comments, p.Matched[pkg.PkgPath])
 	}
+	found, _ := p.parser.Collector.MarkersInPackage(p.loaded[pkg]) // what fails has been removed
+	p.inheritTypes(pkg, found)
+	for _, file := range pkg.Syntax {
+		if p.Matched[pkg.PkgPath] && found != nil {
+			p.reportIdle(file, found)
+		}
+	}
+	constrained := map[string]bool{}
+	loader.EachType(p.loaded[pkg], func(_ *ast.File, _ *ast.GenDecl, spec *ast.TypeSpec) {
+		constrained[spec.Name.Name] = hasSchemaMarker(found[spec])
+	})
 	loader.EachType(p.loaded[pkg], func(_ *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) {
 		if doc := cmp.Or(spec.Doc, decl.Doc); doc != nil && p.Matched[pkg.PkgPath] {
 			p.checkTypeDefault(doc)
 		}
-		spellAliases(pkg, spec.Type)
+		spellAliases(pkg, spec.Type, constrained)
 		visit(spec, p.markersOn(pkg, spec, marker.Type))
 	})
 }

@@ -3,6 +3,7 @@ package crdgen
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
@@ -51,8 +52,8 @@ func recoverInto(err *error) {
 var indescribable = regexp.MustCompile(`not supported|not a supported|unsupported|without JSON tag|map keys must be|non-top-level struct`)
 
 // ReportErrors moves what controller-tools has recorded into Diags. A type that
-// no schema can describe is an error only if CRDs are needed.
-func (p *Program) ReportErrors(needCRDs bool) {
+// no schema can describe is an error only if CRDs are needed. What has no position stands at near.
+func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 	for _, pkg := range p.ByPath {
 		for _, e := range pkg.Errors {
 			if e.Kind != packages.UnknownError {
@@ -73,8 +74,18 @@ func (p *Program) ReportErrors(needCRDs bool) {
 				}
 			case !needCRDs && indescribable.MatchString(e.Msg):
 				d.Severity = diag.Warning
-			case d.Pos.Filename == "":
-				d.Message = pkg.PkgPath + ": " + e.Msg
+			case strings.HasPrefix(e.Msg, "must apply"):
+				d.Message += "; remove the marker or, for the items of a list, write +kubebuilder:validation:items:"
+			case strings.HasPrefix(e.Msg, "conflicting types"):
+				d.Message += "; a +kubebuilder:validation:Type in or below this type contradicts a named type's own, " +
+					"so remove it, or add +kubebuilder:validation:Schemaless beside it"
+			case strings.Contains(e.Msg, "without JSON tag"):
+				d.Message += `; give it one, or json:"-"`
+			}
+			if d.Pos.Filename == "" && near.IsValid() {
+				d.Pos = p.Fset.Position(near)
+			} else if d.Pos.Filename == "" {
+				d.Message = pkg.PkgPath + ": " + d.Message
 			}
 			p.Diags.Add(d)
 		}
@@ -127,8 +138,8 @@ func keep(s *apiextensionsv1.JSONSchemaProps) {
 // spellAliases makes controller-tools treat some aliases as defined types, for
 // which it reads the declaration. Otherwise it refuses an alias of a list, map,
 // pointer or alias, and any alias as a map's key, and panics on an alias of
-// another package's scalar.
-func spellAliases(pkg *packages.Package, expr ast.Expr) {
+// another package's scalar. It would also skip the markers of an alias of a named type: marked has those.
+func spellAliases(pkg *packages.Package, expr ast.Expr, marked map[string]bool) {
 	ast.Inspect(expr, func(n ast.Node) bool {
 		if m, ok := n.(*ast.MapType); ok && pkg.TypesInfo.TypeOf(m.Key) != nil {
 			pkg.TypesInfo.Types[m.Key] = types.TypeAndValue{Type: types.Unalias(pkg.TypesInfo.TypeOf(m.Key))}
@@ -146,7 +157,7 @@ func spellAliases(pkg *packages.Package, expr ast.Expr) {
 		case *types.Basic:
 			return false
 		case *types.Named:
-			if _, scalar := rhs.Underlying().(*types.Basic); !scalar || rhs.Obj().Pkg() == pkg.Types {
+			if _, scalar := rhs.Underlying().(*types.Basic); (!scalar || rhs.Obj().Pkg() == pkg.Types) && !marked[ident.Name] {
 				return false
 			}
 		}

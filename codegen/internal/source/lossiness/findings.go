@@ -13,7 +13,7 @@ import (
 )
 
 // independent rules may stand beside another at one path. Of the others, a path gets the worst.
-var independent = []*finding.Rule{finding.Undecodable, finding.RefusedFromGo, finding.RuleReadsUnset}
+var independent = []*finding.Rule{finding.Undecodable, finding.RefusedFromGo, finding.RuleReadsUnset, finding.ConstantNotInEnum}
 
 // Findings returns what check reports of one version of a kind, and how many findings +nilsafe:allow took away.
 func Findings(api *model.API, kind *model.Decl, group, version string, schema *server.Schema) ([]finding.Finding, int) {

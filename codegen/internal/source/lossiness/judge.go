@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -118,7 +119,11 @@ func (w *walker) judge(n *node) {
 		w.judgeZero(n)
 		w.judgeNull(n)
 	}
+	if n.isStatus() {
+		w.judgeStatus(n)
+	}
 	w.judgeSpelling(n)
+	w.judgeConstants(n)
 	if n.parent == nil || w.encoding(value(n.parent.typ)) == standard {
 		w.judgeDecoding(n)
 		w.judgeRewriting(n)
@@ -159,6 +164,23 @@ func (w *walker) judgeUnset(n *node) {
 		lose(finding.UnsetWritten, "which the schema refuses")
 	default:
 		lose(finding.UnsetWritten, "which nobody declared")
+	}
+}
+
+// judgeStatus is judgeUnset for the root's status, which is no finding while it is written as empty.
+func (w *walker) judgeStatus(n *node) {
+	v, _ := w.written(n.typ, n.field)
+	object, _ := v.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if omitsZero(n.field) || !n.schema.Requires(name) || n.schema.Member(name) == nil || object[name] == nil ||
+			n.schema.Member(name).Default != nil {
+			continue
+		}
+		zero := short(server.JSON(object[name]))
+		w.add(n, finding.UnsetWritten, server.Absent, fmt.Sprintf("unset is written with %s: %s, so a merge patch omits "+
+			"that %[2]s and the server refuses the status for lacking it; use omitzero here, and a pointer with "+
+			"omitempty and +required for %[1]s", name, zero))
+		return
 	}
 }
 

@@ -47,9 +47,9 @@ func (a *API) buildSchemas() (fit bool) {
 				a.Diags.Errorf(k.Pos(), "%s: %v", k.Name(), err)
 			}
 			a.attach(k.Type(), k.Schema, "")
+			a.ReportErrors(a.opts.NeedCRDs, k.Pos())
 		}
 	}
-	a.ReportErrors(a.opts.NeedCRDs)
 	return true
 }
 
@@ -116,6 +116,9 @@ func (a *API) attach(t types.Type, s *server.Schema, path string) {
 	}
 	if !a.IsObject(t) {
 		return
+	}
+	if a.opts.NeedCRDs && len(s.Properties) > 0 {
+		a.checkOwnEncoding(t)
 	}
 	for _, p := range a.Properties(t) {
 		f := p.Last()
@@ -184,10 +187,10 @@ func (a *API) CRDs(maxDescription int) []*CRD {
 					a.Diags.Errorf(k.Pos(), "%s: %v", k.Name(), err)
 				}
 				byKind[gk] = &CRD{CRD: def}
+				a.ReportErrors(a.opts.NeedCRDs, k.Pos())
 			}
 			byKind[gk].Packages = append(byKind[gk].Packages, p)
 		}
 	}
-	a.ReportErrors(a.opts.NeedCRDs)
 	return slices.SortedFunc(maps.Values(byKind), func(x, y *CRD) int { return strings.Compare(x.Name, y.Name) })
 }

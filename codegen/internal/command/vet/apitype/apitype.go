@@ -6,12 +6,14 @@
 package apitype
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"go/types"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
@@ -282,4 +284,23 @@ func (f *Field) MayBeNil() bool {
 func (f *Field) AlwaysSet() bool {
 	m := f.Markers()
 	return !f.InMetadata() && !m.Nullable && (f.Required() || m.Default)
+}
+
+// IsList reports whether t is a slice that JSON has as a list.
+func IsList(t types.Type) bool {
+	s, ok := t.Underlying().(*types.Slice)
+	return ok && !types.Identical(s.Elem(), types.Typ[types.Byte])
+}
+
+// MayHaveFewer reports whether the markers let a list have fewer items than that.
+func (f *Field) MayHaveFewer(items int) bool {
+	m := f.Markers()
+	return (m.Bounds.Items < items || !f.AlwaysSet() && !m.Demanded) && !m.Ruled
+}
+
+// MayBeZero reports whether the markers let a number be 0.
+func (f *Field) MayBeZero() bool {
+	m := f.Markers()
+	least, err := strconv.ParseFloat(m.Bounds.Minimum, 64)
+	return (err != nil || least < 0 || least == 0 && !m.Bounds.Exclusive) && cmp.Or(m.Bounds.Enum, "0") == "0" && !m.Ruled
 }

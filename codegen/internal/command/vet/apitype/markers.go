@@ -24,9 +24,11 @@ type Markers struct {
 	Default, Nullable  bool
 	// Demanded says that a rule of the struct may require the field.
 	Demanded bool
-	Allow    []string // rule names
-	Bounds   Bounds
-	Group    string // of the package; only on a kind's TypeMeta
+	// Ruled says that a CEL rule looks at its value, and so may forbid an empty list or a zero.
+	Ruled  bool
+	Allow  []string // rule names
+	Bounds Bounds
+	Group  string // of the package; only on a kind's TypeMeta
 }
 
 // Bounds is what a legal value of a field must meet, as far as an example needs it.
@@ -34,6 +36,7 @@ type Bounds struct {
 	Enum             string // its first value
 	Pattern, Format  string
 	Minimum          string
+	Exclusive        bool // of the minimum
 	MinLength, Items int
 }
 
@@ -72,7 +75,7 @@ func ReadMarkers(files []*ast.File) map[token.Pos]*Markers {
 			if !ok || field.Tag == nil {
 				continue
 			}
-			m, name := &Markers{Demanded: demands(rules, field)}, typeName(field.Type)
+			m, name := &Markers{Demanded: demands(rules, field), Ruled: ruled(rules, field)}, typeName(field.Type)
 			if _, local := unstar(field.Type).(*ast.Ident); local {
 				_, ofType := marker.Read(marker.Type, docs[name.Name]...)
 				m.apply(ofType)
@@ -166,6 +169,10 @@ func (m *Markers) apply(crd markers.MarkerValues) {
 			m.Bounds.Format = string(v)
 		case crdmarkers.Minimum:
 			m.Bounds.Minimum = strconv.FormatFloat(float64(v), 'f', -1, 64)
+		case crdmarkers.ExclusiveMinimum:
+			m.Bounds.Exclusive = bool(v)
+		case crdmarkers.XValidation:
+			m.Ruled = true
 		case crdmarkers.MinLength:
 			m.Bounds.MinLength = int(v)
 		case crdmarkers.MinItems:
@@ -181,8 +188,7 @@ var presenceTest = regexp.MustCompile(`(!?)\s*has\(self\.(\w+)\)`)
 // demands reports whether a struct's markers may require a field: a rule tests that
 // it is there, or it is one of several of which one must be.
 func demands(ofStruct markers.MarkerValues, field *ast.Field) bool {
-	tag, _ := strconv.Unquote(field.Tag.Value)
-	name, _ := jsonTag(tag)
+	name := jsonName(field)
 	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(ofStruct))...), func(value any) bool {
 		switch v := value.(type) {
 		case crdmarkers.ExactlyOneOf:
@@ -196,4 +202,16 @@ func demands(ofStruct markers.MarkerValues, field *ast.Field) bool {
 		}
 		return false
 	})
+}
+
+func ruled(ofStruct markers.MarkerValues, field *ast.Field) bool {
+	return slices.ContainsFunc(ofStruct["kubebuilder:validation:XValidation"], func(value any) bool {
+		return strings.Contains(presenceTest.ReplaceAllString(value.(crdmarkers.XValidation).Rule, ""), "self."+jsonName(field))
+	})
+}
+
+func jsonName(field *ast.Field) string {
+	tag, _ := strconv.Unquote(field.Tag.Value)
+	name, _ := jsonTag(tag)
+	return name
 }

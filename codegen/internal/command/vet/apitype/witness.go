@@ -57,13 +57,14 @@ type Setting struct {
 
 // Witness returns the smallest object of the route's kind that has the settings, has
 // the parent of the route's last field and all that is required, and lacks that field.
+// One that the settings name, it has all the same: a list as short as it may be.
 // text, which may be nil, gives a string that meets a pattern or format.
 func (a *API) Witness(unset Route, settings []Setting, text func(Bounds) string) string {
 	root := &need{}
 	for _, s := range settings {
 		root.at(s.Route).json = s.JSON
 	}
-	root.at(unset).unset = true
+	root.at(unset).unset = !slices.ContainsFunc(settings, func(s Setting) bool { return slices.Equal(s.Route, unset) })
 	return witness{a, text}.object(unset[0].Kind, root)
 }
 

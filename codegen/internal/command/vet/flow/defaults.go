@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/constant"
 	"go/token"
 	"go/types"
 	"maps"
@@ -212,7 +213,7 @@ func (p *Program) settle() {
 		case p.InTest(fn) || fn.Parent() != nil:
 		case fn.Name() == "ValidateCreate":
 			validate(fn)
-		case strings.Contains(strings.ToLower(fn.Name()), "default"):
+		case p.defaultsFirst(fn):
 			maps.Copy(p.Settled, p.setsOf(fn))
 		case validates.MatchString(fn.Name()): // a search cannot follow its loops, or a table of functions
 			for instr := range Instructions(fn) {
@@ -223,6 +224,21 @@ func (p *Program) settle() {
 			}
 		}
 	}
+}
+
+var runByLibraries = regexp.MustCompile(`^(Default$|Set(Object)?Defaults_)`)
+
+// defaultsFirst reports whether a webhook or a scheme runs a function before a controller sees the
+// object. Any other defaulter counts where the search meets a call of it.
+func (p *Program) defaultsFirst(fn *ssa.Function) bool {
+	if !strings.Contains(strings.ToLower(fn.Name()), "default") {
+		return false
+	}
+	isRegistered := slices.ContainsFunc(p.callers[fn], func(site ssa.Instruction) bool {
+		return slices.Contains(slices.Collect(taken(site)), fn)
+	})
+	// With a part of the program, the callers of an exported function are not known.
+	return runByLibraries.MatchString(fn.Name()) || isRegistered || !p.whole && token.IsExported(fn.Name())
 }
 
 // noteDemands settles the fields for whose absence an instruction of a validator gives an error.
@@ -271,8 +287,12 @@ func refusedIfNil(branch *ssa.If) ssa.Value {
 	if !ok {
 		return nil
 	}
+	tested, holds := comparedWithNil(op), op.Op == token.EQL
+	if length, atZero, ok := ComparedWithZero(op); ok && isLength(length) {
+		tested, holds = length.(*ssa.Call).Call.Args[0], atZero
+	}
 	ifNil, ifSet := branch.Block().Succs[0], branch.Block().Succs[1]
-	if op.Op == token.NEQ {
+	if !holds {
 		ifNil, ifSet = ifSet, ifNil
 	}
 	// In v == nil && more, which may well hold, each further test shares its other side with the first.
@@ -286,7 +306,17 @@ func refusedIfNil(branch *ssa.If) ssa.Value {
 		return ok && makesError.MatchString(CalleeName(&call.Call)) && CalleeName(&call.Call) != "NewPath" &&
 			(len(ifNil.Preds) == 1 || types.Implements(call.Type(), errorType.Underlying().(*types.Interface)))
 	}) {
-		return comparedWithNil(op)
+		return tested
 	}
 	return nil
+}
+
+// ComparedWithZero returns the number that a comparison tests, if that tells 0 from 1, and its result for 0.
+func ComparedWithZero(op *ssa.BinOp) (v ssa.Value, atZero, ok bool) {
+	k, ok := op.Y.(*ssa.Const)
+	if !ok || zeroOf(op.Type()) != "false" || zeroOf(k.Type()) != "0" || k.Value == nil || k.Value.Kind() == constant.Complex {
+		return nil, false, false
+	}
+	at := func(n int64) bool { return constant.Compare(constant.MakeInt64(n), op.Op, k.Value) }
+	return op.X, at(0), at(0) != at(1)
 }

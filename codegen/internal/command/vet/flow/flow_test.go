@@ -17,7 +17,7 @@ func unset(t *testing.T, functions string) (paths []string) {
 	markers := apitype.ReadMarkers(p.Files)
 	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers { return markers[v.Pos()] })
 	code := []flow.Package{{Types: p.Types, Files: p.Files, Info: p.Info}}
-	program := flow.New(p.Fset, code, api, func(*types.Func) *flow.Summary { return nil })
+	program := flow.New(p.Fset, code, api, nil)
 	for _, fn := range program.Functions {
 		for instr := range flow.Instructions(fn) {
 			if v := flow.Followed(instr); v != nil {

@@ -162,7 +162,7 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 			return
 		}
 		parameter, _ := at.root.(*ssa.Parameter)
-		if at.parent == nil && parameter != nil && apitype.IsNilable(parameter.Type()) || at.field != nil && at.field.Tagged && apitype.IsNilable(at.field.Type()) {
+		if at.parent == nil && parameter != nil && (mayBeEmpty(parameter.Type()) || zeroOf(parameter.Type()) == "false") || at.field != nil && at.field.Tagged && mayBeEmpty(at.field.Type()) {
 			if _, ok := p.placeOf(fn, at); ok {
 				paths = append(paths, at)
 			}
@@ -177,6 +177,12 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 			if v := comparedWithNil(instr); v != nil {
 				add(p.pathOf(v))
 			}
+		case *ssa.If:
+			add(p.pathOf(instr.Cond))
+		case *ssa.Range:
+			add(p.pathOf(instr.X))
+		case *ssa.Lookup:
+			add(p.pathOf(instr.X))
 		case *ssa.Return:
 			for _, v := range instr.Results {
 				add(p.pathOf(v))
@@ -195,3 +201,5 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 	}
 	return paths
 }
+
+func mayBeEmpty(t types.Type) bool { return apitype.IsNilable(t) || apitype.IsList(t) }

@@ -14,6 +14,10 @@ import (
 // Unset describes objects that reach a use with a field unset.
 type Unset struct {
 	Route apitype.Route
+	// Items, unless it is 0, says that the field is a list with fewer, and Zero that it is a number that is 0.
+	// Settings then name it too, if it must be there.
+	Items int
+	Zero  bool
 	// Settings are what else they need, to take the branches on the way.
 	Settings []apitype.Setting
 	// AlsoUnset are the other fields that those branches need unset.
@@ -38,6 +42,25 @@ func (p *Program) UnsetAt(instr ssa.Instruction, v ssa.Value) (found []*Unset) {
 		}
 	}
 	return found
+}
+
+// ShortAt returns how a legal object can leave a list with fewer items than that at the instruction, or nil.
+// It looks for a way on which the list may be empty, so any test of its length ends a way.
+func (p *Program) ShortAt(instr ssa.Instruction, list ssa.Value, items int) *Unset {
+	s, want := p.newSearch(storedObject), p.pathOf(list)
+	if s.items = items; want.parent != nil && !want.isHolder() && !p.mayBeUnset(want) || !s.before(instr, state{want: want}) {
+		return nil
+	}
+	return s.found
+}
+
+// ZeroOf returns an object that has 0 in a field, or nil if none is legal.
+func (p *Program) ZeroOf(f *apitype.Field) *Unset {
+	route := apitype.RouteTo(f)
+	if u := (&Unset{Route: route, Zero: true, Settings: []apitype.Setting{{Route: route, JSON: "0"}}}); p.isLegal(u) {
+		return u
+	}
+	return nil
 }
 
 // nilSources returns the paths that make v nil if they are.
@@ -68,6 +91,9 @@ func (p *Program) ShownSet(instr ssa.Instruction, getter *ssa.Call) bool {
 }
 
 func (p *Program) mayBeUnset(at *path) bool {
+	if at.field != nil && apitype.IsList(apitype.Deref(at.field.Type())) && !apitype.IsNilable(at.field.Type()) {
+		return at.field.Kind != nil && !at.field.InMetadata() && !p.Settled[settledKey(at)]
+	}
 	return at.field != nil && (at.field.MayBeNil() || p.Judge != nil && at.field.Kind != nil && apitype.IsNilable(at.field.Type()) && !at.field.InMetadata()) &&
 		!p.Settled[settledKey(at)]
 }
@@ -78,7 +104,9 @@ func (p *Program) isLegal(u *Unset) bool {
 			return legal
 		}
 	}
-	return u.Route.Last().MayBeNil() && !slices.ContainsFunc(u.AlsoUnset, func(r apitype.Route) bool { return r.Last().AlwaysSet() })
+	last := u.Route.Last()
+	legal := u.Zero && last.MayBeZero() || u.Items > 0 && last.MayHaveFewer(u.Items) || !u.Zero && u.Items == 0 && last.MayBeNil()
+	return legal && !slices.ContainsFunc(u.AlsoUnset, func(r apitype.Route) bool { return r.Last().AlwaysSet() })
 }
 
 // origin judges a way that has come to where the value is from.
@@ -111,7 +139,7 @@ func (s *search) origin(st state) bool {
 	case *ssa.Global, *ssa.FreeVar:
 		return false
 	default:
-		if call, ok := definedBy(root).(*ssa.Call); !whole || ok && !readsObject.MatchString(CalleeName(&call.Call)) {
+		if call, ok := definedBy(root).(*ssa.Call); !whole || ok && !s.fetches(&call.Call) {
 			return false
 		}
 	}
@@ -124,6 +152,11 @@ func (s *search) origin(st state) bool {
 		}
 	}
 	s.found = describe(object, st)
+	if last := s.found.Route.Last(); s.items > 0 {
+		if s.found.Items = s.items; last.Markers().Bounds.Items < s.items {
+			s.found.Settings = append(s.found.Settings, apitype.Setting{Route: s.found.Route})
+		}
+	}
 	return !s.isOwnOutput(s.found.Route[0].Kind, st.want) && s.isLegal(s.found)
 }
 
@@ -191,6 +224,16 @@ func describe(object *path, st state) *Unset {
 }
 
 var readsObject = regexp.MustCompile(`(?i)^(get|list|decode|unmarshal|fromunstructured|fetch|load|read|find)`)
+
+var makesObject = regexp.MustCompile(`(?i)^(new|make|build|create|default|empty)`)
+
+// fetches reports whether a call of unknown code gives an object from the server, as a func-valued field may.
+func (p *Program) fetches(call *ssa.CallCommon) bool {
+	if at := p.pathOf(call.Value); isThroughValue(call) && at.field != nil {
+		return !makesObject.MatchString(at.field.Name())
+	}
+	return readsObject.MatchString(CalleeName(call))
+}
 
 // isDecoded reports whether a variable is a kind that some call fills.
 func (p *Program) isDecoded(variable *ssa.Alloc) bool {

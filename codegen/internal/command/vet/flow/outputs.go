@@ -20,6 +20,9 @@ type roles struct {
 // Reconciles reports whether the program builds a controller For a kind.
 func (p *Program) Reconciles(kind *apitype.Kind) bool { return p.roles.reconciled[kind.Type()] }
 
+// HasController reports whether the program builds a controller For any custom kind.
+func (p *Program) HasController() bool { return slices.ContainsFunc(p.API.Kinds, p.Reconciles) }
+
 // isOwnOutput reports whether the program creates the objects of a kind with this field set,
 // and is not their controller. Only someone who edits one behind its back can unset it.
 func (p *Program) isOwnOutput(kind *apitype.Kind, at *path) bool {

@@ -40,6 +40,7 @@ type Program struct {
 	generated map[*token.File]bool
 	forTests  map[*token.File]bool
 	imported  func(*types.Func) *Summary
+	whole     bool
 
 	methods map[string][]*ssa.Function // by name
 	// values has the functions that are passed or stored, by signature, and called says
@@ -69,7 +70,7 @@ type Package struct {
 }
 
 // New builds the code of the packages. imported tells of the functions of others,
-// and may return nil.
+// and may return nil. It is nil itself where the packages are the whole program.
 func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*types.Func) *Summary) *Program {
 	p := &Program{
 		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*token.File]bool{}, imported: imported,
@@ -79,6 +80,9 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}, map[*apitype.Field]bool{}},
 		choices: map[*ssa.Function][]Choice{},
 		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{}, sets: map[*ssa.Function]map[string]bool{},
+	}
+	if p.whole = imported == nil; p.whole {
+		p.imported = func(*types.Func) *Summary { return nil }
 	}
 	code := ssa.NewProgram(fset, 0)
 	for _, pkg := range pkgs {

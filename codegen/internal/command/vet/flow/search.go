@@ -38,6 +38,7 @@ type search struct {
 	goal   goal
 	visits map[visit]int
 	work   int
+	items  int // see Unset
 	found  *Unset
 }
 
@@ -166,6 +167,10 @@ func (s *search) stepOver(instr ssa.Instruction, st *state) bool {
 	switch instr := instr.(type) {
 	case *ssa.Store:
 		return s.stepOverStore(s.pathOf(instr.Addr), instr.Val, st)
+	case *ssa.IndexAddr:
+		if apitype.IsList(instr.X.Type()) && s.pathOf(instr.X) == st.want { // it has an item
+			return false
+		}
 	case *ssa.MapUpdate:
 		if st.want.hasItem() && st.want.within(s.pathOf(instr.Map)) {
 			return false
@@ -246,7 +251,11 @@ func (s *search) stepOverCall(call *ssa.Call, st *state) bool {
 		implications, _ := s.implicationsOf(callee)
 		for _, i := range implications {
 			if i.Result == always && len(s.Callees(&call.Call)) == 1 {
-				if at := s.resolve(call, callee, i.ParamPath); at != nil && !s.passed(at, st) {
+				if test := boolArgument(call, callee, i.ParamPath); test != nil {
+					if !s.assume(st, test, nil, "false", false) {
+						return false
+					}
+				} else if at := s.resolve(call, callee, i.ParamPath); at != nil && !s.passed(at, st) {
 					return false
 				}
 			}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 )
 
 // A condition says that a value is, or is not, a constant.
@@ -96,7 +98,7 @@ func (p *Program) assumeComparison(st *state, op *ssa.BinOp, truth bool) bool {
 	}
 	k, ok := y.(*ssa.Const)
 	if !ok {
-		return true
+		return p.assumeRelation(st, op, truth)
 	}
 	switch value := constText(k); {
 	case (op.Op == token.EQL || op.Op == token.NEQ) && value == "true":
@@ -112,6 +114,41 @@ func (p *Program) assumeComparison(st *state, op *ssa.BinOp, truth bool) bool {
 		return truth != (op.Op == token.GEQ || op.Op == token.LEQ) || p.assume(st, x, nil, "0", false)
 	}
 	return true
+}
+
+// assumeRelation is assumeComparison where neither side is a constant.
+func (p *Program) assumeRelation(st *state, op *ssa.BinOp, truth bool) bool {
+	for _, side := range []ssa.Value{op.X, op.Y} {
+		if isLength(side) { // as in a loop over the list
+			if list := side.(*ssa.Call).Call.Args[0]; apitype.IsList(list.Type()) && p.pathOf(list) == st.want {
+				return (op.Op == token.LSS) && side == op.Y && !truth // the loop's end says nothing
+			}
+		}
+	}
+	if zeroOf(op.X.Type()) != "false" {
+		return true
+	}
+	// As in (a == nil) != (b == nil): if just one of its two cases is possible, that holds.
+	var possible []state
+	for _, x := range []bool{true, false} {
+		y, next := x == (truth == (op.Op == token.EQL)), *st
+		if p.assume(&next, op.X, nil, "false", !x) && p.assume(&next, op.Y, nil, "false", !y) {
+			possible = append(possible, next)
+		}
+	}
+	if len(possible) == 1 {
+		*st = possible[0]
+	}
+	return len(possible) > 0
+}
+
+// boolArgument returns what a call gives for a parameter, if that is a bool. To be set, it must be true.
+func boolArgument(call *ssa.Call, callee *ssa.Function, at ParamPath) ssa.Value {
+	args := arguments(&call.Call)
+	if len(at.Fields) > 0 || len(args) != len(parameterTypes(callee)) || zeroOf(args[at.Parameter].Type()) != "false" {
+		return nil
+	}
+	return args[at.Parameter]
 }
 
 func isLength(v ssa.Value) bool {
@@ -144,6 +181,10 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 			}
 			switch at := p.resolve(call, callee, i.ParamPath); {
 			case at == nil:
+			case boolArgument(call, callee, i.ParamPath) != nil:
+				if !p.assume(st, args[i.ParamPath.Parameter], nil, "false", false) {
+					return false
+				}
 			case i.IfReachable && at.field == st.want.field && at.reaches(st.want), !i.IfReachable && !st.add(condition{at, null, false}):
 				return false
 			}

@@ -30,6 +30,12 @@ type Problem struct {
 	Fix              *analysis.SuggestedFix // nil if there is none
 }
 
+// GaveUp says that never-read cannot judge a kind, since code that it cannot follow gets the whole spec.
+type GaveUp struct {
+	Kind *apitype.Kind
+	At   token.Pos
+}
+
 // A Checker runs the rules over some packages of a program.
 type Checker struct {
 	*flow.Program
@@ -39,6 +45,7 @@ type Checker struct {
 	ChainsOnly bool
 	Problems   []Problem
 	Accepted   int
+	GaveUp     []GaveUp
 
 	fset  *token.FileSet
 	files map[*token.File]*file // those to report in

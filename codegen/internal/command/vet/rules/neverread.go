@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"go/types"
@@ -23,20 +24,30 @@ var (
 	encodes      = regexp.MustCompile(`(?i)encode|marshal|tounstructured|^print|^convert$`)
 )
 
-// reads collects the fields that the program reads.
+// reads collects what the program reads, each by the end of the route that leads to it.
 type reads struct {
 	*Checker
-	fields map[*apitype.Field]bool
-	wholes map[types.Type]bool
-	used   map[*apitype.Field]bool // read by code other than the API's own methods
-	built  map[*apitype.Field]bool // filled in an object that the program makes
+	fields map[*apitype.Field][]apitype.Route // those that end in the field
+	wholes map[*apitype.Field][]wholeRead     // the same, for all that is below it
+	types  map[types.Type]token.Pos           // what is read whole, wherever it stands
+	copied map[*apitype.Field]bool            // stored in another field, so read under that one's route too
+	used   map[*apitype.Field]bool            // read by code other than the API's own methods
+	built  map[*apitype.Field]bool            // filled in an object that the program makes
 }
 
-// NeverRead finds the spec fields that no code reads, in the user's own kinds. A kind that
-// no controller is built For counts if the program reads its spec and never makes one: a
-// copy of another project's types is filled in for that project to read.
+type wholeRead struct {
+	route apitype.Route
+	at    token.Pos
+}
+
+// NeverRead finds the spec fields that no code reads, in the user's own kinds that a controller is built For.
+// In a program that builds none, a kind counts if the program reads its spec and never makes one: a copy of
+// another project's types is filled in for that project to read.
 func (c *Checker) NeverRead(isUsers func(*types.Package) bool) {
-	r := reads{c, map[*apitype.Field]bool{}, map[types.Type]bool{}, map[*apitype.Field]bool{}, map[*apitype.Field]bool{}}
+	r := reads{
+		c, map[*apitype.Field][]apitype.Route{}, map[*apitype.Field][]wholeRead{}, map[types.Type]token.Pos{},
+		map[*apitype.Field]bool{}, map[*apitype.Field]bool{}, map[*apitype.Field]bool{},
+	}
 	for _, fn := range c.Functions {
 		if outer := outermost(fn); !c.InTest(fn) && !c.Generated(fn) && !copies.MatchString(outer.Name()) {
 			r.add(fn, outer.Signature.Recv() == nil || !slices.ContainsFunc(c.API.Fields(outer.Signature.Recv().Type()), isBelowKind))
@@ -44,7 +55,8 @@ func (c *Checker) NeverRead(isUsers func(*types.Package) bool) {
 	}
 	for _, kind := range c.API.Kinds {
 		for _, spec := range c.API.Fields(kind.Type()) {
-			if spec.JSON == "spec" && isUsers(kind.Pkg()) && (c.Reconciles(kind) || r.used[spec] && !r.built[spec] && !isSpoke(kind)) {
+			seemsReconciled := !c.HasController() && r.used[spec] && !r.built[spec] && !isSpoke(kind)
+			if spec.JSON == "spec" && isUsers(kind.Pkg()) && (c.Reconciles(kind) || seemsReconciled) {
 				r.reportBelow(kind, apitype.Route{spec})
 			}
 		}
@@ -59,33 +71,59 @@ func isSpoke(kind *apitype.Kind) bool {
 
 func isBelowKind(f *apitype.Field) bool { return f.Kind != nil }
 
+// reader records that some fields are read, one below the other, in a value.
+type reader func(in ssa.Value, fields ...*apitype.Field)
+
 func (r reads) add(fn *ssa.Function, outsideAPI bool) {
-	read := func(f *apitype.Field) {
-		if f != nil {
-			r.fields[f], r.used[f] = true, r.used[f] || outsideAPI
+	read := func(in ssa.Value, fields ...*apitype.Field) {
+		for i, f := range fields {
+			if f == nil || f.Kind == nil {
+				return
+			}
+			r.used[f] = r.used[f] || outsideAPI
+			for _, above := range r.Routes(in) {
+				r.fields[f] = append(r.fields[f], slices.Concat(above, fields[:i+1]))
+			}
 		}
 	}
 	for instr := range flow.Instructions(fn) {
 		switch instr := instr.(type) {
 		case *ssa.Field:
-			read(r.API.Field(instr.X.Type(), instr.Field))
+			if isUsed(instr) {
+				read(instr.X, r.API.Field(instr.X.Type(), instr.Field))
+			}
 		case *ssa.FieldAddr:
 			if isRead(instr) {
-				read(r.API.Field(instr.X.Type(), instr.Field))
+				read(instr.X, r.API.Field(instr.X.Type(), instr.Field))
 			} else if made, ok := instr.X.(*ssa.Alloc); ok && startsEmpty(made) && outsideAPI {
 				r.built[r.API.Field(instr.X.Type(), instr.Field)] = true
 			}
+		case *ssa.Store:
+			// What is stored in a field of an object, or of a copy of one, is then read by that field's route.
+			if to := r.Routes(instr.Addr); len(to) > 0 && len(to[0]) > 0 && r.API.Field(apitype.Inner(instr.Val.Type()), 0) != nil {
+				r.noteCopy(instr.Val)
+			}
 		case *ssa.ChangeType: // its fields are read under other names
 			if r.API.Field(instr.Type(), 0) != r.API.Field(instr.X.Type(), 0) {
-				r.addWhole(instr.X.Type())
+				r.addWhole(instr.X, instr.Pos())
 			}
 		case *ssa.MakeInterface:
 			if isReadWhole(instr, map[ssa.Value]bool{}) {
-				r.addWhole(instr.X.Type())
+				r.addWhole(instr.X, positionOf(instr))
 			}
 		case ssa.CallInstruction:
-			r.addCall(instr.Common(), read)
+			r.addCall(instr, read)
 		}
+	}
+}
+
+// noteCopy notes that a value's fields may be read by another route than their own.
+func (r reads) noteCopy(v ssa.Value) {
+	if made, ok := v.(*ssa.Alloc); ok && startsEmpty(made) {
+		return
+	}
+	for _, f := range r.API.Fields(apitype.Inner(v.Type())) {
+		r.copied[f] = true
 	}
 }
 
@@ -108,27 +146,75 @@ func isSliced(array *ssa.Alloc) bool {
 // isRead reports whether a field's address serves for more than assigning to it.
 func isRead(address *ssa.FieldAddr) bool {
 	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
-		if inner, ok := user.(*ssa.FieldAddr); ok {
-			return isRead(inner)
+		switch user := user.(type) {
+		case *ssa.FieldAddr:
+			return isRead(user)
+		case *ssa.UnOp:
+			return isUsed(user)
+		case *ssa.Store:
+			return user.Addr != address
 		}
-		store, ok := user.(*ssa.Store)
-		return !ok || store.Addr != address
+		return true
 	})
 }
 
-func (r reads) addCall(call *ssa.CallCommon, read func(*apitype.Field)) {
-	name, callee := flow.CalleeName(call), call.StaticCallee()
-	if field, ok := accessed(name); ok && callee == nil && call.IsInvoke() {
-		for _, method := range r.Callees(call) {
-			r.addAccessor(method, field, read)
+// isUsed reports whether more is done with a value than to ask whether a scalar is set, or to store it in a
+// variable that nothing reads.
+func isUsed(v ssa.Value) bool {
+	_, isScalar := apitype.Deref(v.Type()).Underlying().(*types.Basic)
+	return slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
+		switch user := user.(type) {
+		case *ssa.BinOp:
+			return !isScalar || !apitype.IsNilable(v.Type())
+		case *ssa.UnOp:
+			return isUsed(user)
+		case *ssa.Store:
+			return user.Val == v && !isThrownAway(user.Addr) || user.Addr == v
 		}
-	} else if ok && callee != nil {
-		r.addAccessor(callee, field, read)
+		return true
+	})
+}
+
+// isThrownAway reports whether an address is in a variable that is only ever assigned to.
+func isThrownAway(address ssa.Value) bool {
+	if field, ok := address.(*ssa.FieldAddr); ok {
+		return isThrownAway(field.X)
 	}
-	// Code that is not at hand may read all that it is given, and so may a generic function.
-	if callee != nil && (callee.Blocks == nil || len(callee.TypeArgs()) > 0) && !readsNothing.MatchString(name) && !isLibraryOfKubernetes(callee) {
-		for _, arg := range call.Args {
-			r.addWhole(arg.Type())
+	var onlyWritten func(v ssa.Value) bool
+	onlyWritten = func(v ssa.Value) bool {
+		return !slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
+			switch user := user.(type) {
+			case *ssa.FieldAddr:
+				return !onlyWritten(user)
+			case *ssa.UnOp:
+				return len(*user.Referrers()) > 0
+			case *ssa.Store:
+				return user.Addr != v
+			}
+			return true
+		})
+	}
+	_, isVariable := address.(*ssa.Alloc)
+	return isVariable && onlyWritten(address)
+}
+
+func (r reads) addCall(instr ssa.CallInstruction, read reader) {
+	call := instr.Common()
+	name, callee := flow.CalleeName(call), call.StaticCallee()
+	if result := instr.Value(); result != nil && len(*result.Referrers()) > 0 {
+		for _, method := range r.Callees(call) {
+			r.addAccessor(call, method, read)
+		}
+	}
+	if callee == nil || readsNothing.MatchString(name) || isLibraryOfKubernetes(callee) {
+		return
+	}
+	// Code that is not at hand may read all that it is given. A generic function sees a type argument as an interface.
+	code := cmp.Or(callee.Origin(), callee)
+	for i, arg := range call.Args {
+		if code.Blocks == nil || i >= len(code.Params) ||
+			!types.Identical(arg.Type(), code.Params[i].Type()) && code != callee && isReadWhole(code.Params[i], map[ssa.Value]bool{}) {
+			r.addWhole(arg, instr.Pos())
 		}
 	}
 }
@@ -141,23 +227,31 @@ func isLibraryOfKubernetes(fn *ssa.Function) bool {
 	return apitype.IsBuiltIn(path) || path == "slices" || path == "maps" || path == "cmp"
 }
 
-func accessed(method string) (field string, ok bool) {
-	for _, verb := range []string{"Get", "Has", "Ensure"} {
-		if field, ok = strings.CutPrefix(method, verb); ok {
-			return strings.TrimSuffix(field, "OrZero"), true
-		}
-	}
-	return "", false
-}
+var accessor = regexp.MustCompile(`^(Get|Has|Ensure)(.+?)(OrZero)?$`)
 
 // addAccessor counts the call of a generated getter, since its own code does not count.
-func (r reads) addAccessor(method *ssa.Function, name string, read func(*apitype.Field)) {
-	if method.Signature.Recv() == nil || !r.Generated(method) {
+func (r reads) addAccessor(call *ssa.CallCommon, method *ssa.Function, read reader) {
+	m := accessor.FindStringSubmatch(method.Name())
+	if m == nil || method.Signature.Recv() == nil || !r.Generated(method) {
 		return
 	}
-	for _, f := range r.API.Named(method.Signature.Recv().Type(), name) {
-		read(f)
+	route, receiver := r.API.Named(method.Signature.Recv().Type(), m[2]), call.Value
+	if !call.IsInvoke() && len(call.Args) > 0 {
+		receiver = call.Args[0]
 	}
+	// That a struct is there may be all that it has to say.
+	if route == nil || m[1] == "Has" && r.API.Field(route.Last().Type(), 0) == nil && !isEmptyStruct(route.Last().Type()) {
+		return
+	}
+	if made, ok := receiver.(*ssa.Alloc); ok && m[1] == "Ensure" && startsEmpty(made) {
+		r.built[route.Last()] = true
+	}
+	read(receiver, route...)
+}
+
+func isEmptyStruct(t types.Type) bool {
+	s, ok := apitype.Deref(t).Underlying().(*types.Struct)
+	return ok && s.NumFields() == 0
 }
 
 // isReadWhole reports whether a value in an interface may get to code that reads it
@@ -177,7 +271,7 @@ func isReadWhole(v ssa.Value, seen map[ssa.Value]bool) bool {
 				return encodes.MatchString(name) && !strings.Contains(strings.ToLower(name), "unmarshal")
 			}
 			return !readsNothing.MatchString(name)
-		case *ssa.ChangeInterface, *ssa.Phi, *ssa.Slice:
+		case *ssa.ChangeInterface, *ssa.MakeInterface, *ssa.ChangeType, *ssa.Phi, *ssa.Slice:
 			return isReadWhole(user.(ssa.Value), seen)
 		case *ssa.Store:
 			if item, ok := user.Addr.(*ssa.IndexAddr); ok {
@@ -192,16 +286,94 @@ func isReadWhole(v ssa.Value, seen map[ssa.Value]bool) bool {
 	})
 }
 
-func (r reads) addWhole(t types.Type) {
-	if t = apitype.Inner(t); !r.wholes[t] {
-		r.wholes[t] = true
-		for _, f := range r.API.Fields(t) {
-			if f.Exported() || f.Embedded() {
-				r.fields[f] = true
-				r.addWhole(f.Type())
+// addWhole notes that all of a value is read, by code at that position.
+func (r reads) addWhole(v ssa.Value, at token.Pos) {
+	if load, ok := v.(*ssa.UnOp); ok && isLiteral(load.X) {
+		v = load.X
+	}
+	if isLiteral(v) {
+		r.addStored(v, at)
+		return
+	}
+	for _, route := range r.Routes(v) {
+		if len(route) == 0 {
+			r.addType(v.Type(), at)
+		} else {
+			r.wholes[route.Last()] = append(r.wholes[route.Last()], wholeRead{route, at})
+		}
+	}
+}
+
+// isLiteral reports whether v is a struct that is filled field by field and then used once, so that it holds nothing else.
+func isLiteral(v ssa.Value) bool {
+	made, ok := v.(*ssa.Alloc)
+	if !ok || !startsEmpty(made) {
+		return false
+	}
+	uses := slices.DeleteFunc(slices.Clone(*made.Referrers()), func(user ssa.Instruction) bool {
+		field, ok := user.(*ssa.FieldAddr)
+		return ok && !isRead(field)
+	})
+	return len(uses) == 1
+}
+
+func (r reads) addStored(address ssa.Value, at token.Pos) {
+	for _, user := range *address.Referrers() {
+		switch user := user.(type) {
+		case *ssa.FieldAddr:
+			r.addStored(user, at)
+		case *ssa.Store:
+			if user.Addr == address && user.Val != address {
+				r.addWhole(user.Val, at)
 			}
 		}
 	}
+}
+
+func (r reads) addType(t types.Type, at token.Pos) {
+	t = apitype.Inner(t)
+	if _, known := r.types[t]; known {
+		return
+	}
+	r.types[t] = at
+	for _, f := range r.API.Fields(t) {
+		if f.Exported() || f.Embedded() {
+			r.wholes[f] = append(r.wholes[f], wholeRead{apitype.Route{f}, at})
+			r.addType(f.Type(), at)
+		}
+	}
+}
+
+// leadsTo reports whether what is read at the end of one route may be what stands at the end of a whole one.
+func (r reads) leadsTo(end, route apitype.Route) bool {
+	for i, j := len(end)-1, len(route)-1; i >= 0 && j >= 0; i, j = i-1, j-1 {
+		if end[i] != route[j] {
+			return false
+		}
+		if r.copied[end[i]] {
+			break
+		}
+	}
+	return true
+}
+
+// readWhole returns where all at the end of a route is read.
+func (r reads) readWhole(route apitype.Route) (at token.Pos, found bool) {
+	for _, whole := range r.wholes[route.Last()] {
+		if r.leadsTo(whole.route, route) {
+			return whole.at, true
+		}
+	}
+	// A struct that was copied may be read whole under any other name.
+	t := apitype.Inner(route.Last().Type())
+	if first := r.API.Field(t, 0); first != nil && r.copied[first] {
+		for f, wholes := range r.wholes {
+			if types.Identical(apitype.Inner(f.Type()), t) {
+				return wholes[0].at, true
+			}
+		}
+	}
+	return token.NoPos, false
 }
 
 func (r reads) reportBelow(kind *apitype.Kind, above apitype.Route) {
@@ -209,12 +381,20 @@ func (r reads) reportBelow(kind *apitype.Kind, above apitype.Route) {
 	if selfCoded, _, _ := types.LookupFieldOrMethod(t, true, nil, "UnmarshalJSON"); selfCoded != nil {
 		return
 	}
+	if at, whole := r.readWhole(above); whole {
+		if len(above) == 1 {
+			r.GaveUp = append(r.GaveUp, GaveUp{kind, at})
+		}
+		return
+	}
 	for _, f := range r.API.Fields(t) {
 		route := append(slices.Clip(above), f)
+		_, whole := r.readWhole(route)
 		switch {
-		case !f.Own() || !f.OnWire() || slices.Contains(above, f) || r.seen[problemKey{finding.NeverRead, f.Pos(), ""}]:
+		case !f.Own() || !f.OnWire() || slices.Contains(above, f):
 		case f.Pkg() != kind.Pkg() && r.fileOf(f.Pos()) == nil && f.Pkg() != above.Last().Pkg(): // another project's type
-		case r.fields[f] || f.Inline:
+		case whole:
+		case f.Inline || slices.ContainsFunc(r.fields[f], func(end apitype.Route) bool { return r.leadsTo(end, route) }):
 			r.reportBelow(kind, route)
 		default:
 			r.report(Problem{
@@ -223,7 +403,6 @@ func (r reads) reportBelow(kind *apitype.Kind, above apitype.Route) {
 				Message: fmt.Sprintf("no code reads %s, so what users declare there never takes effect; use it, or remove it from the API", route),
 			}, f)
 		}
-		r.seen[problemKey{finding.NeverRead, f.Pos(), ""}] = true // a type may be in several places
 	}
 }
 

@@ -17,9 +17,9 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 )
 
-// NilDerefs finds the optional pointers that a function follows, and the optional
+// nilDerefs finds the optional pointers that a function follows, and the optional
 // maps that it writes to, where they may be unset.
-func (c *Checker) NilDerefs(fn *ssa.Function) {
+func (c *Checker) nilDerefs(fn *ssa.Function) {
 	if c.InTest(fn) || c.fileOf(fn.Pos()) == nil {
 		return
 	}

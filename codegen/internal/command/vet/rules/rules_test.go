@@ -8,20 +8,26 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/apitype"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/flow"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/vet/rules"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/testmod"
 )
 
-func check(t *testing.T, functions string) (problems []string, accepted int) {
-	p := testmod.Check(t, testmod.Pool(`A *int ~json:"a,omitempty"~; B int ~json:"b"~`)+functions)
+func checker(t *testing.T, declarations string) *rules.Checker {
+	p := testmod.Check(t, declarations)
 	markers := apitype.ReadMarkers(p.Files)
 	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers { return markers[v.Pos()] })
 	code := []flow.Package{{Types: p.Types, Files: p.Files, Info: p.Info}}
-	program := flow.New(p.Fset, code, api, func(*types.Func) *flow.Summary { return nil })
+	program := flow.New(p.Fset, code, api, nil)
 	c := rules.NewChecker(p.Fset, program, code)
 	for _, fn := range c.Functions {
-		c.NilDerefs(fn)
+		c.Run(fn)
 	}
 	c.NeverRead(func(*types.Package) bool { return true })
+	return c
+}
+
+func check(t *testing.T, functions string) (problems []string, accepted int) {
+	c := checker(t, testmod.Pool(`A *int ~json:"a,omitempty"~; B int ~json:"b"~`)+functions)
 	for _, p := range c.Problems {
 		problems = append(problems, p.Rule.Name+" "+p.Path+" at "+p.Subject)
 	}
@@ -42,6 +48,72 @@ func TestProblems(t *testing.T) {
 	} {
 		if got, accepted := check(t, c.code); strings.Join(got, "; ") != c.want || accepted != c.accepted {
 			t.Errorf("%s: got %q and %d accepted", c.code, got, accepted)
+		}
+	}
+}
+
+func TestRulesOnRoutesListsAndZeros(t *testing.T) {
+	const api = `
+		Main  Role ~json:"main"~
+		Spare Role ~json:"spare"~
+		Steps []string ~json:"steps"~
+		// +kubebuilder:validation:MinItems=1
+		Zones []string ~json:"zones"~
+		Size *int ~json:"size,omitempty"~
+		// +kubebuilder:validation:Minimum=1
+		Port *int ~json:"port,omitempty"~
+		Tags map[string]string ~json:"tags,omitempty"~`
+	const rest = `
+		type Role struct { Size int ~json:"size"~; Budget int ~json:"budget"~ }
+		func Send(any); func Use(...int); func New(string) error
+		func sizes(o *Pool) { Use(o.Spec.Main.Size, o.Spec.Spare.Size) }
+		func budget(r *Role) int { return r.Budget }
+		`
+	const others = "Use(len(o.Spec.Steps), len(o.Spec.Zones), len(o.Spec.Tags)); Send(o.Spec.Size); Send(o.Spec.Port); "
+	for _, c := range []struct {
+		rule       *finding.Rule
+		body, more string
+		want       string
+	}{
+		{finding.NeverRead, others + "Use(budget(&o.Spec.Main))", "", "spec.spare.budget"},
+		{finding.NeverRead, others + "Use(budget(&o.Spec.Main), budget(&o.Spec.Spare))", "", ""},
+		{finding.NeverRead, others + "Send(o.Spec.Spare); _ = budget(nil)", "", "spec.main.budget"},
+		{finding.NeverRead, others + "o.Spec.Main = o.Spec.Spare; Use(budget(&o.Spec.Main))", "", ""},
+		{finding.NeverRead, others + "Use(budget(&o.Spec.Main)); r := Role{Budget: o.Spec.Spare.Budget}; _ = r", "", "spec.spare.budget"},
+		{finding.NeverRead, others + "Use(budget(&o.Spec.Main)); name[int](o)", "func name[T any](*Pool) {}", "spec.spare.budget"},
+		{finding.NeverRead, others + "Use(budget(&o.Spec.Main)); Send(&Pool{ObjectMeta: o.ObjectMeta})", "", "spec.spare.budget"},
+		{finding.IndexEmpty, "Send(o.Spec.Steps[0]); Send(o.Spec.Steps[0])", "", "spec.steps"},
+		{finding.IndexEmpty, "Send(o.Spec.Zones[0])", "", ""},
+		{finding.IndexEmpty, "Send(o.Spec.Zones[1])", "", "spec.zones"},
+		{finding.IndexEmpty, "if len(o.Spec.Steps) > 0 { Send(o.Spec.Steps[0]) }", "", ""},
+		{finding.IndexEmpty, "for range o.Spec.Steps { Send(o.Spec.Steps[0]) }", "", ""},
+		{finding.IndexEmpty, "first(o.Spec.Steps)", "func first(l []string) string { return l[0] }", "spec.steps"},
+		{finding.IndexEmpty, "if has(o) { Send(o.Spec.Steps[0]) }", "func has(o *Pool) bool { return len(o.Spec.Steps) != 0 }", ""},
+		{finding.IndexEmpty, "Send(o.Spec.Steps[0])",
+			`func ValidateCreate(o *Pool) error { if len(o.Spec.Steps) < 1 { return New("") }; return nil }`, ""},
+		{finding.ZeroOverridden, "n := *o.Spec.Size; if n == 0 { n = 3 }; Use(n)", "", "spec.size"},
+		{finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil && *o.Spec.Size > 0 { n = *o.Spec.Size }; Use(n)", "", "spec.size"},
+		{finding.ZeroOverridden, "n := *o.Spec.Port; if n == 0 { n = 3 }; Use(n)", "", ""},
+		{finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil { n = *o.Spec.Size }; Use(n)", "", ""},
+		{finding.ZeroOverridden, "if *o.Spec.Size == 0 { return }; Use(*o.Spec.Size)", "", ""},
+		{finding.NilDeref, "a, b := o.Spec.Size, o.Spec.Port; if (a == nil) != (b == nil) { return }; Send(a != nil && *a != *b)", "", ""},
+		{finding.NilDeref, "if need(o.Spec.Size != nil) == nil { Use(*o.Spec.Size) }",
+			`func need(ok bool) error { if !ok { return New("") }; return nil }`, ""},
+		{finding.NilDeref, `if k := key(o.Spec.Tags); k != "" { o.Spec.Tags[k] = "" }`,
+			`func key(m map[string]string) string { for k := range m { return k }; return "" }`, ""},
+		{finding.NilDeref, "Use(*o.Spec.Size)", "func resetToDefault(o *Pool) { o.Spec.Size = new(int) }", "spec.size"},
+		{finding.NilDeref, "setDefaults(o); Use(*o.Spec.Size)", "func setDefaults(o *Pool) { o.Spec.Size = new(int) }", ""},
+		{finding.NilDeref, "Use(*o.Spec.Size)", "func (o *Pool) Default() { o.Spec.Size = new(int) }", ""},
+		{finding.NilDeref, "", "type R struct{ pool func() *Pool }; func (r *R) G() int { return *r.pool().Spec.Size }", "spec.size"},
+	} {
+		var got []string
+		for _, p := range checker(t, testmod.Pool(api)+rest+"func F(o *Pool) { "+c.body+" }\n"+c.more).Problems {
+			if p.Rule == c.rule {
+				got = append(got, p.Path)
+			}
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s in %s: got %q, want %q", c.rule, c.body, got, c.want)
 		}
 	}
 }
