@@ -23,23 +23,27 @@ import (
 )
 
 // NilDeref reports the rule nil-deref.
-var NilDeref = reporter("nilderef", finding.NilDeref.Name, `find optional fields of custom resources that are followed while unset
+var NilDeref = reporter("nilderef",
+	finding.NilDeref.Name, `find optional fields of custom resources that are followed while unset
 
 It reports an optional pointer that is followed, or an optional map that is written
 to, where nothing shows that it is set. Accept a line with // nilsafe:allow=nil-deref.`)
 
 // WriteThroughGetter reports the rule write-through-getter.
-var WriteThroughGetter = reporter("writethroughgetter", finding.WriteThroughGetter.Name, `find writes to what the getter of an optional field returned
+var WriteThroughGetter = reporter("writethroughgetter",
+	finding.WriteThroughGetter.Name, `find writes to what the getter of an optional field returned
 
 That may be nil or a copy of the default, so the write panics or is lost. Accept a
 line with // nilsafe:allow=write-through-getter.`)
 
 // IndexEmpty reports the rule index-empty.
-var IndexEmpty = reporter("indexempty", finding.IndexEmpty.Name, `find constant indexes into lists of custom resources that may be too short
+var IndexEmpty = reporter("indexempty",
+	finding.IndexEmpty.Name, `find constant indexes into lists of custom resources that may be too short
 Accept a line with // nilsafe:allow=index-empty.`)
 
 // ZeroOverridden reports the rule zero-overridden.
-var ZeroOverridden = reporter("zerooverridden", finding.ZeroOverridden.Name, `find code that replaces a declared 0 by another value
+var ZeroOverridden = reporter("zerooverridden",
+	finding.ZeroOverridden.Name, `find code that replaces a declared 0 by another value
 Accept a line with // nilsafe:allow=zero-overridden.`)
 
 // All returns every analyzer of this package.
@@ -48,14 +52,15 @@ func All() []*analysis.Analyzer {
 }
 
 func reporter(name, rule, doc string) *analysis.Analyzer {
-	return &analysis.Analyzer{Name: name, Doc: doc, Requires: []*analysis.Analyzer{shared}, Run: func(pass *analysis.Pass) (any, error) {
-		for _, d := range pass.ResultOf[shared].([]analysis.Diagnostic) {
-			if d.Category == rule {
-				pass.Report(d)
+	return &analysis.Analyzer{Name: name, Doc: doc, Requires: []*analysis.Analyzer{shared},
+		Run: func(pass *analysis.Pass) (any, error) {
+			for _, d := range pass.ResultOf[shared].([]analysis.Diagnostic) {
+				if d.Category == rule {
+					pass.Report(d)
+				}
 			}
-		}
-		return nil, nil
-	}}
+			return nil, nil
+		}}
 }
 
 // shared runs all rules, since they use one model of the code.
@@ -78,8 +83,12 @@ func diagnose(pass *analysis.Pass) (found []analysis.Diagnostic) {
 		return nil
 	}
 	code := []flow.Package{{Types: pass.Pkg, Files: pass.Files, Info: pass.TypesInfo}}
-	api := apitype.New(pass.Fset, []*types.Package{pass.Pkg}, func(v *types.Var) *apitype.Markers { return factOf[apitype.Markers](pass, v) })
-	program := flow.New(pass.Fset, code, api, func(f *types.Func) *flow.Summary { return factOf[flow.Summary](pass, f) })
+	api := apitype.New(pass.Fset, []*types.Package{pass.Pkg}, func(v *types.Var) *apitype.Markers {
+		return factOf[apitype.Markers](pass, v)
+	})
+	program := flow.New(pass.Fset, code, api, func(f *types.Func) *flow.Summary {
+		return factOf[flow.Summary](pass, f)
+	})
 	for _, imported := range pass.Pkg.Imports() {
 		if s := new(settled); pass.ImportPackageFact(imported, s) {
 			for _, field := range s.Fields {
@@ -102,7 +111,10 @@ func diagnose(pass *analysis.Pass) (found []analysis.Diagnostic) {
 		pass.ExportPackageFact(&settled{slices.Sorted(maps.Keys(program.Settled))})
 	}
 	for _, p := range c.Problems {
-		d := analysis.Diagnostic{Pos: p.At.Pos(), End: p.At.End(), Category: p.Rule.Name, Message: p.Subject + ": " + p.Message + " [" + p.Rule.Name + "]"}
+		d := analysis.Diagnostic{
+			Pos: p.At.Pos(), End: p.At.End(), Category: p.Rule.Name,
+			Message: p.Subject + ": " + p.Message + " [" + p.Rule.Name + "]",
+		}
 		if p.Witness != nil {
 			d.Message += "; witness: " + p.Witness()
 		}

@@ -97,7 +97,8 @@ func run(t *testing.T, main Main, words []string) string {
 	}
 	dir, _ := os.Getwd()
 	// Output must not be taken for a comment or a command.
-	return strings.NewReplacer(dir, "$DIR", "\r", "", "\ufeff", "", "\n# ", "\n #", "\n$ ", "\n $").Replace("\n" + out.String())[1:]
+	return strings.NewReplacer(dir, "$DIR", "\r", "", "\ufeff", "", "\n# ", "\n #", "\n$ ",
+		"\n $").Replace("\n" + out.String())[1:]
 }
 
 func describeChanges(w io.Writer, before, after map[string]string) {

@@ -31,8 +31,14 @@ func TestCheckAtAVersion(t *testing.T) {
 			t.Fatal("cannot publish", module)
 		}
 	}
-	publish("example.com/operator", map[string]string{"go.mod": "module example.com/operator\n\ngo 1.24\n\nrequire k8s.io/apimachinery v1.0.0\n", "api/types.go": testmod.Read(t, "api/types.go")})
-	publish("k8s.io/apimachinery", map[string]string{"go.mod": "module k8s.io/apimachinery\n", "pkg/apis/meta/v1/meta.go": "package v1\n\ntype TypeMeta struct{}\ntype ObjectMeta struct{}\n"})
+	publish("example.com/operator", map[string]string{
+		"go.mod":       "module example.com/operator\n\ngo 1.24\n\nrequire k8s.io/apimachinery v1.0.0\n",
+		"api/types.go": testmod.Read(t, "api/types.go"),
+	})
+	publish("k8s.io/apimachinery", map[string]string{
+		"go.mod":                   "module k8s.io/apimachinery\n",
+		"pkg/apis/meta/v1/meta.go": "package v1\n\ntype TypeMeta struct{}\ntype ObjectMeta struct{}\n",
+	})
 	cache := t.TempDir()
 	t.Setenv("GOPROXY", "file://"+filepath.ToSlash(proxy))
 	t.Setenv("GOSUMDB", "off")

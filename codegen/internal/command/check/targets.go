@@ -31,7 +31,10 @@ type Target struct {
 func Load(opts Options, diags *diag.List) (*model.API, []Target, error) {
 	opts.Progress.Stepf("loading %s", strings.Join(opts.Load.Patterns, " "))
 	given := len(opts.CRDs) > 0
-	api, err := model.Load(opts.Load, model.Options{Options: crdgen.Options{AllowFloats: true}, Decodable: opts.Decodable, BoundsIfGenerated: true, AnyKind: true, NoSchemas: given})
+	api, err := model.Load(opts.Load, model.Options{
+		Options: crdgen.Options{AllowFloats: true}, Decodable: opts.Decodable, BoundsIfGenerated: true, AnyKind: true,
+		NoSchemas: given,
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,7 +55,9 @@ func Load(opts Options, diags *diag.List) (*model.API, []Target, error) {
 			switch {
 			case given && (kind != nil || model.Embeds(d.Type(), "TypeMeta")):
 				if problem := t.match(opts.CRDs); problem != "" && (kind != nil || t.Schema != nil) {
-					diags.Add(diag.Diagnostic{Pos: api.Fset.Position(d.Pos()), Severity: diag.Warning, Message: problem})
+					diags.Add(diag.Diagnostic{
+						Pos: api.Fset.Position(d.Pos()), Severity: diag.Warning, Message: problem,
+					})
 				}
 			case kind != nil:
 				t.Schema = kind.Schema
@@ -82,12 +87,14 @@ func (t *Target) match(crds []*crdfile.CRD) (problem string) {
 			if first == nil {
 				first, t.Group, t.Version, t.Schema = crd, crd.Spec.Group, v.Name, crd.Schemas[v.Name]
 			} else if first != crd && !reflect.DeepEqual(t.Schema.Props, crd.Schemas[v.Name].Props) {
-				problem = fmt.Sprintf("%s:%d and %s:%d differ on %s %s; the first is used", first.File, first.Line, crd.File, crd.Line, v.Name, t.Kind.Name())
+				problem = fmt.Sprintf("%s:%d and %s:%d differ on %s %s; the first is used", first.File, first.Line,
+					crd.File, crd.Line, v.Name, t.Kind.Name())
 			}
 		}
 	}
 	if first == nil {
-		return fmt.Sprintf("%s %s is not checked, since --crd has no schema for it", strings.TrimPrefix(group+"/"+version, "/"), t.Kind.Name())
+		return fmt.Sprintf("%s %s is not checked, since --crd has no schema for it",
+			strings.TrimPrefix(group+"/"+version, "/"), t.Kind.Name())
 	}
 	return problem
 }

@@ -38,7 +38,10 @@ func (r *report) addWrites(api *model.API, cfg load.Config) (usesGetters bool, e
 		return true, err
 	}
 	if found.Diags.Failed() {
-		r.Diags.Add(diag.Diagnostic{Severity: diag.Note, Message: "write-through-getter was not tried on code that does not compile; nilsafe vet shows the errors"})
+		r.Diags.Add(diag.Diagnostic{
+			Severity: diag.Note, Message: "write-through-getter was not tried on code that does not compile; " +
+				"nilsafe vet shows the errors",
+		})
 	}
 	r.Findings, r.Accepted = append(r.Findings, found.Findings...), r.Accepted+found.Accepted
 	return true, nil
@@ -74,10 +77,13 @@ func addGeneratedGetters(names map[string]bool, path string) {
 	if load.AuthorAt(path) != load.Gen {
 		return
 	}
-	file, _ := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution) // the go command has just read it
+	// The go command has just read it.
+	file, _ := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 	for _, decl := range file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok && strings.HasPrefix(f.Name.Name, "Get") && f.Type.Results.NumFields() == 1 {
-			if result, named := f.Type.Results.List[0].Type.(*ast.Ident); !named || types.Universe.Lookup(result.Name) == nil {
+		if f, ok := decl.(*ast.FuncDecl); ok && strings.HasPrefix(f.Name.Name, "Get") &&
+			f.Type.Results.NumFields() == 1 {
+			if result, named := f.Type.Results.List[0].Type.(*ast.Ident); !named ||
+				types.Universe.Lookup(result.Name) == nil {
 				names[f.Name.Name] = true
 			}
 		}
@@ -90,7 +96,8 @@ func mayWrite(p *model.Package, getters map[string]bool) (found bool) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), "_test.go") {
-			if file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, entry.Name()), nil, parser.SkipObjectResolution); err == nil {
+			if file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, entry.Name()), nil,
+				parser.SkipObjectResolution); err == nil {
 				files = append(files, file)
 			}
 		}

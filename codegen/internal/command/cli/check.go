@@ -9,9 +9,10 @@ import (
 )
 
 var checkCommand = command{
-	name:     "check",
-	synopsis: "[--crd PATH]... [--objects PATH]... [--format text|json|sarif] [--fail-on error|warning] [flags] PKG[@VERSION]...",
-	summary:  "find the values that an API's Go types lose",
+	name: "check",
+	synopsis: "[--crd PATH]... [--objects PATH]... [--format text|json|sarif] [--fail-on error|warning] [flags] " +
+		"PKG[@VERSION]...",
+	summary: "find the values that an API's Go types lose",
 	help: `
 Reads Go types beside their schema and reports each value that a typed client
 would drop, invent or replace. It runs none of the code and changes no file:
@@ -53,10 +54,11 @@ type apiInput struct {
 
 func declareInput(flags *flag.FlagSet) *apiInput {
 	in := &apiInput{}
-	flags.Func("crd", "take the schemas from the file or folder `PATH`, not from the markers; may be repeated", func(path string) error {
-		in.crdPaths = append(in.crdPaths, path)
-		return nil
-	})
+	flags.Func("crd", "take the schemas from the file or folder `PATH`, not from the markers; may be repeated",
+		func(path string) error {
+			in.crdPaths = append(in.crdPaths, path)
+			return nil
+		})
 	flags.StringVar(&in.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
 	return in
 }

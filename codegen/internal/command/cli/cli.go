@@ -75,11 +75,14 @@ func Main(args []string, stdout, stderr io.Writer) int {
 }
 
 func usage(w io.Writer) {
-	fmt.Fprint(w, "nilsafe keeps false, 0, \"\", [] and {} apart from unset in Kubernetes custom resources.\n\nUsage: nilsafe COMMAND [flags] [arguments]\n\n")
+	fmt.Fprint(w, "nilsafe keeps false, 0, \"\", [] and {} apart from unset in Kubernetes custom resources.\n\n"+
+		"Usage: nilsafe COMMAND [flags] [arguments]\n\n")
 	for _, c := range commands {
 		fmt.Fprintf(w, "  %-13s %s\n", c.name, c.summary)
 	}
-	fmt.Fprint(w, "\nIt also takes controller-gen's command line; see nilsafe crd --help.\n\nRun nilsafe COMMAND --help for its flags. Every command exits 0 when all is\nwell, 1 for findings or faults in its input, and 2 when it could not run.\n")
+	fmt.Fprint(w, "\nIt also takes controller-gen's command line; see nilsafe crd --help.\n\nRun nilsafe COMMAND "+
+		"--help for its flags. Every command exits 0 when all is\nwell, 1 for findings or faults in its input, "+
+		"and 2 when it could not run.\n")
 }
 
 // errUsage is a command line that makes no sense.

@@ -35,7 +35,8 @@ finding, put "RULE KIND PATH # reason" in the --allow file.`,
 			if len(args) != 2 {
 				return exitBroken, errUsage("name the old CRDs and the new ones")
 			}
-			if inputs := slices.Concat(args, *stored); len(inputs)-len(slices.DeleteFunc(inputs, func(arg string) bool { return arg == "-" })) > 1 {
+			if inputs := slices.Concat(args,
+				*stored); len(inputs)-len(slices.DeleteFunc(inputs, func(arg string) bool { return arg == "-" })) > 1 {
 				return exitBroken, errUsage("only one input can be -")
 			}
 			report, err := runDiff(args, *allowFile, stored, std)

@@ -52,7 +52,8 @@ config/GENERATOR and Go files beside their types.`,
 				return exitBroken, errUsage(err.Error())
 			}
 			if out := line.Output("applyconfiguration"); line.WritesItself() && (*verify || out.Stdout || out.Discard) {
-				return exitBroken, errUsage("applyconfiguration always writes beside the types, so it cannot run under --verify, output:stdout or output:none")
+				return exitBroken, errUsage("applyconfiguration always writes beside the types, " +
+					"so it cannot run under --verify, output:stdout or output:none")
 			}
 			if tags == nil {
 				tags = []string{hideGenerated}
@@ -141,7 +142,10 @@ func (d *dropIn) options() (opts gen.Options, err error) {
 	object, crd := d.line.Object, d.line.CRD
 	// A Makefile runs the two apart, and only the line with crd says whether
 	// floats are welcome. That line also prints the findings, so they appear once.
-	opts = gen.Options{NoCode: object == nil, CRDs: crd != nil, NoFindings: crd == nil, MaxDescription: -1, Options: crdgen.Options{AllowFloats: true}}
+	opts = gen.Options{
+		NoCode: object == nil, CRDs: crd != nil, NoFindings: crd == nil, MaxDescription: -1,
+		Options: crdgen.Options{AllowFloats: true},
+	}
 	if object != nil {
 		if opts.Header, err = readGoHeader(object.HeaderFile, object.Year); err != nil {
 			return opts, err
@@ -177,7 +181,10 @@ func (d *dropIn) add(out crdgen.Output, path string, text []byte) {
 	default:
 		path, _ = filepath.Abs(path) // the go command has just run in the working directory
 		if other := d.files[path]; other != nil && text != nil && !bytes.Equal(other, text) {
-			d.diags.Add(diag.Diagnostic{Message: fmt.Sprintf("two packages or generators would write %s; run them apart, each with a folder of its own", diag.Rel(path))})
+			d.diags.Add(diag.Diagnostic{
+				Message: fmt.Sprintf("two packages or generators would write %s; run them apart, "+
+					"each with a folder of its own", diag.Rel(path)),
+			})
 		} else if other == nil {
 			d.files[path] = text
 		}

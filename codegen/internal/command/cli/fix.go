@@ -78,16 +78,19 @@ func summarize(w io.Writer, r *fix.Result, files int, written bool) {
 	if files == 0 {
 		fmt.Fprintln(w, "Nothing to change.")
 	} else {
-		fmt.Fprintf(w, "Files that %s: %d. Fields made pointers: %d. Fields with a new tag alone: %d.\n", verb, files, r.Pointers, r.Tags)
+		fmt.Fprintf(w, "Files that %s: %d. Fields made pointers: %d. Fields with a new tag alone: %d.\n", verb, files,
+			r.Pointers, r.Tags)
 	}
 	if r.Left > 0 {
 		fmt.Fprintf(w, "Fields left as they are, for the reasons above: %d.\n", r.Left)
 	}
 	if r.ByHand > 0 {
-		fmt.Fprintf(w, "Findings that no pointer or tag in this module fixes: %d. nilsafe check says what does.\n", r.ByHand)
+		fmt.Fprintf(w, "Findings that no pointer or tag in this module fixes: %d. nilsafe check says what does.\n",
+			r.ByHand)
 	}
 	if files > 0 {
-		fmt.Fprintln(w, "It cannot see uses through reflection, templates, fmt or an interface, such as reflect.DeepEqual on a whole struct; run your tests.")
+		fmt.Fprintln(w, "It cannot see uses through reflection, templates, fmt or an interface, "+
+			"such as reflect.DeepEqual on a whole struct; run your tests.")
 	}
 	if files > 0 && r.Pointers > 0 {
 		fmt.Fprintln(w, "The change breaks other modules that use these fields.")

@@ -32,10 +32,13 @@ Markers:
 		var opts gen.Options
 		flags.StringVar(&opts.CRDDir, "crd-dir", "", "write the CRDs into `DIR`; without it, none are written")
 		flags.BoolVar(&opts.AllowFloats, "allow-floats", false, "accept float32 and float64 fields")
-		flags.BoolVar(&opts.Decodable, "decodable", false, "keep out even the odd values that the Go types cannot decode")
-		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1, "cut descriptions in CRDs to `N` bytes; 0 leaves them out")
+		flags.BoolVar(&opts.Decodable, "decodable", false,
+			"keep out even the odd values that the Go types cannot decode")
+		flags.IntVar(&opts.MaxDescription, "max-desc-len", -1,
+			"cut descriptions in CRDs to `N` bytes; 0 leaves them out")
 		flags.StringVar(&opts.Load.Tags, "tags", "", "build tags, as a comma-separated `LIST`")
-		flags.Var(&opts.ConversionWebhook, "conversion-webhook", "have the webhook at `NAMESPACE/SERVICE` convert; with +nilsafe:hub the default is system/webhook-service")
+		flags.Var(&opts.ConversionWebhook, "conversion-webhook",
+			"have the webhook at `NAMESPACE/SERVICE` convert; with +nilsafe:hub the default is system/webhook-service")
 		headerFile := flags.String("header-file", "", "start each Go file with the comment in `FILE`")
 		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
 		return func(args []string) (int, error) {
@@ -55,7 +58,10 @@ Markers:
 				return exitBroken, err
 			}
 			if len(out) == 0 && !diags.Failed() {
-				diags.Add(diag.Diagnostic{Message: strings.Join(args, " ") + " has no API types; mark each kind and its list with +kubebuilder:object:root=true"})
+				diags.Add(diag.Diagnostic{
+					Message: strings.Join(args, " ") +
+						" has no API types; mark each kind and its list with +kubebuilder:object:root=true",
+				})
 			}
 			diags.Print(std.err)
 			if diags.Failed() {

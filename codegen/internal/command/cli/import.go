@@ -29,7 +29,8 @@ error nothing is written.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		opts := importer.Options{Names: importer.Names{}}
 		flags.StringVar(&opts.Out, "out", "", "write the packages below `DIR`")
-		flags.BoolVar(&opts.Reuse, "reuse", false, "use Condition, LabelSelector and the corev1 types where they fit, and spell type names out")
+		flags.BoolVar(&opts.Reuse, "reuse", false,
+			"use Condition, LabelSelector and the corev1 types where they fit, and spell type names out")
 		flags.Var(opts.Names, "name", "name the type at a path, as `KIND.PATH=Name`; may be repeated")
 		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
 		return func(args []string) (int, error) {

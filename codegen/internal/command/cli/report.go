@@ -65,7 +65,8 @@ type objectPaths []string
 
 func declareObjects(flags *flag.FlagSet) *objectPaths {
 	paths := &objectPaths{}
-	flags.Func("objects", "try the findings on the objects in the file or folder `PATH`, or - for kubectl's output; may be repeated", func(path string) error {
+	flags.Func("objects", "try the findings on the objects in the file or folder `PATH`, or - for kubectl's output; "+
+		"may be repeated", func(path string) error {
 		*paths = append(*paths, path)
 		return nil
 	})

@@ -61,7 +61,8 @@ func TestASignalLeavesNoTemporaryFile(t *testing.T) {
 		_, _ = bufio.NewReader(out).ReadString('\n')
 		_ = cmd.Process.Signal(signal)
 		_ = cmd.Wait()
-		if left, _ := filepath.Glob(filepath.Join(cmd.Dir, "[no]*")); len(left) > 0 || cmd.ProcessState.ExitCode() != exitBroken {
+		if left, _ := filepath.Glob(filepath.Join(cmd.Dir, "[no]*")); len(left) > 0 ||
+			cmd.ProcessState.ExitCode() != exitBroken {
 			t.Errorf("%v: %v, and it left %v", signal, cmd.ProcessState, left)
 		}
 	}

@@ -27,7 +27,8 @@ are never-read, zero-overridden and write-through-getter. Accept a finding with
 It also runs as go vet -vettool=$(which nilsafe), without never-read.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)
-		noCompile := flags.Bool("no-compile", false, "read dependencies from source, which is quicker while the build cache is cold")
+		noCompile := flags.Bool("no-compile", false,
+			"read dependencies from source, which is quicker while the build cache is cold")
 		out := declareOutput(flags)
 		return func(args []string) (int, error) {
 			if len(args) == 0 {
@@ -36,7 +37,9 @@ It also runs as go vet -vettool=$(which nilsafe), without never-read.`,
 			if code, err := input.read(args, std); code != exitOK {
 				return code, err
 			}
-			report, err := vet.Run(vet.Options{Load: input.Load, CRDs: input.CRDs, NoCompile: *noCompile, Progress: input.Progress})
+			report, err := vet.Run(vet.Options{
+				Load: input.Load, CRDs: input.CRDs, NoCompile: *noCompile, Progress: input.Progress,
+			})
 			input.Progress.Stop()
 			if err != nil {
 				return exitBroken, err

@@ -34,9 +34,14 @@ func ParseAllowances(name string, data []byte) (all []Allowance, err error) {
 		}
 		rule := finding.Named(m[1], finding.Rules(finding.Diff))
 		if rule == nil {
-			return nil, &crdfile.Error{File: name, Line: i + 1, Message: fmt.Sprintf("diff has no rule %q; it has %v", m[1], finding.Rules(finding.Diff))}
+			return nil, &crdfile.Error{
+				File: name, Line: i + 1,
+				Message: fmt.Sprintf("diff has no rule %q; it has %v", m[1], finding.Rules(finding.Diff)),
+			}
 		}
-		all = append(all, Allowance{rule, m[2], strings.TrimPrefix(m[3], "."), token.Position{Filename: name, Line: i + 1}})
+		all = append(all, Allowance{
+			rule, m[2], strings.TrimPrefix(m[3], "."), token.Position{Filename: name, Line: i + 1},
+		})
 	}
 	return all, err
 }
@@ -51,7 +56,8 @@ func Accept(report *finding.Report, allowances []Allowance) {
 		if !slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return accepts(a, f) }) {
 			unused = append(unused, finding.Finding{
 				Rule: finding.UnusedAllow, Kind: a.kind, Path: a.path, Pos: a.pos, InCode: true,
-				Subject: strings.TrimSpace(fmt.Sprintln(a.rule, a.kind, a.path)), Message: "there is no such finding; remove the line",
+				Subject: strings.TrimSpace(fmt.Sprintln(a.rule, a.kind, a.path)),
+				Message: "there is no such finding; remove the line",
 			})
 		}
 	}

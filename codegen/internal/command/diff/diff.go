@@ -89,7 +89,10 @@ func Releases(old, updated []*crdfile.CRD, line *progress.Line) *finding.Report 
 }
 
 func refusal(crd *crdfile.CRD, version string, cause error) diag.Diagnostic {
-	return diag.Diagnostic{Pos: position(crd, version, nil), Message: fmt.Sprintf("%s %s: the server would refuse this CRD: %v", version, crd.Spec.Names.Kind, cause)}
+	return diag.Diagnostic{
+		Pos:     position(crd, version, nil),
+		Message: fmt.Sprintf("%s %s: the server would refuse this CRD: %v", version, crd.Spec.Names.Kind, cause),
+	}
 }
 
 func position(crd *crdfile.CRD, version string, path server.Path) token.Position {
@@ -105,7 +108,8 @@ func distinct(crds []*crdfile.CRD, diags *diag.List) (all []*crdfile.CRD) {
 			first[key], all = crd, append(all, crd)
 		case !reflect.DeepEqual(first[key].Spec, crd.Spec):
 			diags.Add(diag.Diagnostic{Pos: position(crd, "", nil), Message: fmt.Sprintf(
-				"%s is defined differently at %s; give only the one that gets installed", key, position(first[key], "", nil))})
+				"%s is defined differently at %s; give only the one that gets installed", key,
+				position(first[key], "", nil))})
 		}
 	}
 	return all
@@ -136,7 +140,9 @@ func (u *upgrade) finding(version string, change compat.Change) finding.Finding 
 		f.Witness = func() string { return server.JSON(change.Witness) }
 	}
 	if change.Meets != nil {
-		f.Probe = &finding.Probe{Group: u.old.Spec.Group, Schema: u.old.Schemas[version], AnyVersion: !converts(u.old), Meets: change.Meets}
+		f.Probe = &finding.Probe{
+			Group: u.old.Spec.Group, Schema: u.old.Schemas[version], AnyVersion: !converts(u.old), Meets: change.Meets,
+		}
 	}
 	if change.Suspected != nil {
 		change.Rule = change.Suspected

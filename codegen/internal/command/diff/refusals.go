@@ -19,7 +19,9 @@ func (u *upgrade) newRefusals() []server.Refusal {
 	if u.new == nil || !slices.ContainsFunc(u.new.Spec.Versions, isChanged) {
 		return nil
 	}
-	all := slices.DeleteFunc(server.Refusals(&u.new.CustomResourceDefinition), func(r server.Refusal) bool { return !r.InSchema })
+	all := slices.DeleteFunc(server.Refusals(&u.new.CustomResourceDefinition), func(r server.Refusal) bool {
+		return !r.InSchema
+	})
 	if len(all) == 0 || u.old == nil {
 		return all
 	}

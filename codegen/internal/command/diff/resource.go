@@ -31,7 +31,9 @@ func (u *upgrade) report(rule *finding.Rule, version, cause, effect, remedy stri
 	change := compat.Change{Rule: rule, Cause: cause, Effect: effect, Remedy: remedy}
 	f := u.finding(version, change)
 	if rule != finding.Widened {
-		f.Probe = &finding.Probe{Group: u.old.Spec.Group, AnyVersion: true, Meets: func(finding.Object) bool { return true }}
+		f.Probe = &finding.Probe{
+			Group: u.old.Spec.Group, AnyVersion: true, Meets: func(finding.Object) bool { return true },
+		}
 	}
 	u.findings = append(u.findings, f)
 }
@@ -50,7 +52,8 @@ func (u *upgrade) compareResource() {
 		u.widened("", "the kind")
 		return
 	case u.new == nil:
-		u.broke("", "the kind is gone", "deleting its CRD deletes all its objects", "keep the CRD until no cluster has any, or give diff the whole new release")
+		u.broke("", "the kind is gone", "deleting its CRD deletes all its objects",
+			"keep the CRD until no cluster has any, or give diff the whole new release")
 		return
 	}
 	u.compareNames()
@@ -71,8 +74,10 @@ func (u *upgrade) losesWebhook() bool {
 
 // judgeLostWebhook follows the versions' comparison. Even where nothing is pruned, the webhook may have changed values.
 func (u *upgrade) judgeLostWebhook() {
-	if u.losesWebhook() && !slices.ContainsFunc(u.versions, func(v *versionUpgrade) bool { return v.relabellingPrunes }) {
-		u.report(finding.Unproven, "", "the new CRD names no conversion webhook (unless it is patched in later)", "", "")
+	if u.losesWebhook() &&
+		!slices.ContainsFunc(u.versions, func(v *versionUpgrade) bool { return v.relabellingPrunes }) {
+		u.report(finding.Unproven, "", "the new CRD names no conversion webhook (unless it is patched in later)", "",
+			"")
 	}
 }
 
@@ -88,7 +93,8 @@ func versionOf(crd *crdfile.CRD, name string) *crdVersion {
 }
 
 func storageVersion(crd *crdfile.CRD) string {
-	return crd.Spec.Versions[max(0, slices.IndexFunc(crd.Spec.Versions, func(v crdVersion) bool { return v.Storage }))].Name
+	return crd.Spec.Versions[max(0,
+		slices.IndexFunc(crd.Spec.Versions, func(v crdVersion) bool { return v.Storage }))].Name
 }
 
 func (u *upgrade) compareNames() {
@@ -96,17 +102,22 @@ func (u *upgrade) compareNames() {
 	// The server fills in the last two.
 	names := func(crd *crdfile.CRD) []string {
 		n := crd.Spec.Names
-		return []string{string(crd.Spec.Scope), n.Plural, n.Kind, cmp.Or(n.Singular, strings.ToLower(n.Kind)), cmp.Or(n.ListKind, n.Kind+"List")}
+		return []string{
+			string(crd.Spec.Scope), n.Plural, n.Kind, cmp.Or(n.Singular, strings.ToLower(n.Kind)),
+			cmp.Or(n.ListKind, n.Kind+"List"),
+		}
 	}
 	for i, what := range []string{"scope", "plural", "kind", "singular", "listKind"} {
 		was, is := names(u.old)[i], names(u.new)[i]
 		if followsKind := i > 2 && before.Kind != after.Kind; was != is && !followsKind {
-			u.broke("", fmt.Sprintf("the %s was %s and is now %s", what, was, is), "clients no longer find their objects", "keep it, or make a new kind")
+			u.broke("", fmt.Sprintf("the %s was %s and is now %s", what, was, is),
+				"clients no longer find their objects", "keep it, or make a new kind")
 		}
 	}
 	for _, name := range slices.Concat(before.ShortNames, before.Categories) {
 		if !slices.Contains(slices.Concat(after.ShortNames, after.Categories), name) {
-			u.broke("", "the short name or category "+name+" is gone", "kubectl get "+name+" no longer finds these objects", "keep it")
+			u.broke("", "the short name or category "+name+" is gone",
+				"kubectl get "+name+" no longer finds these objects", "keep it")
 		}
 	}
 }
@@ -119,7 +130,8 @@ func (u *upgrade) compareVersion(before crdVersion, after *crdVersion) {
 		u.broke(name, "the version is gone while objects may be stored in it", "the server refuses the upgrade",
 			"keep it, rewrite every object, and take it out of status.storedVersions first")
 	case before.Served && (after == nil || !after.Served):
-		u.broke(name, "the version is no longer served", "its clients and manifests fail", "keep serving it as deprecated until none uses it")
+		u.broke(name, "the version is no longer served", "its clients and manifests fail",
+			"keep serving it as deprecated until none uses it")
 	case before.Served:
 		u.compareSubresources(before, *after)
 	}
@@ -137,17 +149,20 @@ func (u *upgrade) compareSubresources(before, after crdVersion) {
 	case had.Status != nil && has.Status == nil:
 		u.broke(before.Name, "the status subresource is gone", "writes to /status fail", "keep it")
 	case had.Status == nil && has.Status != nil:
-		u.broke(before.Name, "status is now a subresource", "a status that is written with the object is dropped silently", "have the controller write to /status first")
+		u.broke(before.Name, "status is now a subresource", "a status that is written with the object is dropped "+
+			"silently", "have the controller write to /status first")
 	}
 	switch {
 	case had.Scale == nil && has.Scale != nil:
 		u.widened(before.Name, "the scale subresource")
 	case !reflect.DeepEqual(had.Scale, has.Scale):
-		u.broke(before.Name, "the scale subresource is gone, or has other paths", "autoscalers fail, or change another field", "keep it as it was")
+		u.broke(before.Name, "the scale subresource is gone, or has other paths",
+			"autoscalers fail, or change another field", "keep it as it was")
 	}
 	for _, field := range before.SelectableFields {
 		if !slices.Contains(after.SelectableFields, field) {
-			u.broke(before.Name, field.JSONPath+" is no longer selectable", "lists and watches with that field selector fail", "keep it")
+			u.broke(before.Name, field.JSONPath+" is no longer selectable",
+				"lists and watches with that field selector fail", "keep it")
 		}
 	}
 }
@@ -181,7 +196,8 @@ func (v *versionUpgrade) run(u *upgrade) {
 	relabel := func(other, cause string, known []compat.Change) {
 		for _, change := range compare(u.new.Schemas[other]) {
 			isKnown := func(c compat.Change) bool { return c.Rule == finding.Pruned && change.Path.HasPrefix(c.Path) }
-			if change.Rule != finding.Pruned || slices.ContainsFunc(known, isKnown) || slices.ContainsFunc(v.changes, isKnown) {
+			if change.Rule != finding.Pruned || slices.ContainsFunc(known, isKnown) ||
+				slices.ContainsFunc(v.changes, isKnown) {
 				continue
 			}
 			change.Cause, change.Effect = cause, "its values vanish silently at the next write"
@@ -205,7 +221,9 @@ func (v *versionUpgrade) run(u *upgrade) {
 		for _, change := range slices.Concat(after, before) {
 			old, updated := u.old.Schemas[was].At(change.Path...), u.new.Schemas[is].At(change.Path...)
 			own := u.new.Schemas[v.name].At(change.Path...)
-			isKnown := func(c compat.Change) bool { return c.Rule == change.Rule && c.Path.String() == change.Path.String() }
+			isKnown := func(c compat.Change) bool {
+				return c.Rule == change.Rule && c.Path.String() == change.Path.String()
+			}
 			if change.Rule != finding.DefaultChanged || own == nil || own.Default != nil || updated == nil ||
 				defaultOf(old) == defaultOf(updated) || slices.ContainsFunc(v.changes, isKnown) {
 				continue

@@ -22,7 +22,8 @@ func TestGit(t *testing.T) {
 	t.Chdir("old")
 	for _, old := range []string{"git:HEAD:old", "git:HEAD:old/", "git:HEAD:./all.yaml"} {
 		var out strings.Builder
-		if code := cli.Main([]string{"diff", old, "."}, &out, &out); code != 1 || !strings.Contains(out.String(), "3 kinds checked: 1 error") {
+		if code := cli.Main([]string{"diff", old, "."}, &out, &out); code != 1 ||
+			!strings.Contains(out.String(), "3 kinds checked: 1 error") {
 			t.Errorf("%s exits %d:\n%s", old, code, &out)
 		}
 	}

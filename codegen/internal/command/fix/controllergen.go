@@ -29,7 +29,8 @@ func (j *job) needCopies(pkgs []*generated) []*generated {
 			return false
 		}
 		seen[t] = true
-		if named, ok := types.Unalias(t).(*types.Named); ok && len(j.held(t)) > 0 && model.OwnMethod(t, "DeepCopyInto") == nil {
+		if named, ok := types.Unalias(t).(*types.Named); ok && len(j.held(t)) > 0 &&
+			model.OwnMethod(t, "DeepCopyInto") == nil {
 			if p := byPath[named.Obj().Pkg().Path()]; p != nil {
 				p.toCopy = append(p.toCopy, named.Obj().Name()+".DeepCopyInto")
 			}
@@ -66,7 +67,10 @@ func (g *generation) copyAsControllerGen(cfg load.Config, pkgs []*generated) err
 	for _, p := range pkgs {
 		cfg.Patterns = append(cfg.Patterns, p.path)
 		if _, err := os.Stat(p.deepCopyFile()); err == nil && p.deepCopy == nil {
-			g.faults = append(g.faults, diag.Diagnostic{Pos: token.Position{Filename: p.deepCopyFile()}, Message: "the deep copies need this file's name; rename it"})
+			g.faults = append(g.faults, diag.Diagnostic{
+				Pos:     token.Position{Filename: p.deepCopyFile()},
+				Message: "the deep copies need this file's name; rename it",
+			})
 		}
 		cfg.Overlay[p.deepCopyFile()] = []byte(load.Ignored)
 	}

@@ -44,8 +44,10 @@ func (r *rewriter) shared(t types.Type, at ast.Node) []held {
 			r.leave(f.change, at, "this deep copy would share it inside an array; generate the method instead")
 		}
 		for n := range ast.Preorder(r.stack[1]) {
-			if call, ok := n.(*ast.SelectorExpr); ok && strings.HasPrefix(call.Sel.Name, "DeepCopy") && len(f.path) > 1 {
-				if part, ok := call.X.(*ast.SelectorExpr); ok && part.Sel.Name == f.path[0] && types.Identical(model.Deref(r.info.TypeOf(part.X)), t) {
+			if call, ok := n.(*ast.SelectorExpr); ok && strings.HasPrefix(call.Sel.Name, "DeepCopy") &&
+				len(f.path) > 1 {
+				if part, ok := call.X.(*ast.SelectorExpr); ok && part.Sel.Name == f.path[0] &&
+					types.Identical(model.Deref(r.info.TypeOf(part.X)), t) {
 					return true
 				}
 			}
@@ -67,7 +69,8 @@ func (r *rewriter) keepDeep(n ast.Node) {
 		}
 		if call, ok := n.Rhs[0].(*ast.CallExpr); ok && r.copiesItems(call) {
 			r.afterItems(n, n.Lhs[0], call)
-		} else if r.isVariable(n.Rhs[0]) && r.inList(n) && r.isPure(n.Lhs[0]) && (n.Tok == token.DEFINE || r.info.Types[n.Lhs[0]].Addressable()) {
+		} else if r.isVariable(n.Rhs[0]) && r.inList(n) && r.isPure(n.Lhs[0]) &&
+			(n.Tok == token.DEFINE || r.info.Types[n.Lhs[0]].Addressable()) {
 			r.settled[n.Rhs[0]] = true
 			if fields := r.shared(r.info.TypeOf(n.Rhs[0]), n); len(fields) > 0 {
 				r.appendTo(n, func() string { return r.unshareAll(r.operand(n.Lhs[0]), fields, n) })
@@ -117,7 +120,8 @@ func (r *rewriter) copiesItems(call *ast.CallExpr) bool {
 		return false
 	}
 	name := types.ExprString(call.Fun)
-	return name == "append" && call.Ellipsis.IsValid() || slices.Contains([]string{"copy", "slices.Clone", "maps.Clone", "maps.Copy"}, name)
+	return name == "append" && call.Ellipsis.IsValid() ||
+		slices.Contains([]string{"copy", "slices.Clone", "maps.Clone", "maps.Copy"}, name)
 }
 
 func (r *rewriter) afterItems(stmt ast.Stmt, list ast.Expr, call *ast.CallExpr) {
@@ -157,7 +161,8 @@ func (r *rewriter) copyInPlace(e ast.Expr) {
 	t := r.info.TypeOf(e)
 	if fields := r.shared(t, e); len(fields) > 0 {
 		r.replace(e, func() string {
-			return fmt.Sprintf("func(v %s) %[1]s {\n%s\nreturn v\n}(%s)", r.typeName(t, fields[0].change, e), r.unshareAll("v", fields, e), r.inside(e))
+			return fmt.Sprintf("func(v %s) %[1]s {\n%s\nreturn v\n}(%s)", r.typeName(t, fields[0].change, e),
+				r.unshareAll("v", fields, e), r.inside(e))
 		})
 	}
 }

@@ -19,7 +19,10 @@ import (
 )
 
 // Rules are those that a change of shape can fix.
-var Rules = []*finding.Rule{finding.DefaultReplacesZero, finding.ZeroReplacesDefault, finding.RequiredZeroDropped, finding.ZeroDropped, finding.UnsetWritten}
+var Rules = []*finding.Rule{
+	finding.DefaultReplacesZero, finding.ZeroReplacesDefault, finding.RequiredZeroDropped, finding.ZeroDropped,
+	finding.UnsetWritten,
+}
 
 // Options say what to fix.
 type Options struct {
@@ -53,7 +56,8 @@ type job struct {
 // Run works the change out in memory. An error means that it could not run at all.
 func Run(opts Options) (*Result, error) {
 	if i := slices.IndexFunc(opts.Load.Patterns, check.IsRemote); i >= 0 {
-		return nil, fmt.Errorf("%s is not in your module, so it cannot be changed; nilsafe import makes types of your own from its CRDs", opts.Load.Patterns[i])
+		return nil, fmt.Errorf("%s is not in your module, so it cannot be changed; "+
+			"nilsafe import makes types of your own from its CRDs", opts.Load.Patterns[i])
 	}
 	modules := opts.Load.ByModule(false)
 	if len(modules) > 1 {
@@ -122,7 +126,8 @@ func (j *job) fix(home *packages.Module) (err error) {
 
 	// Packages that are new to gen get its output if that compiles, and otherwise keep their deep copy's style.
 	var faults, notes []diag.Diagnostic
-	why := "the module would not compile after the change, so nothing is changed; keep the field concerned with +nilsafe:allow, or rewrite that use first"
+	why := "the module would not compile after the change, so nothing is changed; " +
+		"keep the field concerned with +nilsafe:allow, or rewrite that use first"
 	for _, adopt := range []bool{true, false} {
 		j.Progress.Stepf("generating")
 		g, err := j.regenerate(draft, adopt)
@@ -146,8 +151,14 @@ func (j *job) fix(home *packages.Module) (err error) {
 				return nil
 			}
 			if len(faults) == 0 {
-				faults, why = surprises, "new accessors would change what the code does, so nothing is changed; mark the field concerned +nilsafe:accessors=false"
-				notes = []diag.Diagnostic{{Pos: faults[0].Pos, Severity: diag.Note, Message: "no package gets accessors, since " + faults[0].Message}}
+				faults, why = surprises, "new accessors would change what the code does, so nothing is changed; "+
+					"mark the field concerned +nilsafe:accessors=false"
+				notes = []diag.Diagnostic{
+					{
+						Pos: faults[0].Pos, Severity: diag.Note,
+						Message: "no package gets accessors, since " + faults[0].Message,
+					},
+				}
 			}
 		}
 		if !g.adopted {
@@ -164,7 +175,8 @@ func (j *job) accept(out fileset.Set, notes []diag.Diagnostic) {
 		j.Diags.Add(d)
 	}
 	for _, pos := range j.unseen {
-		j.say(diag.Warning, pos, "this may use a changed field, but the file is outside every build that has the changed types, so it is not rewritten")
+		j.say(diag.Warning, pos, "this may use a changed field, but the file is outside every build that has the "+
+			"changed types, so it is not rewritten")
 	}
 	j.warnOfOldReaders()
 }

@@ -89,13 +89,20 @@ func shortName(t types.Type) string { return types.TypeString(t, (*types.Package
 func (facts *methodFacts) changedSince(before *methodFacts) (changes []diag.Diagnostic) {
 	for key, function := range before.promoted {
 		// Generated deep copies replace promoted ones on purpose.
-		if at, wasPromoted := before.at[key]; wasPromoted && facts.promoted[key] != function && !strings.Contains(function, ").DeepCopy") {
-			changes = append(changes, diag.Diagnostic{Pos: at, Message: "a generated method would hide or cancel " + function + ", which this struct has by embedding"})
+		if at, wasPromoted := before.at[key]; wasPromoted && facts.promoted[key] != function &&
+			!strings.Contains(function, ").DeepCopy") {
+			changes = append(changes, diag.Diagnostic{
+				Pos: at, Message: "a generated method would hide or cancel " + function +
+					", which this struct has by embedding",
+			})
 		}
 	}
 	for fact := range facts.satisfied {
-		if !before.satisfied[fact] && !strings.HasSuffix(fact, "runtime.Object") && !strings.HasSuffix(fact, "client.Object") {
-			changes = append(changes, diag.Diagnostic{Pos: facts.at[fact], Message: "with generated methods, " + fact + ", which is asserted here"})
+		if !before.satisfied[fact] && !strings.HasSuffix(fact, "runtime.Object") &&
+			!strings.HasSuffix(fact, "client.Object") {
+			changes = append(changes, diag.Diagnostic{
+				Pos: facts.at[fact], Message: "with generated methods, " + fact + ", which is asserted here",
+			})
 		}
 	}
 	slices.SortFunc(changes, func(a, b diag.Diagnostic) int { return strings.Compare(a.String(), b.String()) })

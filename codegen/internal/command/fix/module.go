@@ -61,7 +61,8 @@ func loadModule(home *packages.Module, cfg load.Config, names map[string]bool) (
 		u.path = pkgs[0].Module.Path
 		files := m.typed.Files(pkgs)
 		m.facts.add(m.typed.Fset, files)
-		m.units, m.builds, m.files, m.broken = append(m.units, u), append(m.builds, cfg), append(m.files, files...), append(m.broken, faultsOf(pkgs)...)
+		m.units, m.builds, m.files, m.broken = append(m.units, u), append(m.builds, cfg), append(m.files, files...),
+			append(m.broken, faultsOf(pkgs)...)
 	}
 	others := m.otherFiles(names)
 	for _, other := range others {
@@ -248,7 +249,8 @@ func (u *unit) ptr() (importPath, helper string) {
 		}
 	}
 	dir := "internal/ptr"
-	if text, _ := os.ReadFile(filepath.Join(u.dir, dir, "ptr.go")); u.hasPkg[u.path+"/"+dir] && string(text) != ptrSource {
+	if text, _ := os.ReadFile(filepath.Join(u.dir, dir, "ptr.go")); u.hasPkg[u.path+"/"+dir] &&
+		string(text) != ptrSource {
 		dir = "internal/nilsafe/ptr"
 	}
 	return u.path + "/" + dir, filepath.Join(u.dir, dir, "ptr.go")

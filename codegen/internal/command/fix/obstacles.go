@@ -25,7 +25,8 @@ func (r *rewriter) findObstacles(n ast.Node) {
 	case *ast.CompositeLit:
 		if len(n.Elts) > 0 && r.info.TypeOf(n) != nil {
 			if _, keyed := n.Elts[0].(*ast.KeyValueExpr); !keyed {
-				leave(r.spelledOut(model.Deref(r.info.TypeOf(n))), "an unkeyed literal of its struct stands here; name the fields first")
+				leave(r.spelledOut(model.Deref(r.info.TypeOf(n))),
+					"an unkeyed literal of its struct stands here; name the fields first")
 			}
 		}
 	case *ast.BinaryExpr:
@@ -48,7 +49,8 @@ func (r *rewriter) findObstacles(n ast.Node) {
 		if owner, ok := generic.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
 			for i := range owner.TypeParams().Len() {
 				if types.Comparable(owner.TypeParams().At(i)) {
-					leave(r.held(r.info.Instances[n].TypeArgs.At(i)), n.Name+" compares its struct with == here, which would compare pointers")
+					leave(r.held(r.info.Instances[n].TypeArgs.At(i)),
+						n.Name+" compares its struct with == here, which would compare pointers")
 				}
 			}
 		}
@@ -58,7 +60,8 @@ func (r *rewriter) findObstacles(n ast.Node) {
 		}
 		for _, arg := range n.Args {
 			if r.decodesIntoCopy(n, arg) {
-				leave(r.held(model.Deref(r.info.TypeOf(arg))), "this decodes into a plain copy of its struct, which would share the pointer and change the original; use DeepCopy")
+				leave(r.held(model.Deref(r.info.TypeOf(arg))), "this decodes into a plain copy of its struct, "+
+					"which would share the pointer and change the original; use DeepCopy")
 			}
 		}
 	case *ast.StructType:
@@ -67,7 +70,9 @@ func (r *rewriter) findObstacles(n ast.Node) {
 			return
 		}
 		for _, c := range r.unnamed[s.String()] {
-			if !slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return r.changes[fieldIDAt(r.fset, f.Pos())] == c }) {
+			if !slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool {
+				return r.changes[fieldIDAt(r.fset, f.Pos())] == c
+			}) {
 				r.leave(c, n, "its struct has no name and is spelled out again here; name the type first")
 			}
 		}
@@ -79,14 +84,16 @@ func (r *rewriter) findObstacles(n ast.Node) {
 func (r *rewriter) decodesIntoCopy(call *ast.CallExpr, arg ast.Expr) bool {
 	address, isUnary := ast.Unparen(arg).(*ast.UnaryExpr)
 	callee := typeutil.Callee(r.info, call)
-	if !isUnary || callee == nil || !strings.HasPrefix(callee.Name(), "Unmarshal") && !strings.HasPrefix(callee.Name(), "Decode") {
+	if !isUnary || callee == nil ||
+		!strings.HasPrefix(callee.Name(), "Unmarshal") && !strings.HasPrefix(callee.Name(), "Decode") {
 		return false
 	}
 	root, _ := rootOf(r.info, address.X)
 	for n := range ast.Preorder(r.stack[1]) {
 		if stmt, ok := n.(*ast.AssignStmt); ok && len(stmt.Lhs) == len(stmt.Rhs) {
 			for i, lhs := range stmt.Lhs {
-				if id, ok := lhs.(*ast.Ident); ok && root != nil && r.info.ObjectOf(id) == root && r.isVariable(stmt.Rhs[i]) && !model.IsNilable(root.Type()) {
+				if id, ok := lhs.(*ast.Ident); ok && root != nil && r.info.ObjectOf(id) == root &&
+					r.isVariable(stmt.Rhs[i]) && !model.IsNilable(root.Type()) {
 					return true
 				}
 			}
@@ -108,13 +115,15 @@ func (r *rewriter) conversion(from, to types.Type, leave func([]held, string)) {
 	}
 	unsafePointer := types.Typ[types.UnsafePointer]
 	if from.Underlying() == unsafePointer || to.Underlying() == unsafePointer {
-		leave(slices.Concat(r.reached(from), r.reached(to)), "its struct is converted through unsafe.Pointer here, which relies on its layout")
+		leave(slices.Concat(r.reached(from), r.reached(to)),
+			"its struct is converted through unsafe.Pointer here, which relies on its layout")
 		return
 	}
 	// A type defined from another shares its fields, and so changes with it.
 	if a, b := model.Deref(from).Underlying(), model.Deref(to).Underlying(); a != b && !types.IsInterface(b) {
 		if _, isStruct := a.(*types.Struct); isStruct {
-			leave(slices.Concat(r.spelledOut(a), r.spelledOut(b)), "its struct is converted to or from another type here, which needs the same fields")
+			leave(slices.Concat(r.spelledOut(a), r.spelledOut(b)),
+				"its struct is converted to or from another type here, which needs the same fields")
 		}
 	}
 }

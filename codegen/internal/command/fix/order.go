@@ -22,7 +22,8 @@ import (
 func (r *rewriter) keepOrder(c *change, e ast.Expr, above []ast.Node) {
 	var reads []ast.Expr
 	ast.Inspect(e, func(n ast.Node) bool {
-		if read, ok := n.(ast.Expr); ok && r.isVariable(read) && r.info.Types[read].Value == nil && !r.isPrivate(read, above) {
+		if read, ok := n.(ast.Expr); ok && r.isVariable(read) && r.info.Types[read].Value == nil &&
+			!r.isPrivate(read, above) {
 			reads = append(reads, read)
 		}
 		return !isCall(r.info, n)
@@ -32,7 +33,8 @@ func (r *rewriter) keepOrder(c *change, e ast.Expr, above []ast.Node) {
 	}
 	ast.Inspect(evaluatedWith(r.info, above), func(n ast.Node) bool {
 		if call, ok := n.(*ast.CallExpr); ok && call.Pos() >= e.End() && r.mayChange(call, reads) {
-			r.leave(c, call, "this call may change "+types.ExprString(reads[0])+", which Go reads after it and the new code would read before it; make the call a statement of its own")
+			r.leave(c, call, "this call may change "+types.ExprString(reads[0])+
+				", which Go reads after it and the new code would read before it; make the call a statement of its own")
 		}
 		_, runsLater := n.(*ast.FuncLit)
 		_, isBody := n.(*ast.BlockStmt)
@@ -114,7 +116,8 @@ func (r *rewriter) isPrivate(e ast.Expr, above []ast.Node) bool {
 		case *ast.SliceExpr:
 			addressed = n.X
 		case *ast.SelectorExpr:
-			if method, ok := r.info.Uses[n.Sel].(*types.Func); ok && takesPointer(method) && !model.IsPointer(r.info.TypeOf(n.X)) {
+			if method, ok := r.info.Uses[n.Sel].(*types.Func); ok && takesPointer(method) &&
+				!model.IsPointer(r.info.TypeOf(n.X)) {
 				addressed = n.X
 			}
 		}
@@ -135,13 +138,15 @@ func (r *rewriter) mayChange(call *ast.CallExpr, reads []ast.Expr) bool {
 	return r.writes(r.info, call, func(arg ast.Expr) bool {
 		t, given := r.info.TypeOf(arg), strings.TrimLeft(types.ExprString(arg), "&")
 		return types.IsInterface(t) || len(r.reached(t)) > 0 || slices.ContainsFunc(reads, func(read ast.Expr) bool {
-			return strings.HasPrefix(strings.TrimLeft(types.ExprString(read), "(*"), given) || types.Identical(model.Core(t), r.info.TypeOf(read))
+			return strings.HasPrefix(strings.TrimLeft(types.ExprString(read), "(*"), given) ||
+				types.Identical(model.Core(t), r.info.TypeOf(read))
 		})
 	})
 }
 
 // readOnly is the packages whose functions write to none of their arguments, fmt's Scan aside.
-var readOnly = strings.Fields("bytes context errors fmt math path path/filepath reflect regexp strconv strings time unicode k8s.io/utils/ptr k8s.io/utils/pointer")
+var readOnly = strings.Fields("bytes context errors fmt math path path/filepath reflect regexp strconv strings time " +
+	"unicode k8s.io/utils/ptr k8s.io/utils/pointer")
 
 // writes reports whether a call may write to memory that it did not make. Another
 // module's function is taken to write only through those arguments that exposed accepts.
@@ -159,7 +164,8 @@ func (j *job) writes(info *types.Info, call *ast.CallExpr, exposed func(ast.Expr
 			return false
 		case j.owns(callee.Pkg().Path()):
 			return j.bodyWrites(callee.Origin())
-		case slices.Contains(readOnly, callee.Pkg().Path()) && !strings.Contains(strings.ToLower(callee.Name()), "scan"):
+		case slices.Contains(readOnly, callee.Pkg().Path()) &&
+			!strings.Contains(strings.ToLower(callee.Name()), "scan"):
 			return false
 		}
 		if sel, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok && mayWriteToReceiver(callee) && exposed(sel.X) {
@@ -234,13 +240,15 @@ func (r *rewriter) keepTargets(stmt *ast.AssignStmt, targets map[int]*change) {
 			for part := range ast.Preorder(holder) {
 				part, ok := part.(ast.Expr)
 				moved = moved || ok && targets[k] == nil && r.isVariable(part) && r.info.TypeOf(other) != nil &&
-					(types.Identical(r.info.TypeOf(part), r.info.TypeOf(other)) || len(r.held(r.info.TypeOf(other))) > 0)
+					(types.Identical(r.info.TypeOf(part), r.info.TypeOf(other)) ||
+						len(r.held(r.info.TypeOf(other))) > 0)
 			}
 			// A target may itself choose another, as in l[s.N].M, s.N = f().
 			moved = moved || targets[k] != nil && r.mentions(holder, targets[k])
 		}
 		if moved {
-			r.leave(c, stmt, "this statement also decides which struct gets the value; assign the results to variables first")
+			r.leave(c, stmt,
+				"this statement also decides which struct gets the value; assign the results to variables first")
 		}
 	}
 }

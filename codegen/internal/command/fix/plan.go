@@ -60,7 +60,8 @@ func (j *job) plan() (home *packages.Module, err error) {
 		m := t.Kind.Source.Module
 		switch {
 		case m == nil || !m.Main && (m.Replace == nil || m.Replace.Version != ""):
-			return nil, fmt.Errorf("%s is not in your module, so it cannot be changed; nilsafe import makes types of your own from its CRDs", t.Kind.Pkg().Path())
+			return nil, fmt.Errorf("%s is not in your module, so it cannot be changed; "+
+				"nilsafe import makes types of your own from its CRDs", t.Kind.Pkg().Path())
 		case home != nil && home.Path != m.Path:
 			return nil, errTwoModules
 		}
@@ -100,7 +101,8 @@ func (j *job) choose(api *model.API, l lossiness.Loss) {
 	c := j.changes[at]
 	c.required = c.required && l.Required
 	if rule, found := l.ReadByRule(); found {
-		c.leave(api.Fset.Position(l.Pos), "the rule %s reads it, and would fail with \"no such key\" once it can be unset; test it with has() there, or give it a default", rule)
+		c.leave(api.Fset.Position(l.Pos), "the rule %s reads it, and would fail with \"no such key\" once it can be "+
+			"unset; test it with has() there, or give it a default", rule)
 	}
 	if l.Remedy == lossiness.StructPointer { // omitzero must suit every path
 		c.remedy = l.Remedy
@@ -133,9 +135,11 @@ func (j *job) warnOfOldReaders() {
 	}
 	goMod := token.Position{Filename: j.home.GoMod}
 	if version.Compare("go"+j.home.GoVersion, "go1.24") < 0 {
-		j.say(diag.Warning, goMod, "Go before 1.24 ignores omitzero and writes null for an unset list or map; raise the go line, which says %s", j.home.GoVersion)
+		j.say(diag.Warning, goMod, "Go before 1.24 ignores omitzero and writes null for an unset list or map; "+
+			"raise the go line, which says %s", j.home.GoVersion)
 	}
 	if m := j.units[0].deps["k8s.io/apimachinery"]; m != nil && semver.Compare(m.Version, "v0.34.0-0") < 0 {
-		j.say(diag.Warning, goMod, "ToUnstructured ignores omitzero before k8s.io/apimachinery v0.34 and writes null for an unset list or map; this is %s", m.Version)
+		j.say(diag.Warning, goMod, "ToUnstructured ignores omitzero before k8s.io/apimachinery v0.34 and writes null "+
+			"for an unset list or map; this is %s", m.Version)
 	}
 }

@@ -16,11 +16,17 @@ import (
 // In these forms, F is the field, E an expression, and V one of the ways to reach its struct.
 var (
 	holders     = []string{"s", "p", "l[i]", "l[next()]", "w", "at()", "(*p)"}
-	expressions = []string{"V.F", "V.F", "V.F", "1", "k", "(E + E)", "twice(E)", "bump()", "raise(p)", "m[0].F", "(T{F: E}).F", "int32(len(fmt.Sprint(E)))"}
-	statements  = []string{
-		"V.F = E", "V.F = E", "V.F += E", "V.F++", "V.F, k = E, E", "V.F, V.F = E, E", "V.F, i = pair()", "V.F, k = twins()",
-		"k = E", "log(E, E)", "s = l[1]", "c := s; c.F++; log(c.F)", "l[0] = T{F: E}", "log(func() (int32, int32) { return E, E }())",
-		"if V.F = E; V.F > 3 { k++ }", "for V.F = 0; k < 3; V.F++ { k++ }", "switch V.F { case E: k++ }", "defer log(E)",
+	expressions = []string{
+		"V.F", "V.F", "V.F", "1", "k", "(E + E)", "twice(E)", "bump()", "raise(p)", "m[0].F", "(T{F: E}).F",
+		"int32(len(fmt.Sprint(E)))",
+	}
+	statements = []string{
+		"V.F = E", "V.F = E", "V.F += E", "V.F++", "V.F, k = E, E", "V.F, V.F = E, E", "V.F, i = pair()",
+		"V.F, k = twins()",
+		"k = E", "log(E, E)", "s = l[1]", "c := s; c.F++; log(c.F)", "l[0] = T{F: E}",
+		"log(func() (int32, int32) { return E, E }())",
+		"if V.F = E; V.F > 3 { k++ }", "for V.F = 0; k < 3; V.F++ { k++ }", "switch V.F { case E: k++ }",
+		"defer log(E)",
 	}
 )
 
@@ -62,7 +68,8 @@ func TestProgramsKeepTheirMeaning(t *testing.T) {
 		for range 1 + r.IntN(2) {
 			bodies[n] += "{ " + expand(statements[r.IntN(len(statements))], 2) + " }\n"
 		}
-		fmt.Fprintf(&main, "func program%d() {%sfmt.Println()\n}\nfunc init() { program%[1]d() }\n", n, strings.NewReplacer("#", strconv.Itoa(n), "BODY", bodies[n]).Replace(program))
+		fmt.Fprintf(&main, "func program%d() {%sfmt.Println()\n}\nfunc init() { program%[1]d() }\n", n,
+			strings.NewReplacer("#", strconv.Itoa(n), "BODY", bodies[n]).Replace(program))
 	}
 	testmod.Extract(t, "testdata/programs/module.txtar")
 	testmod.Write(t, "v1/spec.go", "package v1\ntype PoolSpec struct {\n"+fields.String()+"}\n"+decls.String())

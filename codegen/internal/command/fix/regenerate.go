@@ -26,13 +26,14 @@ func isGens(f load.File) bool { return load.AuthorOf(f.File) == load.Gen }
 
 // isDeepCopy reports whether the file is another generator's, and holds deep copies alone.
 func isDeepCopy(f load.File) bool {
-	return ast.IsGenerated(f.File) && !isGens(f) && len(deepCopies(f)) > 0 && !slices.ContainsFunc(f.Decls, func(decl ast.Decl) bool {
-		if fn, ok := decl.(*ast.FuncDecl); ok {
-			return fn.Recv == nil || !strings.HasPrefix(fn.Name.Name, "DeepCopy")
-		}
-		other, ok := decl.(*ast.GenDecl)
-		return !ok || other.Tok != token.IMPORT
-	})
+	return ast.IsGenerated(f.File) && !isGens(f) && len(deepCopies(f)) > 0 &&
+		!slices.ContainsFunc(f.Decls, func(decl ast.Decl) bool {
+			if fn, ok := decl.(*ast.FuncDecl); ok {
+				return fn.Recv == nil || !strings.HasPrefix(fn.Name.Name, "DeepCopy")
+			}
+			other, ok := decl.(*ast.GenDecl)
+			return !ok || other.Tok != token.IMPORT
+		})
 }
 
 // methods returns a file's methods whose names have the prefix, as Type.Method.
@@ -104,7 +105,9 @@ type generation struct {
 }
 
 func (g *generation) note(p *generated, format string, args ...any) {
-	g.notes = append(g.notes, diag.Diagnostic{Pos: token.Position{Filename: p.dir}, Severity: diag.Note, Message: fmt.Sprintf(format, args...)})
+	g.notes = append(g.notes, diag.Diagnostic{
+		Pos: token.Position{Filename: p.dir}, Severity: diag.Note, Message: fmt.Sprintf(format, args...),
+	})
 }
 
 // regenerate runs gen where it has run before and, to adopt it, where the
@@ -118,7 +121,9 @@ func (j *job) regenerate(draft fileset.Set, adopt bool) (*generation, error) {
 		cfg.Overlay = maps.Clone(draft)
 		maps.Copy(cfg.Overlay, g.files)
 		maps.DeleteFunc(cfg.Overlay, func(_ string, text []byte) bool { return text == nil })
-		own := slices.DeleteFunc(slices.Clone(all), func(p *generated) bool { return j.unitOf(p.dir) != i || i > 0 && !p.reaches })
+		own := slices.DeleteFunc(slices.Clone(all), func(p *generated) bool {
+			return j.unitOf(p.dir) != i || i > 0 && !p.reaches
+		})
 		if err := j.regenerateModule(g, cfg, own, adopt); err != nil || len(g.faults) > 0 {
 			return g, err
 		}
@@ -144,7 +149,9 @@ func (j *job) regenerateModule(g *generation, cfg load.Config, all []*generated,
 		g.take(forGen, out)
 		break
 	}
-	rest := slices.DeleteFunc(all, func(p *generated) bool { return hasKey(g.files, filepath.Join(p.dir, load.DeepCopyFile)) || p.usesGen })
+	rest := slices.DeleteFunc(all, func(p *generated) bool {
+		return hasKey(g.files, filepath.Join(p.dir, load.DeepCopyFile)) || p.usesGen
+	})
 	if rest = j.needCopies(rest); len(rest) > 0 && len(g.faults) == 0 {
 		maps.Copy(cfg.Overlay, g.files)
 		return g.copyAsControllerGen(cfg, rest)
@@ -168,12 +175,16 @@ func runGen(cfg load.Config, pkgs []*generated) (fileset.Set, []diag.Diagnostic,
 func (g *generation) unfit(pkgs []*generated, out fileset.Set, faults []diag.Diagnostic) (unfit []*generated) {
 	fresh := slices.DeleteFunc(slices.Clone(pkgs), func(p *generated) bool { return p.usesGen })
 	for _, p := range fresh {
-		if i := slices.IndexFunc(faults, func(d diag.Diagnostic) bool { return filepath.Dir(d.Pos.Filename) == p.dir }); i >= 0 {
+		if i := slices.IndexFunc(faults, func(d diag.Diagnostic) bool {
+			return filepath.Dir(d.Pos.Filename) == p.dir
+		}); i >= 0 {
 			g.note(p, "this package gets no accessors, since nilsafe gen refuses it: %s", faults[i])
 			unfit = append(unfit, p)
 		} else if p.deepCopy != nil && len(faults) == 0 {
 			made := methodsIn(out[filepath.Join(p.dir, load.DeepCopyFile)])
-			if slices.ContainsFunc(deepCopies(*p.deepCopy), func(method string) bool { return !slices.Contains(made, method) }) {
+			if slices.ContainsFunc(deepCopies(*p.deepCopy), func(method string) bool {
+				return !slices.Contains(made, method)
+			}) {
 				unfit = append(unfit, p)
 			}
 		}
@@ -204,7 +215,8 @@ func (g *generation) take(pkgs []*generated, out fileset.Set) {
 		}
 		if wrote && !p.usesGen {
 			g.adopted = true
-			g.note(p, "this package now has the output of nilsafe gen; from now on run that on it, in place of controller-gen object or deepcopy-gen")
+			g.note(p, "this package now has the output of nilsafe gen; from now on run that on it, "+
+				"in place of controller-gen object or deepcopy-gen")
 		}
 	}
 }

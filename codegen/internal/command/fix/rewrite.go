@@ -118,13 +118,16 @@ func (r *rewriter) leave(c *change, at ast.Node, why string) {
 // editable reports whether this file may be changed for the field's sake, and gives the field up if not.
 func (r *rewriter) editable(c *change, at ast.Node) bool {
 	if ast.IsGenerated(r.File.File) {
-		r.leave(c, at, fmt.Sprintf("%s has it, and is another generator's; change the field by hand and run that generator", filepath.Base(r.Name)))
+		r.leave(c, at, fmt.Sprintf("%s has it, and is another generator's; change the field by hand and run that "+
+			"generator", filepath.Base(r.Name)))
 	}
 	return c.left == ""
 }
 
 func (r *rewriter) note(at ast.Node, format string, args ...any) {
-	r.notes = append(r.notes, diag.Diagnostic{Pos: r.fset.Position(at.Pos()), Severity: diag.Note, Message: fmt.Sprintf(format, args...)})
+	r.notes = append(r.notes, diag.Diagnostic{
+		Pos: r.fset.Position(at.Pos()), Severity: diag.Note, Message: fmt.Sprintf(format, args...),
+	})
 }
 
 // ptrCall returns the name of To or Deref at a node.
@@ -136,7 +139,8 @@ func (r *rewriter) ptrCall(name string, at ast.Node) string {
 func (r *rewriter) declaration(field *ast.Field) {
 	var c *change
 	for n := range ast.Preorder(field) {
-		if id, ok := n.(*ast.Ident); ok && (slices.Contains(field.Names, id) || field.Names == nil) && r.changeOf(r.info.Defs[id]) != nil {
+		if id, ok := n.(*ast.Ident); ok && (slices.Contains(field.Names, id) || field.Names == nil) &&
+			r.changeOf(r.info.Defs[id]) != nil {
 			if c = r.changeOf(r.info.Defs[id]); len(field.Names) > 1 {
 				r.leave(c, id, "it shares its line and tag with another field; give it its own")
 			}
@@ -153,7 +157,8 @@ func (r *rewriter) declaration(field *ast.Field) {
 		text += r.quote(field.Type) + " " + c.retag(field.Tag)
 		if marker := c.marker(); marker != "" {
 			text = "// " + marker + "\n" + text
-			if before := strings.TrimRight(r.original(r.FileStart, field.Pos()), " \t"); !strings.HasSuffix(before, "\n") {
+			if before := strings.TrimRight(r.original(r.FileStart, field.Pos()), " \t"); !strings.HasSuffix(before,
+				"\n") {
 				text = "\n" + text
 			}
 		}
@@ -163,7 +168,9 @@ func (r *rewriter) declaration(field *ast.Field) {
 
 func (c *change) retag(lit *ast.BasicLit) string {
 	parts := strings.Split(c.field.Tag, ",")
-	options := slices.DeleteFunc(parts[1:], func(option string) bool { return option == "omitempty" || option == "omitzero" })
+	options := slices.DeleteFunc(parts[1:], func(option string) bool {
+		return option == "omitempty" || option == "omitzero"
+	})
 	omit := "omitempty"
 	if c.remedy == lossiness.OmitZero {
 		omit = "omitzero"
@@ -189,7 +196,8 @@ func (c *change) retag(lit *ast.BasicLit) string {
 func (c *change) marker() string {
 	f := c.field
 	switch {
-	case f.Markers.Has("optional", "required", "k8s:optional", "k8s:required", "kubebuilder:validation:Optional", "kubebuilder:validation:Required"):
+	case f.Markers.Has("optional", "required", "k8s:optional", "k8s:required", "kubebuilder:validation:Optional",
+		"kubebuilder:validation:Required"):
 		return ""
 	case c.required && (!f.OmitEmpty || c.remedy == lossiness.OmitZero):
 		return "+required"
@@ -219,7 +227,8 @@ func (r *rewriter) replaceWithBlock(stmt ast.Stmt, changes iter.Seq[*change], bo
 	for n := range ast.Preorder(stmt) {
 		if id, ok := n.(*ast.Ident); ok && r.info.Uses[id] == types.Universe.Lookup("recover") && !r.inList(stmt) {
 			for c := range changes {
-				r.leave(c, id, "this statement would move into a function, where recover no longer stops a panic; put it on a line of its own")
+				r.leave(c, id, "this statement would move into a function, where recover no longer stops a panic; "+
+					"put it on a line of its own")
 			}
 		}
 	}

@@ -56,7 +56,8 @@ func (s *source) edited(from, to token.Pos, whole bool) string {
 	var out strings.Builder
 	for {
 		i := sort.Search(len(s.edits), func(i int) bool { return s.edits[i].from >= from })
-		for i < len(s.edits) && s.edits[i].from < to && (s.edits[i].to > to || !whole && s.edits[i].from == start && s.edits[i].to == to) {
+		for i < len(s.edits) && s.edits[i].from < to &&
+			(s.edits[i].to > to || !whole && s.edits[i].from == start && s.edits[i].to == to) {
 			i++ // it is the one that asks, or one around that
 		}
 		if i == len(s.edits) || s.edits[i].from >= to {
@@ -79,7 +80,9 @@ func (s *source) render() (_ []byte, err error) {
 	if len(s.text) != int(s.FileEnd-s.FileStart) {
 		return nil, fmt.Errorf("%s changed while it was being read", s.Name)
 	}
-	slices.SortStableFunc(s.edits, func(a, b edit) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.to, a.to)) })
+	slices.SortStableFunc(s.edits, func(a, b edit) int {
+		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.to, a.to))
+	})
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, s.Name, s.between(s.FileStart, s.FileEnd), parser.ParseComments)
 	if err != nil {
@@ -135,7 +138,8 @@ func (s *source) qualifier(pkgPath, name string, at token.Pos) string {
 		if imported == nil || imported.Imported().Path() != pkgPath {
 			continue
 		}
-		if _, seen := s.Pkg.TypesInfo.Scopes[s.File.File].Innermost(at).LookupParent(imported.Name(), at); seen == imported {
+		if _, seen := s.Pkg.TypesInfo.Scopes[s.File.File].Innermost(at).LookupParent(imported.Name(),
+			at); seen == imported {
 			return imported.Name()
 		}
 	}
@@ -163,5 +167,6 @@ func (s *source) canSpell(t types.Type) bool {
 		return true
 	}
 	root, _, internal := strings.Cut(named.Obj().Pkg().Path()+"/", "/internal/")
-	return named.Obj().Exported() && (!internal || strings.HasPrefix(strings.TrimSuffix(s.Pkg.PkgPath, "_test")+"/", root+"/"))
+	return named.Obj().Exported() &&
+		(!internal || strings.HasPrefix(strings.TrimSuffix(s.Pkg.PkgPath, "_test")+"/", root+"/"))
 }

@@ -51,7 +51,8 @@ func (r *rewriter) context(sel *ast.SelectorExpr) (needsAddress bool, obstacle s
 			if !model.IsPointer(method.Signature().Recv().Type()) {
 				return false, ""
 			}
-			if known := model.KnownType(r.info.TypeOf(sel)); ast.Unparen(e) == sel && known != nil && slices.Contains(known.Readers, method.Name()) {
+			if known := model.KnownType(r.info.TypeOf(sel)); ast.Unparen(e) == sel && known != nil &&
+				slices.Contains(known.Readers, method.Name()) {
 				return true, ""
 			}
 			return false, "its method " + method.Name() + " takes its address here, and may write to it"
@@ -136,7 +137,8 @@ func (r *rewriter) pointerTo(e ast.Expr, t types.Type, c *change) string {
 	to := r.ptrCall("To", e)
 	// Only on its own does an expression show whether it is untyped.
 	alone := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
-	if err := types.CheckExpr(r.fset, r.Pkg.Types, e.Pos(), e, alone); err != nil || !types.Identical(types.Default(alone.TypeOf(e)), t) {
+	if err := types.CheckExpr(r.fset, r.Pkg.Types, e.Pos(), e, alone); err != nil ||
+		!types.Identical(types.Default(alone.TypeOf(e)), t) {
 		to += "[" + r.typeName(t, c, e) + "]"
 	}
 	return to + "(" + r.quote(e) + ")"
@@ -160,11 +162,13 @@ func (r *rewriter) value(e ast.Expr, t types.Type, c *change) func() string {
 		r.noteZero(e, e, c)
 		return func() string { return r.pointerTo(e, t, c) }
 	case !r.inDeepCopy():
-		r.note(e, "%s now shares a pointer with %s, so that unset stays unset; do not write through it", c.name, types.ExprString(e))
+		r.note(e, "%s now shares a pointer with %s, so that unset stays unset; do not write through it", c.name,
+			types.ExprString(e))
 		return func() string { return r.quote(e) }
 	}
 	return func() string {
-		return fmt.Sprintf("func(p *%s) *%[1]s {\nif p == nil {\nreturn nil\n}\nreturn %s(*p)\n}(%s)", r.typeName(t, c, e), r.ptrCall("To", e), r.quote(e))
+		return fmt.Sprintf("func(p *%s) *%[1]s {\nif p == nil {\nreturn nil\n}\nreturn %s(*p)\n}(%s)",
+			r.typeName(t, c, e), r.ptrCall("To", e), r.quote(e))
 	}
 }
 
@@ -225,9 +229,13 @@ func (r *rewriter) assignOne(stmt *ast.AssignStmt, targets map[int]*change) {
 	switch {
 	case r.copied(rhs, t) == nil:
 		r.noteZero(stmt, rhs, c)
-		r.replace(stmt, func() string { return r.store(sel, r.quote(rhs), func() string { return r.pointerTo(rhs, t, c) }) })
+		r.replace(stmt, func() string {
+			return r.store(sel, r.quote(rhs), func() string { return r.pointerTo(rhs, t, c) })
+		})
 	case r.inList(stmt) && r.isPure(sel):
-		r.replace(stmt, func() string { return r.field(sel) + " = " + r.quote(rhs) + "\n" + r.unshare(r.field(sel), stmt) })
+		r.replace(stmt, func() string {
+			return r.field(sel) + " = " + r.quote(rhs) + "\n" + r.unshare(r.field(sel), stmt)
+		})
 	default:
 		r.assignEach(stmt, targets)
 	}
@@ -269,7 +277,8 @@ func (r *rewriter) assignResults(stmt *ast.AssignStmt, targets map[int]*change) 
 			before = append(before, "var "+name+" "+r.typeName(r.info.TypeOf(sel), targets[i], sel))
 			left, after = append(left, name), append(after, r.store(sel, name, func() string { return "&" + name }))
 		}
-		return strings.Join(slices.Concat(before, []string{strings.Join(left, ", ") + " = " + r.quote(stmt.Rhs[0])}, after), "\n")
+		return strings.Join(
+			slices.Concat(before, []string{strings.Join(left, ", ") + " = " + r.quote(stmt.Rhs[0])}, after), "\n")
 	})
 }
 
@@ -291,7 +300,8 @@ func (r *rewriter) update(stmt ast.Stmt, lhs ast.Expr, operation func() string) 
 	}
 	r.replaceWithBlock(stmt, slices.Values([]*change{c}), func() string {
 		name := r.fresh("field")
-		return fmt.Sprintf("%s := &%s\n*%[1]s = %[3]s(%s %s)", name, r.field(sel), r.ptrCall("To", sel), r.deref("*"+name, sel, c), operation())
+		return fmt.Sprintf("%s := &%s\n*%[1]s = %[3]s(%s %s)", name, r.field(sel), r.ptrCall("To", sel),
+			r.deref("*"+name, sel, c), operation())
 	})
 }
 
@@ -307,11 +317,13 @@ func (r *rewriter) noteZero(at ast.Node, value ast.Expr, c *change) {
 			return
 		}
 	case *ast.CallExpr:
-		if r.info.Types[e.Fun].IsBuiltin() && types.ExprString(e.Fun) == "append" && len(e.Args) > 1 && !e.Ellipsis.IsValid() {
+		if r.info.Types[e.Fun].IsBuiltin() && types.ExprString(e.Fun) == "append" && len(e.Args) > 1 &&
+			!e.Ellipsis.IsValid() {
 			return
 		}
 	}
-	if _, source := r.selected(value); tv.IsNil() || source != nil && !c.isPointer() || tv.Value != nil && !isZero(tv.Value) {
+	if _, source := r.selected(value); tv.IsNil() || source != nil && !c.isPointer() ||
+		tv.Value != nil && !isZero(tv.Value) {
 		return
 	} else if tv.Value != nil {
 		sends = "now sends"
@@ -335,7 +347,8 @@ func isZero(v constant.Value) bool {
 
 // noteZeroTest lists a comparison of a field, or of its length, with zero.
 func (r *rewriter) noteZeroTest(operand, other ast.Expr) {
-	if call, ok := ast.Unparen(operand).(*ast.CallExpr); ok && types.ExprString(call.Fun) == "len" && len(call.Args) == 1 {
+	if call, ok := ast.Unparen(operand).(*ast.CallExpr); ok && types.ExprString(call.Fun) == "len" &&
+		len(call.Args) == 1 {
 		operand = call.Args[0]
 	}
 	if v := r.info.Types[other].Value; v != nil && isZero(v) {

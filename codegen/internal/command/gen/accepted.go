@@ -17,12 +17,22 @@ import (
 // whose text occurs in a refusal's keyword or reason applies.
 var remedies = []struct{ about, remedy string }{
 	{"in x-kubernetes-list-map-keys", "mark the key +required, or give it a default"},
-	{"exceeds budget", "bound the lists, maps and strings that it reads, and the lists around it, with MaxItems, MaxProperties and MaxLength"},
-	{"exceeding cost limit", "bound the lists, maps and strings that it reads, and the lists around it, with MaxItems, MaxProperties and MaxLength"},
+	{
+		"exceeds budget", "bound the lists, maps and strings that it reads, and the lists around it, with MaxItems, " +
+			"MaxProperties and MaxLength",
+	},
+	{
+		"exceeding cost limit", "bound the lists, maps and strings that it reads, and the lists around it, " +
+			"with MaxItems, MaxProperties and MaxLength",
+	},
 	{"undefined field", "name fields by their JSON names"},
 	{"uncorrelatable", "give the list around it +listType=map and a +listMapKey, or move the rule up"},
 	{"x-kubernetes-validations", "correct the XValidation marker"},
-	{"api-approved", `add +kubebuilder:metadata:annotations="api-approved.kubernetes.io=URL" to the kind, or use a group of your own`},
+	{
+		"api-approved",
+		`add +kubebuilder:metadata:annotations="api-approved.kubernetes.io=URL" to the kind, ` +
+			`or use a group of your own`,
+	},
 	{"uniqueItems", "use +listType=set"},
 	{"x-kubernetes-list", "correct +listType or +listMapKey"},
 	{"default", "change the default or the constraint"},
@@ -34,7 +44,9 @@ var remedies = []struct{ about, remedy string }{
 // checkAccepted reports each reason why the server would refuse a CRD, once, at
 // the field or kind that causes it.
 func checkAccepted(api *model.API, crd *model.CRD) {
-	if !slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Storage }) {
+	if !slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return v.Storage
+	}) {
 		return // that has been reported
 	}
 	reported := map[token.Position]bool{}
@@ -61,7 +73,8 @@ func checkAccepted(api *model.API, crd *model.CRD) {
 		reason, _, _ := strings.Cut(r.Reason, " (try simplifying")
 		for _, known := range remedies {
 			if strings.Contains(r.Keyword+" "+reason, known.about) {
-				api.Diags.Errorf(pos, "%s: the server would refuse the CRD (%s); %s", place, strings.TrimPrefix(r.Keyword+": "+reason, ": "), known.remedy)
+				api.Diags.Errorf(pos, "%s: the server would refuse the CRD (%s); %s", place,
+					strings.TrimPrefix(r.Keyword+": "+reason, ": "), known.remedy)
 				break
 			}
 		}

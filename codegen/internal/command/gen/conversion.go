@@ -28,7 +28,8 @@ func (s *Service) Set(text string) error {
 }
 
 func hasHub(crd *model.CRD) bool {
-	return len(crd.Spec.Versions) > 1 && slices.ContainsFunc(crd.Packages, func(p *model.Package) bool { return p.Hub != nil })
+	return len(crd.Spec.Versions) > 1 &&
+		slices.ContainsFunc(crd.Packages, func(p *model.Package) bool { return p.Hub != nil })
 }
 
 // setWebhook writes the stanza that kubebuilder's patch does. The CA bundle is left to be injected.
@@ -54,7 +55,9 @@ func setWebhook(crd *model.CRD, s Service) {
 // checkConversion warns of served versions that differ, and that the server would only relabel.
 func checkConversion(api *model.API, crd *model.CRD) {
 	name := crd.Spec.Names.Kind
-	if slices.ContainsFunc(crd.Packages, func(p *model.Package) bool { return p.Kind(name).Allows(finding.NoConversion) }) {
+	if slices.ContainsFunc(crd.Packages, func(p *model.Package) bool {
+		return p.Kind(name).Allows(finding.NoConversion)
+	}) {
 		return
 	}
 	stored, differing := convplan.DifferingVersions(&crd.Spec)
@@ -67,10 +70,12 @@ func checkConversion(api *model.API, crd *model.CRD) {
 			remedies = append(remedies, "name the hub in the other version with +nilsafe:hub")
 		}
 		if !convplan.HasWebhook(&crd.Spec) {
-			remedies = append(remedies, "pass --conversion-webhook NAMESPACE/SERVICE, or, if a patch adds the webhook, put +nilsafe:allow=no-conversion on the kind")
+			remedies = append(remedies, "pass --conversion-webhook NAMESPACE/SERVICE, or, "+
+				"if a patch adds the webhook, put +nilsafe:allow=no-conversion on the kind")
 		}
 		if len(remedies) > 0 {
-			api.Diags.Addf(finding.NoConversion.Severity, p.Kind(name).Pos(), "%s: %s differs from the stored version %s and nothing converts it, so the server would prune or refuse what does not fit; %s [%s]",
+			api.Diags.Addf(finding.NoConversion.Severity, p.Kind(name).Pos(), "%s: %s differs from the stored "+
+				"version %s and nothing converts it, so the server would prune or refuse what does not fit; %s [%s]",
 				name, p.Version, stored, strings.Join(remedies, ", and "), finding.NoConversion)
 		}
 	}

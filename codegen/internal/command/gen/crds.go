@@ -32,7 +32,8 @@ func makeCRDs(api *model.API, opts Options) (map[string]crdText, error) {
 	for _, crd := range api.CRDs(opts.MaxDescription) {
 		name := crdFileName(crd.Spec.Group, crd.Spec.Names.Plural)
 		if filepath.Base(name) != name {
-			api.Diags.Errorf(crd.Packages[0].Kind(crd.Spec.Names.Kind).Pos(), "%q is no name for a CRD; check +groupName and +kubebuilder:resource:path", crd.Name)
+			api.Diags.Errorf(crd.Packages[0].Kind(crd.Spec.Names.Kind).Pos(),
+				"%q is no name for a CRD; check +groupName and +kubebuilder:resource:path", crd.Name)
 			continue
 		}
 		var sources []string

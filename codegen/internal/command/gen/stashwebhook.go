@@ -39,7 +39,8 @@ func stashWebhook(crd *model.CRD) ([]byte, error) {
 		return nil, nil
 	}
 	service, plural := crd.Spec.Conversion.Webhook.ClientConfig.Service, crd.Spec.Names.Plural
-	webhook := func(name string, onFailure admissionv1.FailurePolicyType, last admissionv1.MatchCondition) admissionv1.MutatingWebhook {
+	webhook := func(name string, onFailure admissionv1.FailurePolicyType,
+		last admissionv1.MatchCondition) admissionv1.MutatingWebhook {
 		return admissionv1.MutatingWebhook{
 			Name: name + "." + crd.Name,
 			ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{
@@ -63,7 +64,9 @@ func stashWebhook(crd *model.CRD) ([]byte, error) {
 		}
 	}
 	text, err := yaml.Marshal(admissionv1.MutatingWebhookConfiguration{
-		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "MutatingWebhookConfiguration"},
+		TypeMeta: metav1.TypeMeta{
+			APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "MutatingWebhookConfiguration",
+		},
 		ObjectMeta: metav1.ObjectMeta{Name: stashWebhookPrefix + crd.Name},
 		Webhooks: []admissionv1.MutatingWebhook{
 			webhook("stash", admissionv1.Fail,

@@ -24,7 +24,8 @@ func typeCheck(api *model.API, code goCode) {
 	for pkg, byName := range code {
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
 			// format.Source has parsed it before.
-			file, _ := parser.ParseFile(api.Fset, filepath.Join(filepath.Dir(pkg.GoFiles[0]), name), byName[name], parser.SkipObjectResolution)
+			file, _ := parser.ParseFile(api.Fset, filepath.Join(filepath.Dir(pkg.GoFiles[0]), name), byName[name],
+				parser.SkipObjectResolution)
 			c.generated[pkg.PkgPath] = append(c.generated[pkg.PkgPath], file)
 		}
 	}
@@ -81,11 +82,14 @@ func (c *checker) report(path string, err error) {
 		}
 		name := strings.TrimSuffix(strings.TrimPrefix(e.Msg, "name "), " not exported by package "+p.Hub.Name)
 		if hidden := p.Hub.Package.Types.Scope().Lookup(name); hidden != nil {
-			c.api.Diags.Errorf(hidden.Pos(), "the type %s is unexported, so %s cannot convert to it; export it", name, path)
+			c.api.Diags.Errorf(hidden.Pos(), "the type %s is unexported, so %s cannot convert to it; export it", name,
+				path)
 			return
 		}
 	}
-	if slices.ContainsFunc(c.generated[path], func(f *ast.File) bool { return f.FileStart <= e.Pos && e.Pos < f.FileEnd }) {
+	if slices.ContainsFunc(c.generated[path], func(f *ast.File) bool {
+		return f.FileStart <= e.Pos && e.Pos < f.FileEnd
+	}) {
 		c.api.Diags.Errorf(e.Pos, "the generated code would not compile: %s", strings.TrimSpace(e.Msg))
 	}
 }

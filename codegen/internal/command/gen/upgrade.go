@@ -43,10 +43,13 @@ func noteUpgrades(diags *diag.List, out fileset.Set) {
 					"bounds for what Go cannot decode; nilsafe diff --all shows each change",
 				version, finding.Some(slices.Compact(all), 3))})
 		}
-		for rule, verb := range map[*finding.Rule]string{finding.Pruned: "prunes stored values", finding.Refused: "refuses objects that were legal"} {
+		for rule, verb := range map[*finding.Rule]string{finding.Pruned: "prunes stored values",
+			finding.Refused: "refuses objects that were legal"} {
 			if len(places[rule]) > 0 {
-				diags.Add(diag.Diagnostic{Pos: token.Position{Filename: path}, Severity: diag.Note, Message: fmt.Sprintf(
-					"unlike the CRD that it replaces, this one %s, at %s; nilsafe diff shows how", verb, cmp.Or(finding.Some(places[rule], 3), "the root"))})
+				diags.Add(
+					diag.Diagnostic{Pos: token.Position{Filename: path}, Severity: diag.Note, Message: fmt.Sprintf(
+						"unlike the CRD that it replaces, this one %s, at %s; nilsafe diff shows how", verb,
+						cmp.Or(finding.Some(places[rule], 3), "the root"))})
 			}
 		}
 	}

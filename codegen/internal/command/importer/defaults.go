@@ -16,7 +16,8 @@ const maxDefault = 1 << 20
 func (t *goType) setDefault(s *server.Schema, at schemaPath) error {
 	errTooLarge := at.errorf("the default and those below it add up to more than the limit of %d MiB", maxDefault>>20)
 	// This estimate is generous. It keeps the filling in from taking all memory.
-	if places := bytes.Count(s.Default.Raw, []byte("{")) + bytes.Count(s.Default.Raw, []byte("null")); places*t.filled > 64*maxDefault {
+	if places := bytes.Count(s.Default.Raw, []byte("{")) +
+		bytes.Count(s.Default.Raw, []byte("null")); places*t.filled > 64*maxDefault {
 		return errTooLarge
 	}
 	v := s.DefaultValue()
@@ -29,7 +30,8 @@ func (t *goType) setDefault(s *server.Schema, at schemaPath) error {
 	t.filled += len(t.fallback)
 	for _, err := range s.Create(v).Errors {
 		if err.Type == fielderrors.ErrorTypeTypeInvalid {
-			return at.errorf("the default %.60s %s; the API server would refuse this CRD", t.fallback, oneLine(server.Reason(err)))
+			return at.errorf("the default %.60s %s; the API server would refuse this CRD", t.fallback,
+				oneLine(server.Reason(err)))
 		}
 	}
 	return nil

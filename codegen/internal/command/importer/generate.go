@@ -39,9 +39,11 @@ func (res *Result) openModule(out string, reuse bool) (m goModule, err error) {
 	}
 	need := "the packages need apimachinery, v0.34 or later"
 	if reuse {
-		need = "the packages need k8s.io/api, and were made for " + release + "; with an older one, import again once it is there"
+		need = "the packages need k8s.io/api, and were made for " + release +
+			"; with an older one, import again once it is there"
 	}
-	res.say(diag.Note, "", "%s; in the module that holds them, run: go get %s@%s && go mod tidy", need, library, release)
+	res.say(diag.Note, "", "%s; in the module that holds them, run: go get %s@%s && go mod tidy", need, library,
+		release)
 	m.Dir, err = scratchModule(library)
 	m.Env, m.scratch = append(os.Environ(), "GOFLAGS=-mod=mod", "GOWORK=off", "CGO_ENABLED=0"), true
 	return m, err

@@ -37,7 +37,8 @@ func withoutItems(path string) string { return strings.ReplaceAll(path, "[*]", "
 func (n Names) check(packages []*goPackage) error {
 	for _, path := range slices.Sorted(maps.Keys(n)) {
 		if !slices.ContainsFunc(packages, func(p *goPackage) bool { return p.given[n[path]] == path }) {
-			return fmt.Errorf("--name %s=%s: no object or enum stands at that path, outside reused types; give the kind, then JSON names", path, n[path])
+			return fmt.Errorf("--name %s=%s: no object or enum stands at that path, outside reused types; "+
+				"give the kind, then JSON names", path, n[path])
 		}
 	}
 	return nil

@@ -103,13 +103,16 @@ func group(crds []*crdfile.CRD) ([]*goPackage, error) {
 				k.deprecation = "Deprecated: " + *cmp.Or(v.DeprecationWarning, new("the CRD says so."))
 			}
 			gv := crd.Spec.Group + "/" + v.Name
-			if first := byKind[gv+" "+crd.Spec.Names.Kind]; first != nil && first.crd.Spec.Names.Kind == crd.Spec.Names.Kind && reflect.DeepEqual(first.schema.Props, k.schema.Props) {
+			if first := byKind[gv+" "+crd.Spec.Names.Kind]; first != nil &&
+				first.crd.Spec.Names.Kind == crd.Spec.Names.Kind &&
+				reflect.DeepEqual(first.schema.Props, k.schema.Props) {
 				continue
 			}
 			for _, name := range []string{crd.Spec.Names.Kind, k.listKind()} {
 				if first := byKind[gv+" "+name]; first != nil {
 					return nil, &crdfile.Error{File: crd.File, Line: crd.Line, Message: fmt.Sprintf(
-						"the kind %s of %s is defined differently at %s:%d; import only one", oneLine(name), gv, first.crd.File, first.crd.Line)}
+						"the kind %s of %s is defined differently at %s:%d; import only one", oneLine(name), gv,
+						first.crd.File, first.crd.Line)}
 				}
 				byKind[gv+" "+name] = k
 			}
@@ -127,7 +130,9 @@ func group(crds []*crdfile.CRD) ([]*goPackage, error) {
 }
 
 func (res *Result) say(severity diag.Severity, path, format string, args ...any) {
-	res.Diags.Add(diag.Diagnostic{Pos: token.Position{Filename: path}, Severity: severity, Message: fmt.Sprintf(format, args...)})
+	res.Diags.Add(diag.Diagnostic{
+		Pos: token.Position{Filename: path}, Severity: severity, Message: fmt.Sprintf(format, args...),
+	})
 }
 
 // addPackage adds a package's declarations, and the removal of files that it no longer needs.
@@ -147,7 +152,8 @@ func (res *Result) addPackage(set fileset.Set, p *goPackage, dir string, sources
 	}
 	for _, kind := range formerKinds(dir) {
 		if !slices.Contains(pkg.Kinds, kind) {
-			res.say(diag.Warning, dir, "%s is in none of these files, so the package loses it; import all CRDs of a group in one run", kind)
+			res.say(diag.Warning, dir,
+				"%s is in none of these files, so the package loses it; import all CRDs of a group in one run", kind)
 		}
 	}
 	res.Packages = append(res.Packages, pkg)
@@ -155,7 +161,8 @@ func (res *Result) addPackage(set fileset.Set, p *goPackage, dir string, sources
 
 // formerKinds returns the kinds that an earlier import put in a folder.
 func formerKinds(dir string) (kinds []string) {
-	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, docFile), nil, parser.PackageClauseOnly|parser.ParseComments)
+	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, docFile), nil,
+		parser.PackageClauseOnly|parser.ParseComments)
 	if err != nil {
 		return nil
 	}
@@ -183,7 +190,8 @@ func (res *Result) removeGone(set fileset.Set, crds []*crdfile.CRD, out string) 
 		for _, entry := range entries {
 			dir := filepath.Join(groupDir, entry.Name())
 			former := formerKinds(dir)
-			if set[filepath.Join(dir, docFile)] != nil || len(former) == 0 || slices.ContainsFunc(former, func(kind string) bool { return !kinds[kind] }) {
+			if set[filepath.Join(dir, docFile)] != nil || len(former) == 0 ||
+				slices.ContainsFunc(former, func(kind string) bool { return !kinds[kind] }) {
 				continue
 			}
 			for _, name := range slices.Concat(importedFiles, load.GeneratedFiles) {

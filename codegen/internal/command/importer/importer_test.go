@@ -19,7 +19,8 @@ import (
 
 // crdOf returns a CRD of the kind Pool whose spec has these properties.
 func crdOf(properties string) []byte {
-	return fmt.Appendf(nil, `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": {"group": "example.com",
+	return fmt.Appendf(
+		nil, `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": {"group": "example.com",
 "names": {"kind": "Pool"}, "versions": [{"name": "v1", "schema": {"openAPIV3Schema": {"type": "object", "properties": {
 "spec": {"type": "object", "properties": {%s}}}}}}]}}`, properties)
 }
@@ -76,8 +77,10 @@ func nest(inner string, names ...string) string {
 // Users' code holds these names, so no release may change one.
 func TestNames(t *testing.T) {
 	wantFields := map[string]string{
-		"replicas": "Replicas", "apiVersion": "APIVersion", "url": "URL", "tls_key": "TLSKey", "podIp": "PodIp", "idle": "Idle", "type": "Type",
-		"fooBar": "FooBar", "foo_bar": "FooBar_4928", "FooBar": "FooBar_0d74", "2fa": "X2fa", "": "X", "名前": "X名前", "é": "É",
+		"replicas": "Replicas", "apiVersion": "APIVersion", "url": "URL", "tls_key": "TLSKey", "podIp": "PodIp",
+		"idle": "Idle", "type": "Type",
+		"fooBar": "FooBar", "foo_bar": "FooBar_4928", "FooBar": "FooBar_0d74", "2fa": "X2fa", "": "X", "名前": "X名前",
+		"é": "É",
 	}
 	if diff := cmp.Diff(wantFields, identifiers(slices.Collect(maps.Keys(wantFields)))); diff != "" {
 		t.Error(diff)
@@ -88,7 +91,8 @@ func TestNames(t *testing.T) {
 		"spec.affinity." + long:               "Pool_Affinity_RequiredDuringSchedulingIgnoredDuringExecution",
 		"spec.affinity." + long + ".selector": "Pool_Selector_7763e5",
 	}
-	if diff := cmp.Diff(wantTypes, namesByPath(t, nest("", "affinity", long, "selector")+`, "rules": {"type": "array", "items": {"type": "object"}}`)); diff != "" {
+	if diff := cmp.Diff(wantTypes, namesByPath(t, nest("", "affinity", long, "selector")+
+		`, "rules": {"type": "array", "items": {"type": "object"}}`)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -121,7 +125,8 @@ func TestSharedTypesKeepEveryDescription(t *testing.T) {
 	p.scope = packageScope()
 	sources, _ := p.sources()
 	all := string(sources[typesFile]) + string(sources[aliasesFile])
-	for _, want := range []string{"type Pool_Target = Pool_Source\n", "// Read from.\n", "// In Pool_Target: Written to.\n", "type Pool_Third struct"} {
+	for _, want := range []string{"type Pool_Target = Pool_Source\n", "// Read from.\n",
+		"// In Pool_Target: Written to.\n", "type Pool_Third struct"} {
 		if !strings.Contains(all, want) {
 			t.Errorf("no %q in\n%s", want, all)
 		}
@@ -131,21 +136,30 @@ func TestSharedTypesKeepEveryDescription(t *testing.T) {
 func TestFaults(t *testing.T) {
 	bomb := `"a": {"type": "string", "default": "a"}`
 	for range 40 {
-		bomb = fmt.Sprintf(`"a": {"type": "array", "default": [{}, {}], "items": {"type": "object", "properties": {%s}}}`, bomb)
+		bomb = fmt.Sprintf(
+			`"a": {"type": "array", "default": [{}, {}], "items": {"type": "object", "properties": {%s}}}`, bomb)
 	}
 	var wide []string
 	for i := range maxProperties + 1 {
 		wide = append(wide, fmt.Sprintf(`"f%d": {}`, i))
 	}
-	lists := `"a": ` + strings.Repeat(`{"type": "array", "items": `, maxContainers+1) + "{}" + strings.Repeat("}", maxContainers+1)
+	lists := `"a": ` + strings.Repeat(`{"type": "array", "items": `, maxContainers+1) + "{}" +
+		strings.Repeat("}", maxContainers+1)
 	for text, want := range map[string]string{
-		string(crdOf(strings.Join(wide, ","))):                                                  "spec: it has more properties than the limit of 2000",
-		string(crdOf(lists)):                                                                    "deeper than the limit of 32",
-		string(crdOf(`"a": {"type": "int"}`)):                                                   `crd.yaml:1: Pool v1: spec.a: "int" is no type`,
-		string(crdOf(`"a": {"type": "integer", "default": 1.5}`)):                               "spec.a: the default 1.5 must be of type integer",
-		string(crdOf(`"a": {"type": "array", "items": {"type": "string"}, "default": [null]}`)): "must be of type string",
-		string(crdOf(bomb)):                                                                     "more than the limit of 1 MiB",
-		string(crdOf("")) + string(crdOf(nest("", "a"))):                                        "the kind Pool of example.com/v1 is defined differently at crd.yaml:1",
+		string(crdOf(strings.Join(wide,
+			","))): "spec: it has more properties than the limit of 2000",
+		string(crdOf(
+			lists)): "deeper than the limit of 32",
+		string(
+			crdOf(`"a": {"type": "int"}`)): `crd.yaml:1: Pool v1: spec.a: "int" is no type`,
+		string(
+			crdOf(`"a": {"type": "integer", "default": 1.5}`)): "spec.a: the default 1.5 must be of type integer",
+		string(
+			crdOf(`"a": {"type": "array", "items": {"type": "string"}, "default": [null]}`)): "must be of type string",
+		string(crdOf(
+			bomb)): "more than the limit of 1 MiB",
+		string(crdOf("")) +
+			string(crdOf(nest("", "a"))): "the kind Pool of example.com/v1 is defined differently at crd.yaml:1",
 	} {
 		_, _, err := declare(t, []byte(text))
 		if _, ok := errors.AsType[*crdfile.Error](err); !ok || !strings.Contains(err.Error(), want) {
@@ -164,7 +178,8 @@ func outline(files []*ast.File) (lines []string) {
 		}
 		for _, group := range file.Comments {
 			for _, c := range group.List {
-				if text := c.Text[2:]; strings.HasPrefix(strings.TrimSpace(text), "+") || text != "" && text[0] != ' ' && text[0] != '\t' {
+				if text := c.Text[2:]; strings.HasPrefix(strings.TrimSpace(text), "+") ||
+					text != "" && text[0] != ' ' && text[0] != '\t' {
 					lines = append(lines, c.Text)
 				}
 			}
@@ -174,12 +189,14 @@ func outline(files []*ast.File) (lines []string) {
 }
 
 func FuzzDescription(f *testing.F) {
-	for _, seed := range []string{"+optional", "a\n \u00a0+default=1", "*/ var x int /*", "a\r}\rvar x int", "go:generate false", "//go:embed x", "\x00\ufeff", " - a\n + b"} {
+	for _, seed := range []string{"+optional", "a\n \u00a0+default=1", "*/ var x int /*", "a\r}\rvar x int",
+		"go:generate false", "//go:embed x", "\x00\ufeff", " - a\n + b"} {
 		f.Add(seed)
 	}
 	with := func(t *testing.T, description string) []string {
 		text, _ := json.Marshal(description)
-		_, files, err := declare(t, crdOf(fmt.Sprintf(`"a": {"type": "array", "description": %s, "items": {"type": "object", "description": %[1]s}}`, text)))
+		_, files, err := declare(t, crdOf(fmt.Sprintf(
+			`"a": {"type": "array", "description": %s, "items": {"type": "object", "description": %[1]s}}`, text)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -194,10 +211,18 @@ func FuzzDescription(f *testing.F) {
 
 // FuzzImport holds that any file is refused or gives Go in which no name is declared twice.
 func FuzzImport(f *testing.F) {
-	f.Add(crdOf(`"foo": {"type": "string", "enum": ["a", "A", ""], "nullable": true}, "getFoo": {"type": "number", "default": 1}, "a,b": {}`))
-	f.Add(crdOf(`"a": {"type": "array", "default": [null], "items": {"type": "object", "default": {}, "x-kubernetes-embedded-resource": true, "additionalProperties": true, "properties": {"name": {}}}}`))
-	f.Add([]byte("apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: a.b\n  names: {kind: a-b, listKind: c}\n  versions:\n" +
-		"  - {name: v1, schema: {openAPIV3Schema: {properties: {a: &a {type: object, properties: {b: {type: integer, enum: [1]}}}, b: *a}}}}\n"))
+	f.Add(
+		crdOf(
+			`"foo": {"type": "string", "enum": ["a", "A", ""], "nullable": true}, "getFoo": {"type": "number", ` +
+				`"default": 1}, "a,b": {}`))
+	f.Add(
+		crdOf(
+			`"a": {"type": "array", "default": [null], "items": {"type": "object", "default": {}, ` +
+				`"x-kubernetes-embedded-resource": true, "additionalProperties": true, "properties": {"name": {}}}}`))
+	f.Add([]byte("apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: a.b\n  names: " +
+		"{kind: a-b, listKind: c}\n  versions:\n" +
+		"  - {name: v1, schema: {openAPIV3Schema: {properties: {a: &a {type: object, properties: {b: {type: integer, " +
+		"enum: [1]}}}, b: *a}}}}\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		_, files, err := declare(t, text)
 		if _, ok := errors.AsType[*crdfile.Error](err); err != nil && !ok {

@@ -23,13 +23,17 @@ const (
 	maxNameOnReuse = 400 // above what real CRDs have
 )
 
-var initialisms = strings.Fields("acl api ca cidr cpu dns fqdn gid gpu grpc http https id ip json ssh ssl tcp tls ttl udp uid uri url uuid xml yaml")
+var initialisms = strings.Fields(
+	"acl api ca cidr cpu dns fqdn gid gpu grpc http https id ip json ssh ssl tcp tls ttl udp uid uri url uuid xml yaml")
 
 // identifier turns any text into an exported Go name without underscores.
 func identifier(text string) string {
 	var name []rune
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if head := word[:len(word)-len(strings.TrimLeftFunc(word, unicode.IsLower))]; slices.Contains(initialisms, head) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}) {
+		if head := word[:len(word)-len(strings.TrimLeftFunc(word, unicode.IsLower))]; slices.Contains(initialisms,
+			head) {
 			word = strings.ToUpper(head) + word[len(head):]
 		}
 		runes := []rune(word)
@@ -114,7 +118,8 @@ const (
 // nameFields gives each field a name that clashes with no method and no
 // accessor of another. Shorter names go first, so foo keeps Foo beside getFoo.
 func nameFields(t *goType) {
-	taken := newScope("DeepCopy", "DeepCopyInto", "DeepCopyObject", "DeepEqual", "ApplyDefaults", "MarshalJSON", "UnmarshalJSON")
+	taken := newScope("DeepCopy", "DeepCopyInto", "DeepCopyObject", "DeepEqual", "ApplyDefaults", "MarshalJSON",
+		"UnmarshalJSON")
 	if t.rest != nil {
 		taken.claim(restField, "Get*")
 	}
@@ -124,7 +129,9 @@ func nameFields(t *goType) {
 	if t.kind != nil {
 		taken.reserve(reflect.TypeFor[metav1.TypeMeta]())
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(t.fields), func(a, b *field) int { return cmp.Compare(len(a.name), len(b.name)) }) {
+	for _, f := range slices.SortedStableFunc(slices.Values(t.fields), func(a, b *field) int {
+		return cmp.Compare(len(a.name), len(b.name))
+	}) {
 		forms := []string{"Get*", "Has*", "Set*", "Ensure*", "Clear*"}
 		if f.nullable {
 			forms = append(forms, "IsNull*", "Nullify*", "*"+nullSuffix)
@@ -175,7 +182,8 @@ func folderName(name string) string {
 
 func packageName(version string) string {
 	name := strings.ReplaceAll(version, "-", "_")
-	if token.IsKeyword(name) || slices.Contains([]string{"main", "init", "documentation"}, name) || strings.HasSuffix(name, "_test") {
+	if token.IsKeyword(name) || slices.Contains([]string{"main", "init", "documentation"}, name) ||
+		strings.HasSuffix(name, "_test") {
 		return name + "_"
 	}
 	return name

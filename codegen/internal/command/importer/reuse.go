@@ -16,7 +16,8 @@ import (
 const coreV1 = "k8s.io/api/core/v1"
 
 // usual lists, in order, the types that a shape is taken for when others fit it too.
-var usual = strings.Fields("Condition LabelSelector LocalObjectReference SecretKeySelector EnvVar ResourceRequirements Container ObjectReference")
+var usual = strings.Fields("Condition LabelSelector LocalObjectReference SecretKeySelector EnvVar " +
+	"ResourceRequirements Container ObjectReference")
 
 // catalog is the types of Kubernetes that can stand for a schema. They are read
 // from the user's module, since a field that only a later release has would be lost there.
@@ -33,7 +34,8 @@ func loadCatalog(cfg load.Config) (*catalog, error) {
 		return nil, err
 	}
 	if !api.Valid {
-		return nil, errors.New("--reuse cannot read " + coreV1 + "; run go mod tidy, or go vet " + coreV1 + " to see why")
+		return nil, errors.New("--reuse cannot read " + coreV1 + "; run go mod tidy, or go vet " + coreV1 +
+			" to see why")
 	}
 	c := &catalog{api: api, fields: map[types.Type]map[string]*model.Field{}}
 	for _, pkg := range api.Packages {
@@ -68,7 +70,10 @@ func (c *catalog) find(s *server.Schema, name string) *model.Decl {
 		if 2*len(s.Properties) <= len(fields) || !c.holdsObject(d.Type(), s) || lacksWritten(s, fields) {
 			continue
 		}
-		next := candidate{Decl: d, hints: sharedWords(name, d.Name()), rank: slices.Index(usual, d.Name()), extra: len(fields) - len(s.Properties)}
+		next := candidate{
+			Decl: d, hints: sharedWords(name, d.Name()), rank: slices.Index(usual, d.Name()),
+			extra: len(fields) - len(s.Properties),
+		}
 		if next.rank < 0 {
 			next.rank = len(usual)
 		}
@@ -82,14 +87,17 @@ func (c *catalog) find(s *server.Schema, name string) *model.Decl {
 	}
 	return slices.MinFunc(found, func(a, b candidate) int {
 		// corev1 has conditions of its own, but the ecosystem's helpers take metav1's.
-		return cmp.Or(cmp.Compare(b.Pkg().Path(), a.Pkg().Path()), cmp.Compare(b.hints, a.hints), cmp.Compare(a.rank, b.rank),
+		return cmp.Or(cmp.Compare(b.Pkg().Path(), a.Pkg().Path()), cmp.Compare(b.hints, a.hints),
+			cmp.Compare(a.rank, b.rank),
 			cmp.Compare(a.extra, b.extra), cmp.Compare(len(a.Name()), len(b.Name())))
 	}).Decl
 }
 
 // isTiny reports whether an object has at most two properties, and only scalars.
 func isTiny(s *server.Schema) bool {
-	return len(s.Properties) <= 2 && !slices.ContainsFunc(s.Names(), func(name string) bool { return s.Member(name).Inner() != nil || s.Member(name).Properties != nil })
+	return len(s.Properties) <= 2 && !slices.ContainsFunc(s.Names(), func(name string) bool {
+		return s.Member(name).Inner() != nil || s.Member(name).Properties != nil
+	})
 }
 
 // lacksWritten reports whether Go always writes a field that the schema does not have.
@@ -153,7 +161,8 @@ func (c *catalog) holds(t types.Type, s *server.Schema) bool {
 }
 
 func (c *catalog) holdsObject(t types.Type, s *server.Schema) bool {
-	if s.Type != "object" || s.KeepsUnknown || s.AdditionalProperties != nil || s.XEmbeddedResource && !model.Embeds(t, "TypeMeta") {
+	if s.Type != "object" || s.KeepsUnknown || s.AdditionalProperties != nil ||
+		s.XEmbeddedResource && !model.Embeds(t, "TypeMeta") {
 		return false
 	}
 	fields := c.fieldsOf(t)

@@ -291,7 +291,9 @@ func (p *goPackage) fillObject(t *goType, s *server.Schema, at schemaPath) error
 		if err != nil {
 			return err
 		}
-		t.fields = append(t.fields, &field{goType: typ, json: json, name: names[json], doc: property.Description, required: required[json]})
+		t.fields = append(t.fields, &field{
+			goType: typ, json: json, name: names[json], doc: property.Description, required: required[json],
+		})
 		t.filled += typ.filled
 	}
 	if more := s.AdditionalProperties; s.KeepsUnknown || more != nil && more.Allows {

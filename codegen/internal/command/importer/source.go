@@ -76,7 +76,9 @@ func (p *printer) importFor(t *goType) {
 func (pkg *goPackage) sources() (map[string][]byte, error) {
 	p := &printer{goPackage: pkg, files: map[string]*gowriter.File{docFile: {}}}
 	sharers := map[int][]*goType{}
-	for _, t := range slices.SortedStableFunc(slices.Values(p.named), func(a, b *goType) int { return cmp.Compare(a.precedence(), b.precedence()) }) {
+	for _, t := range slices.SortedStableFunc(slices.Values(p.named), func(a, b *goType) int {
+		return cmp.Compare(a.precedence(), b.precedence())
+	}) {
 		sharers[t.shape] = append(sharers[t.shape], t)
 	}
 	for _, t := range p.named {
@@ -124,17 +126,20 @@ func (p *printer) doc() string {
 		}
 		return text
 	}
-	text := fmt.Appendf(nil, "\n// Package %s holds nil-safe types for these kinds of %s/%s:\n//\n", packageName(p.version), p.group, p.version)
+	text := fmt.Appendf(nil, "\n// Package %s holds nil-safe types for these kinds of %s/%s:\n//\n",
+		packageName(p.version), p.group, p.version)
 	for _, k := range p.kinds {
 		text = fmt.Appendf(text, "//   - %s\n", k.crd.Spec.Names.Kind)
 	}
-	return string(text) + fmt.Sprintf("//\n// Their CRDs belong to someone else, so generators are told to write none.\n//\n"+
-		"// +groupName=%s\n// +versionName=%s\n// +kubebuilder:skip", word(p.group), word(p.version))
+	return string(text) +
+		fmt.Sprintf("//\n// Their CRDs belong to someone else, so generators are told to write none.\n//\n"+
+			"// +groupName=%s\n// +versionName=%s\n// +kubebuilder:skip", word(p.group), word(p.version))
 }
 
 func (t *goType) summary() string {
 	if t.kind != nil {
-		return fmt.Sprintf("%s is the resource %s of %s/%s.", t.name, t.kind.crd.Spec.Names.Kind, t.kind.crd.Spec.Group, t.kind.version)
+		return fmt.Sprintf("%s is the resource %s of %s/%s.", t.name, t.kind.crd.Spec.Names.Kind, t.kind.crd.Spec.Group,
+			t.kind.version)
 	}
 	const longest = 200
 	path := []rune(oneLine(t.path))
@@ -177,7 +182,8 @@ func (t *goType) itemNotes() (text string) {
 
 func (p *printer) declaration(sharers []*goType) {
 	t := sharers[0]
-	paragraphs := append([]string{t.summary()}, descriptions(sharers, func(t *goType) string { return t.doc + t.itemNotes() })...)
+	paragraphs := append([]string{t.summary()},
+		descriptions(sharers, func(t *goType) string { return t.doc + t.itemNotes() })...)
 	if t.kind != nil {
 		paragraphs = append(paragraphs, t.kind.deprecation)
 	}
@@ -268,7 +274,8 @@ func (p *printer) field(f *field, paragraphs []string) {
 	}
 	p.Text(comment(paragraphs...))
 	if len(f.values) > 0 && integers {
-		p.P("// +kubebuilder:validation:Enum=%s", strings.ReplaceAll(strings.Trim(server.JSON(f.values), "[]"), ",", ";"))
+		p.P("// +kubebuilder:validation:Enum=%s",
+			strings.ReplaceAll(strings.Trim(server.JSON(f.values), "[]"), ",", ";"))
 	}
 	p.P("// +%s", map[bool]string{true: "required", false: "optional"}[f.required])
 	if f.nullable {
@@ -317,12 +324,14 @@ func (p *printer) encoding(t *goType) {
 		p.importFor(t.rest)
 		encode, decode = "x."+restField, "&x."+restField
 		p.P("// Get%s returns the members that the schema does not name, or nil if x is nil.", restField)
-		p.P("func (x *%s) Get%s() %s {\nif x == nil {\nreturn nil\n}\nreturn x.%[2]s\n}\n", t.name, restField, t.rest.spell())
+		p.P("func (x *%s) Get%s() %s {\nif x == nil {\nreturn nil\n}\nreturn x.%[2]s\n}\n", t.name, restField,
+			t.rest.spell())
 	}
 	p.P("// MarshalJSON implements json.Marshaler.")
 	p.P("func (x %s) MarshalJSON() ([]byte, error) {\nreturn marshalObject(x.members(), %s)\n}\n", t.name, encode)
 	p.P("// UnmarshalJSON implements json.Unmarshaler.")
-	p.P("func (x *%s) UnmarshalJSON(data []byte) error {\nreturn unmarshalObject(data, x.members(), %s)\n}\n", t.name, decode)
+	p.P("func (x *%s) UnmarshalJSON(data []byte) error {\nreturn unmarshalObject(data, x.members(), %s)\n}\n", t.name,
+		decode)
 }
 
 // itemDefaults prints the ApplyDefaults of a list or map whose items have a default.
@@ -332,7 +341,8 @@ func (p *printer) itemDefaults(t *goType) {
 		return // gen's is right
 	}
 	p.in(wireFile, "encoding/json")
-	p.P("// ApplyDefaults puts the items' default in the place of each null, as the API\n// server does, and fills in the defaults below.")
+	p.P("// ApplyDefaults puts the items' default in the place of each null, as the API\n// server does, " +
+		"and fills in the defaults below.")
 	p.P("func (x *%s) ApplyDefaults() {\nif x == nil {\nreturn\n}\nfor at, item := range *x {", t.name)
 	p.P("if %s == nil {", map[bool]string{true: "item.Raw", false: "item"}[item.isJSON()])
 	p.P("_ = json.Unmarshal([]byte(%q), &item) // checked on import\n}", item.fallback)
@@ -344,13 +354,16 @@ func (p *printer) itemDefaults(t *goType) {
 
 // scheme prints an AddToScheme if gen's, which takes a Go name for the kind's, would be wrong.
 func (p *printer) scheme() {
-	if !slices.ContainsFunc(p.kinds, func(k *kind) bool { return k.name != k.crd.Spec.Names.Kind || k.listName != k.listKind() }) {
+	if !slices.ContainsFunc(p.kinds, func(k *kind) bool {
+		return k.name != k.crd.Spec.Names.Kind || k.listName != k.listKind()
+	}) {
 		return
 	}
 	p.in(wireFile, model.MetaV1, model.Runtime, model.Runtime+"/schema")
 	p.P("// GroupVersion is the API group and version of this package's kinds.")
 	p.P("var GroupVersion = schema.GroupVersion{Group: %q, Version: %q}\n", p.group, p.version)
-	p.P("// SchemeGroupVersion is the group and version, under the name that generated clients use.\nvar SchemeGroupVersion = GroupVersion\n")
+	p.P("// SchemeGroupVersion is the group and version, under the name that generated clients use.\nvar " +
+		"SchemeGroupVersion = GroupVersion\n")
 	p.P("// AddToScheme registers this package's kinds.\nfunc AddToScheme(s *runtime.Scheme) error {")
 	for _, k := range p.kinds {
 		p.P("s.AddKnownTypeWithName(GroupVersion.WithKind(%q), &%s{})", k.crd.Spec.Names.Kind, k.name)

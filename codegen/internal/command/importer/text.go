@@ -49,7 +49,8 @@ func comment(paragraphs ...string) string {
 		}
 		for line := range strings.Lines(text) {
 			line = oneLine(strings.TrimRightFunc(line, unicode.IsSpace))
-			if strings.HasPrefix(strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '/' }), "+") {
+			if strings.HasPrefix(
+				strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '/' }), "+") {
 				line = strings.Replace(line, "+", `\+`, 1)
 			}
 			out.WriteString(strings.TrimSpace("// "+line) + "\n")

@@ -26,7 +26,10 @@ import (
 // meet names them; one that none meets becomes a note, if any of its kind
 // were given. It keeps only each object's name, and one bit for each finding.
 func Apply(report *finding.Report, paths []string, stdin io.Reader, line *progress.Line) error {
-	t := &tally{report: report, byKind: map[schema.GroupKind][]int{}, met: make([]big.Int, len(report.Findings)), versions: map[schema.GroupKind][]string{}}
+	t := &tally{
+		report: report, byKind: map[schema.GroupKind][]int{}, met: make([]big.Int, len(report.Findings)),
+		versions: map[schema.GroupKind][]string{},
+	}
 	for i, f := range report.Findings {
 		if f.Probe != nil {
 			kind := schema.GroupKind{Group: f.Probe.Group, Kind: f.Kind}
@@ -99,7 +102,8 @@ func (t *tally) try(object map[string]any) {
 		t.versions[kind] = append(t.versions[kind], gvk.Version)
 	}
 	if len(met) > 0 {
-		t.names = append(t.names, strings.TrimPrefix(u.GetNamespace()+"/"+cmp.Or(u.GetName(), u.GetGenerateName()), "/"))
+		t.names = append(t.names,
+			strings.TrimPrefix(u.GetNamespace()+"/"+cmp.Or(u.GetName(), u.GetGenerateName()), "/"))
 	}
 	for _, i := range met {
 		t.met[i].SetBit(&t.met[i], len(t.names)-1, 1)
@@ -122,7 +126,8 @@ func (t *tally) conclude() {
 				f.Minor, f.Message = true, f.Message+" (no given object meets it)"
 			default:
 				t.report.Diags.Add(diag.Diagnostic{Severity: diag.Warning, Message: fmt.Sprintf(
-					"no %s is given as %s, so that version's findings stand as they are; add the output of: kubectl get %s.%[2]s.%[4]s -A -o json",
+					"no %s is given as %s, so that version's findings stand as they are; "+
+						"add the output of: kubectl get %s.%[2]s.%[4]s -A -o json",
 					kind.Kind, f.Version, strings.ToLower(kind.Kind), kind.Group)})
 			}
 		}

@@ -47,13 +47,15 @@ type line struct {
 
 // list runs the go command. An error means that it could not say what the patterns match.
 func list(opts Options, tests bool, diags *diag.List) (*loader, error) {
-	mode := packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedDeps |
+	mode := packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports |
+		packages.NeedDeps |
 		packages.NeedModule | packages.NeedTypesSizes | packages.NeedForTest
 	if !opts.NoCompile {
 		mode |= packages.NeedExportFile
 	}
 	cfg := opts.Load
-	matched, err := packages.Load(&packages.Config{Mode: mode, Tests: tests, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags()}, cfg.Patterns...)
+	matched, err := packages.Load(&packages.Config{Mode: mode, Tests: tests, Dir: cfg.Dir, Env: cfg.Env,
+		BuildFlags: cfg.BuildFlags()}, cfg.Patterns...)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +63,8 @@ func list(opts Options, tests bool, diags *diag.List) (*loader, error) {
 		return nil, fmt.Errorf("%s %w", strings.Join(cfg.Patterns, " "), load.ErrNoPackages)
 	}
 	l := &loader{
-		Options: opts, fset: token.NewFileSet(), diags: diags, byPath: map[string]*packages.Package{}, checked: map[*packages.Package]*types.Package{},
+		Options: opts, fset: token.NewFileSet(), diags: diags, byPath: map[string]*packages.Package{},
+		checked:  map[*packages.Package]*types.Package{},
 		exported: map[string]*types.Package{"unsafe": types.Unsafe}, markers: map[string]map[line]*apitype.Markers{},
 	}
 	for _, pkg := range matched {
@@ -88,7 +91,8 @@ func hasAccessors(pkg *packages.Package) bool {
 
 // needsCode reports whether a package's functions are to be read.
 func (l *loader) needsCode(pkg *packages.Package) bool {
-	if pkg.ForTest != "" || slices.Contains(l.matched, pkg) || pkg.Module != nil && pkg.Module.Main || hasAccessors(pkg) {
+	if pkg.ForTest != "" || slices.Contains(l.matched, pkg) || pkg.Module != nil && pkg.Module.Main ||
+		hasAccessors(pkg) {
 		return true
 	}
 	for path := range pkg.Imports {
@@ -155,7 +159,8 @@ func (l *loader) readExportData(pkg *packages.Package) *types.Package {
 		return nil
 	}
 	defer f.Close()
-	data, err := gcexportdata.NewReader(bufio.NewReader(f)) //nolint:staticcheck // go list gives only the compiler's archives
+	//nolint:staticcheck // go list gives only the compiler's archives
+	data, err := gcexportdata.NewReader(bufio.NewReader(f))
 	if err != nil {
 		return nil
 	}
@@ -176,8 +181,10 @@ func (l *loader) check(pkg *packages.Package) *types.Package {
 	if withCode {
 		mode |= parser.ParseComments
 		source.Info = &types.Info{
-			Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
-			Implicits: map[ast.Node]types.Object{}, Instances: map[*ast.Ident]types.Instance{}, Scopes: map[ast.Node]*types.Scope{},
+			Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{},
+			Uses:      map[*ast.Ident]types.Object{},
+			Implicits: map[ast.Node]types.Object{}, Instances: map[*ast.Ident]types.Instance{},
+			Scopes:     map[ast.Node]*types.Scope{},
 			Selections: map[*ast.SelectorExpr]*types.Selection{}, FileVersions: map[*ast.File]string{},
 		}
 	}
@@ -242,7 +249,8 @@ func (l *loader) markersOf(field *types.Var) *apitype.Markers {
 		var files []*ast.File
 		for _, name := range pkg.GoFiles {
 			if author := load.AuthorAt(name); author == "" || !apitype.IsBuiltIn(path) {
-				if file, err := parser.ParseFile(fset, name, nil, parser.ParseComments|parser.SkipObjectResolution); err == nil {
+				if file, err := parser.ParseFile(fset, name, nil,
+					parser.ParseComments|parser.SkipObjectResolution); err == nil {
 					files = append(files, file)
 				}
 			}
@@ -258,7 +266,8 @@ func (l *loader) isUsers(of *types.Package) bool {
 	if pkg == nil || pkg.Module == nil {
 		return false
 	}
-	return pkg.Module.Main || pkg.Module.Replace != nil && pkg.Module.Replace.Version == "" || slices.ContainsFunc(l.matched, func(m *packages.Package) bool {
-		return m.Module != nil && strings.HasPrefix(pkg.PkgPath, m.Module.Path+"/")
-	})
+	return pkg.Module.Main || pkg.Module.Replace != nil && pkg.Module.Replace.Version == "" ||
+		slices.ContainsFunc(l.matched, func(m *packages.Package) bool {
+			return m.Module != nil && strings.HasPrefix(pkg.PkgPath, m.Module.Path+"/")
+		})
 }

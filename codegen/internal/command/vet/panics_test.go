@@ -59,7 +59,8 @@ func (w *writer) statements(depth int) {
 			at := w.block()
 			w.line("if %s == nil {\n%[1]s = %s\n}", at, w.pick("&Block{}", "&Block{P: new(int32)}"))
 		case n == 5:
-			w.line("if b := %s; %s {\nsink = *b.P\n}", w.block(), w.pick("b != nil", "b != nil && b.P != nil", "b.P != nil", "true"))
+			w.line("if b := %s; %s {\nsink = *b.P\n}", w.block(),
+				w.pick("b != nil", "b != nil && b.P != nil", "b.P != nil", "true"))
 		case n == 6 && depth > 0 && w.calls:
 			w.named++
 			w.helpers = append(w.helpers, fmt.Sprint("helper", w.named))
@@ -146,7 +147,8 @@ func compareWithPanics(t *testing.T, calls bool, maxFalseAlarms, maxBadWitnesses
 			show("missed", line)
 		}
 	}
-	t.Logf("%d findings: %d false alarms, %d bad witnesses; %d of %d lines that panic are missed", len(findings), falseAlarms, badWitnesses, missed, len(panics.Any))
+	t.Logf("%d findings: %d false alarms, %d bad witnesses; %d of %d lines that panic are missed", len(findings),
+		falseAlarms, badWitnesses, missed, len(panics.Any))
 	if len(panics.Any) < functions || 100*falseAlarms > maxFalseAlarms*len(findings) ||
 		100*badWitnesses > maxBadWitnesses*len(findings) || 100*missed > maxMissed*len(panics.Any) {
 		t.Fail()

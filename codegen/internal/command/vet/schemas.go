@@ -38,7 +38,9 @@ func matchSchemas(api *apitype.API, crds []*crdfile.CRD, diags *diag.List) schem
 		}
 	}
 	if len(all) == 0 {
-		diags.Add(diag.Diagnostic{Message: "none of the CRDs has the group, version and kind of a Go type that the packages use"})
+		diags.Add(diag.Diagnostic{
+			Message: "none of the CRDs has the group, version and kind of a Go type that the packages use",
+		})
 	}
 	return all
 }
@@ -59,7 +61,8 @@ func (all schemas) judge(u *flow.Unset) (legal, known bool) {
 		}
 	}
 	path, unset := pathOf(u.Route), server.Absent
-	if at := s.At(path...); at != nil && at.Nullable && (at.Default != nil || s.At(path[:len(path)-1]...).Requires(path[len(path)-1].Name)) {
+	if at := s.At(path...); at != nil && at.Nullable &&
+		(at.Default != nil || s.At(path[:len(path)-1]...).Requires(path[len(path)-1].Name)) {
 		unset = nil
 	}
 	switch at := s.At(path...); {
@@ -103,7 +106,9 @@ func pathOf(route apitype.Route) (path server.Path) {
 
 // legalString gives a witness that is made from markers a string that meets a pattern or format.
 func legalString(b apitype.Bounds) string {
-	schema, err := server.New(&server.Props{Type: "string", Pattern: b.Pattern, Format: b.Format, MinLength: new(int64(b.MinLength))})
+	schema, err := server.New(&server.Props{
+		Type: "string", Pattern: b.Pattern, Format: b.Format, MinLength: new(int64(b.MinLength)),
+	})
 	if err != nil {
 		return "a"
 	}

@@ -53,7 +53,10 @@ func Run(opts Options) (*finding.Report, error) {
 		}
 	}
 	if report.Kinds = len(c.API.Kinds); report.Kinds == 0 {
-		report.Diags.Add(diag.Diagnostic{Severity: diag.Note, Message: strings.Join(opts.Load.Patterns, " ") + " neither declares nor imports a custom kind"})
+		report.Diags.Add(diag.Diagnostic{
+			Severity: diag.Note,
+			Message:  strings.Join(opts.Load.Patterns, " ") + " neither declares nor imports a custom kind",
+		})
 	}
 	return report, nil
 }
@@ -120,7 +123,9 @@ func (l *loader) addFindings(report *finding.Report, c *rules.Checker) {
 	}
 	report.Accepted += c.Accepted
 	for _, g := range c.GaveUp {
-		report.Diags.Add(diag.Diagnostic{Pos: l.fset.Position(g.At), Severity: diag.Note, Message: "never-read cannot judge " +
-			g.Kind.Name() + ", since its whole spec goes to an encoder here, or to other code that may read all of it"})
+		report.Diags.Add(
+			diag.Diagnostic{Pos: l.fset.Position(g.At), Severity: diag.Note, Message: "never-read cannot judge " +
+				g.Kind.Name() +
+				", since its whole spec goes to an encoder here, or to other code that may read all of it"})
 	}
 }

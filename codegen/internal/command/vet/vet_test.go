@@ -35,7 +35,8 @@ func vet(t *testing.T, args ...string) []found {
 	var out, errs strings.Builder
 	cli.Main(append([]string{"vet", "--format", "json"}, args...), &out, &errs)
 	var report struct{ Findings []found }
-	if err := json.Unmarshal([]byte(out.String()), &report); err != nil || strings.Count(errs.String(), "\n") > strings.Count(errs.String(), "never-read cannot judge") {
+	if err := json.Unmarshal([]byte(out.String()), &report); err != nil ||
+		strings.Count(errs.String(), "\n") > strings.Count(errs.String(), "never-read cannot judge") {
 		t.Fatalf("%v\n%s", err, &errs)
 	}
 	return report.Findings
@@ -47,7 +48,8 @@ func goVet(t *testing.T, args ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, _ := exec.Command("go", append([]string{"vet", "-vettool=" + self}, args...)...).CombinedOutput() // it fails if it finds anything
+	// It fails if it finds anything.
+	out, _ := exec.Command("go", append([]string{"vet", "-vettool=" + self}, args...)...).CombinedOutput()
 	return string(out)
 }
 

@@ -85,7 +85,9 @@ func fields(spec *ast.TypeSpec) []*ast.Field {
 	if !ok || !strings.HasSuffix(spec.Name.Name, suffix) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.Fields.List), func(f *ast.Field) bool { return len(f.Names) != 1 || f.Tag == nil })
+	return slices.DeleteFunc(slices.Clone(s.Fields.List), func(f *ast.Field) bool {
+		return len(f.Names) != 1 || f.Tag == nil
+	})
 }
 
 // fieldsOf returns the fields of a method's receiver.
@@ -108,7 +110,9 @@ var omitEmpty = regexp.MustCompile(`(json:"[^",]*)(,omitzero)?,omitempty(,omitze
 func fixTags(fields []*ast.Field) (edits []edit) {
 	for _, f := range fields {
 		if _, pointer := f.Type.(*ast.StarExpr); !pointer {
-			edits = append(edits, edit{f.Tag.Pos(), f.Tag.End(), omitEmpty.ReplaceAllString(f.Tag.Value, "$1,omitzero")})
+			edits = append(edits, edit{
+				f.Tag.Pos(), f.Tag.End(), omitEmpty.ReplaceAllString(f.Tag.Value, "$1,omitzero"),
+			})
 		}
 	}
 	return edits
@@ -119,7 +123,8 @@ func fixTags(fields []*ast.Field) (edits []edit) {
 func fixMethod(method *ast.FuncDecl, fields []*ast.Field) []edit {
 	i := slices.IndexFunc(fields, func(f *ast.Field) bool { return "With"+f.Names[0].Name == method.Name.Name })
 	params := method.Type.Params.List
-	if i < 0 || len(params) != 1 || len(params[0].Names) != 1 || len(method.Recv.List[0].Names) != 1 || len(method.Body.List) == 0 {
+	if i < 0 || len(params) != 1 || len(params[0].Names) != 1 || len(method.Recv.List[0].Names) != 1 ||
+		len(method.Body.List) == 0 {
 		return nil
 	}
 	target, param := method.Recv.List[0].Names[0].Name+"."+fields[i].Names[0].Name, params[0].Names[0].Name
@@ -133,7 +138,12 @@ func fixMethod(method *ast.FuncDecl, fields []*ast.Field) []edit {
 		}
 	case *ast.RangeStmt:
 		if variadic && !pointer {
-			return []edit{{first.Pos(), first.Pos(), fmt.Sprintf("if %s {\n%s = %s{}\n}\n", condition, target, types.ExprString(fields[i].Type))}}
+			return []edit{
+				{
+					first.Pos(), first.Pos(),
+					fmt.Sprintf("if %s {\n%s = %s{}\n}\n", condition, target, types.ExprString(fields[i].Type)),
+				},
+			}
 		}
 	}
 	return nil

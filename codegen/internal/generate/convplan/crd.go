@@ -19,7 +19,9 @@ func HasWebhook(crd *apiextensionsv1.CustomResourceDefinitionSpec) bool {
 
 // DifferingVersions returns the stored version, and the served ones that need a conversion to it.
 func DifferingVersions(crd *apiextensionsv1.CustomResourceDefinitionSpec) (stored string, differing []string) {
-	i := slices.IndexFunc(crd.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Storage })
+	i := slices.IndexFunc(crd.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return v.Storage
+	})
 	if i < 0 || len(crd.Versions) < 2 {
 		return "", nil
 	}
@@ -46,7 +48,8 @@ func layout(v apiextensionsv1.CustomResourceDefinitionVersion) map[string]string
 			enum = append(enum, string(value.Raw))
 		}
 		slices.Sort(enum)
-		paths[path] = fmt.Sprint(s.Type, s.XIntOrString, s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields, enum)
+		paths[path] = fmt.Sprint(s.Type, s.XIntOrString, s.XPreserveUnknownFields != nil &&
+			*s.XPreserveUnknownFields, enum)
 		for name, property := range s.Properties {
 			walk(path+"/"+url.PathEscape(name), &property)
 		}
@@ -67,7 +70,8 @@ func layout(v apiextensionsv1.CustomResourceDefinitionVersion) map[string]string
 // version: each of the two is a hub, names one, or has conversions of the user's.
 func Converts(all []*model.Package, p *model.Package, stored, kind string) bool {
 	isSpoke := func(p *model.Package) bool {
-		return p.Hub != nil || model.HasMethod(p.Kind(kind).Type(), "ConvertTo") || p.Package.Types.Scope().Lookup("RegisterConversions") != nil
+		return p.Hub != nil || model.HasMethod(p.Kind(kind).Type(), "ConvertTo") ||
+			p.Package.Types.Scope().Lookup("RegisterConversions") != nil
 	}
 	isHub := func(p *model.Package) bool {
 		return slices.ContainsFunc(all, func(other *model.Package) bool {

@@ -12,7 +12,8 @@ import (
 func (pl *planner) compareDefaults(k *Kind) {
 	for _, p := range k.Fields {
 		old, hub := p.Fields[Spoke], p.Fields[Hub]
-		if old.Unset() == nil && hub.Unset() == nil || old.Allows(finding.DefaultDiffers) || hub.Allows(finding.DefaultDiffers) {
+		if old.Unset() == nil && hub.Unset() == nil || old.Allows(finding.DefaultDiffers) ||
+			hub.Allows(finding.DefaultDiffers) {
 			continue
 		}
 		var values [2]any
@@ -28,10 +29,13 @@ func (pl *planner) compareDefaults(k *Kind) {
 			converted = nil
 		}
 		// Only running the user's functions tells what they make of a value.
-		known := !p.callsUser() && (values[Spoke] == nil || server.JSON(values[Spoke]) == "{}" || !p.reaches((*Step).callsUser))
+		known := !p.callsUser() &&
+			(values[Spoke] == nil || server.JSON(values[Spoke]) == "{}" || !p.reaches((*Step).callsUser))
 		if known && !sameOrZero(converted, values[Hub]) {
-			pl.api.Diags.Addf(finding.DefaultDiffers.Severity, old.Pos(), "%s: unset, it reads as %s here and as %s in the hub, so an object changes meaning with its version; "+
-				"give both the same default or fallback [%s]", cmp.Or(old.Path, old.JSON), texts[Spoke], texts[Hub], finding.DefaultDiffers)
+			pl.api.Diags.Addf(finding.DefaultDiffers.Severity, old.Pos(),
+				"%s: unset, it reads as %s here and as %s in the hub, so an object changes meaning with its version; "+
+					"give both the same default or fallback [%s]", cmp.Or(old.Path, old.JSON), texts[Spoke], texts[Hub],
+				finding.DefaultDiffers)
 		}
 	}
 }

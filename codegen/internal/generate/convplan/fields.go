@@ -71,7 +71,8 @@ func (pl *planner) pair(ts [2]types.Type, outer taken, at string) *Pair {
 		} else if other == nil || f.Stashed() || isHandled(f) || claims.holds(Spoke, path) || claims.holds(Hub, other) {
 			pl.leave(p, Spoke, path, claims, at)
 			if f.Stashed() && other != nil && !claims.holds(Hub, other) && !p.hooked() {
-				pl.api.Diags.Notef(f.Pos(), "%s is stashed, so the hub's field of that name never gets its value; if they mean the same, remove +nilsafe:stash", f.JSON)
+				pl.api.Diags.Notef(f.Pos(), "%s is stashed, so the hub's field of that name never gets its value; "+
+					"if they mean the same, remove +nilsafe:stash", f.JSON)
 			}
 		} else {
 			delete(hubFields, f.JSON)
@@ -99,8 +100,9 @@ func (pl *planner) link(p *Pair, m move, claims taken, at string) {
 	paths := [2]model.Path{m.paths[Spoke][0], m.paths[Hub][0]}
 	fields := [2]*model.Field{paths[Spoke].Last(), paths[Hub].Last()}
 	s := site{
-		types: [2]types.Type{fields[Spoke].Type(), fields[Hub].Type()}, schemas: [2]*server.Schema{fields[Spoke].Schema, fields[Hub].Schema},
-		field: fields[Spoke], claims: claims.below(paths), at: strings.TrimPrefix(at+"."+JSONPath(paths[Spoke]), "."),
+		types:   [2]types.Type{fields[Spoke].Type(), fields[Hub].Type()},
+		schemas: [2]*server.Schema{fields[Spoke].Schema, fields[Hub].Schema},
+		field:   fields[Spoke], claims: claims.below(paths), at: strings.TrimPrefix(at+"."+JSONPath(paths[Spoke]), "."),
 	}
 	var step *Step
 	var err error
@@ -139,7 +141,8 @@ func suggestMove(paths [2]model.Path) string {
 	names, how := [2]string{JSONPath(paths[Spoke]), JSONPath(paths[Hub])}, ",via=NAME"
 	for side := range Side(2) {
 		if model.IsBasic(ts[side]) && kind(ts[side]) == types.Bool && model.IsBasic(ts[side.Other()]) {
-			return "pair its values with +nilsafe:value:from=A,to=B on the field, or convert it with +nilsafe:move:from=" + names[Spoke] + ",to=" + names[Hub] + how
+			return "pair its values with +nilsafe:value:from=A,to=B on the field, " +
+				"or convert it with +nilsafe:move:from=" + names[Spoke] + ",to=" + names[Hub] + how
 		}
 		switch list, other := ts[side], ts[side.Other()]; {
 		case !isList(list):
@@ -170,8 +173,11 @@ func (pl *planner) leave(p *Pair, side Side, path model.Path, claims taken, at s
 	case side == Spoke && slices.ContainsFunc(path, isHandled):
 		for _, f := range path {
 			for _, pos := range marker.All[marker.Handled](f.Markers.Ours) {
-				if pl.used[pos] = true; !slices.ContainsFunc(pl.open, func(p *Pair) bool { return len(p.After[Spoke]) > 0 }) {
-					pl.api.Diags.Errorf(pos, "+nilsafe:handled: no hook converts %s to the hub; put +nilsafe:after=NAME on its struct and write NAMEToHub", f.JSON)
+				if pl.used[pos] = true; !slices.ContainsFunc(pl.open, func(p *Pair) bool {
+					return len(p.After[Spoke]) > 0
+				}) {
+					pl.api.Diags.Errorf(pos, "+nilsafe:handled: no hook converts %s to the hub; "+
+						"put +nilsafe:after=NAME on its struct and write NAMEToHub", f.JSON)
 				}
 			}
 		}
@@ -226,12 +232,14 @@ func (pl *planner) step(at site) (*Step, error) {
 	case pl.api.IsObject(s) && pl.api.IsObject(h):
 		return &Step{Op: Object, Pair: pl.pair([2]types.Type{s, h}, at.claims, at.at)}, nil
 	case bothBasic && kind(s) != kind(h):
-		return nil, fmt.Errorf("it is %s here and %s in the hub, so some values of one do not fit the other", s.Underlying(), h.Underlying())
+		return nil, fmt.Errorf("it is %s here and %s in the hub, so some values of one do not fit the other",
+			s.Underlying(), h.Underlying())
 	case bothBasic:
 		return &Step{Op: Cast}, nil
 	case model.Marshals(s) && model.Marshals(h) && types.Identical(s.Underlying(), h.Underlying()):
 		if !pl.encodeAlike(s, h) {
-			return nil, fmt.Errorf("%s and %s have different marshalers, so the same Go value may mean something else in the hub", name(s), name(h))
+			return nil, fmt.Errorf("%s and %s have different marshalers, so the same Go value may mean something "+
+				"else in the hub", name(s), name(h))
 		}
 		return &Step{Op: Cast}, nil
 	case !marshals && at.depth < maxNesting && sameContainer(s, h):

@@ -166,7 +166,8 @@ func (d describer) pair(p *Pair, at [2]typedPath, hooked bool) {
 		for _, join := range p.Joins {
 			for i, path := range join.Paths[side] {
 				var fields [2]typedPath
-				fields[side], fields[side.Other()] = at[side].member(path), at[side.Other()].member(join.Paths[side.Other()][0])
+				fields[side], fields[side.Other()] = at[side].member(path),
+					at[side.Other()].member(join.Paths[side.Other()][0])
 				if side == Spoke || i > 0 {
 					d.addField(fields, &Step{Op: Via, Via: join.Via}, hooked)
 				}
@@ -274,7 +275,8 @@ func (d describer) linkedKeys(item *Pair, at [2]typedPath) (keys [2][]string) {
 			for _, key := range d.keys(at[side]) {
 				for _, l := range item.Links {
 					if JSONPath(l.Paths[side]) == key && (nested || len(jsonNames(l.Paths[side.Other()])) == 1) {
-						keys[Spoke], keys[Hub] = append(keys[Spoke], JSONPath(l.Paths[Spoke])), append(keys[Hub], JSONPath(l.Paths[Hub]))
+						keys[Spoke], keys[Hub] = append(keys[Spoke], JSONPath(l.Paths[Spoke])),
+							append(keys[Hub], JSONPath(l.Paths[Hub]))
 					}
 				}
 			}
@@ -297,7 +299,9 @@ func (d describer) borrowKeys(list, twin typedPath) []string {
 	if keys := d.keys(list); len(keys) > 0 || !twin.isList() || !d.api.IsObject(list.item().typ) {
 		return keys
 	}
-	return slices.DeleteFunc(slices.Clone(d.keys(twin)), func(key string) bool { return d.api.Property(list.item().typ, key) == nil })
+	return slices.DeleteFunc(slices.Clone(d.keys(twin)), func(key string) bool {
+		return d.api.Property(list.item().typ, key) == nil
+	})
 }
 
 // mayStash reports whether a step, apart from those inside it, can lose something.
@@ -308,9 +312,10 @@ func mayStash(s *Step) bool {
 	tellsZeroFromUnset := func(f *model.Field) bool {
 		return model.IsPointer(f.Type()) || model.IsNilable(f.Type()) && !f.OmitEmpty
 	}
-	return s.callsUser() || len(s.Pair.unlinked[Spoke])+len(s.Pair.unlinked[Hub]) > 0 || slices.ContainsFunc(s.Pair.Links, func(l *Link) bool {
-		return tellsZeroFromUnset(l.Paths[Spoke].Last()) != tellsZeroFromUnset(l.Paths[Hub].Last())
-	})
+	return s.callsUser() || len(s.Pair.unlinked[Spoke])+len(s.Pair.unlinked[Hub]) > 0 ||
+		slices.ContainsFunc(s.Pair.Links, func(l *Link) bool {
+			return tellsZeroFromUnset(l.Paths[Spoke].Last()) != tellsZeroFromUnset(l.Paths[Hub].Last())
+		})
 }
 
 // refuseUnkeyed reports, at the old version's field that holds a list, that an edit can drop a value there.
@@ -318,9 +323,12 @@ func (d describer) refuseUnkeyed(f *model.Field, list typedPath) {
 	if f == nil || f.Allows(finding.UnkeyedList) {
 		return
 	}
-	text := "an item that is edited in one version loses what only the other holds; name a field that identifies it with +listMapKey=FIELD or +nilsafe:key=FIELD, or accept that with +nilsafe:allow=" + finding.UnkeyedList.Name
+	text := "an item that is edited in one version loses what only the other holds; " +
+		"name a field that identifies it with +listMapKey=FIELD or +nilsafe:key=FIELD, " +
+		"or accept that with +nilsafe:allow=" + finding.UnkeyedList.Name
 	if list.field == nil || !d.api.IsObject(list.item().typ) {
-		text = "its items have no keys, so an edit in one version can lose what only the other holds of them; if that is acceptable, add +nilsafe:allow=" + finding.UnkeyedList.Name
+		text = "its items have no keys, so an edit in one version can lose what only the other holds of them; " +
+			"if that is acceptable, add +nilsafe:allow=" + finding.UnkeyedList.Name
 	}
 	d.api.Diags.Errorf(f.Pos(), "%s: %s [%s]", cmp.Or(f.Path, f.Name()), text, finding.UnkeyedList)
 }
@@ -352,8 +360,10 @@ func (d describer) single(s *Step, at [2]typedPath, field *model.Field) {
 // objects, and the second item has other paths once it is the first.
 func (d describer) refuseMergedFirst(f *model.Field, list typedPath) {
 	rule := finding.ApplyLosesItem
-	if (list.listType() == "map" || list.listType() == "set") && !f.Allows(rule) && (list.field == nil || !list.field.Allows(rule)) {
-		d.api.Diags.Addf(rule.Severity, f.Pos(), "%s: while both versions have a field manager, a server-side apply that removes the first item keeps a part of it and loses the second; "+
+	if (list.listType() == "map" || list.listType() == "set") && !f.Allows(rule) &&
+		(list.field == nil || !list.field.Allows(rule)) {
+		d.api.Diags.Addf(rule.Severity, f.Pos(), "%s: while both versions have a field manager, "+
+			"a server-side apply that removes the first item keeps a part of it and loses the second; "+
 			"make the list +listType=atomic, and name any keys with +nilsafe:key [%s]", list.path, rule)
 	}
 }

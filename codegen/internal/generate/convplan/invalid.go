@@ -52,10 +52,14 @@ func (pl *planner) findInvalid(k *Kind) {
 	var schemas [2]*server.Schema
 	var makers [2]*example.Maker
 	for side, kind := range k.Kinds {
-		schemas[side], makers[side] = kind.Schema, example.NewMaker(kind.Schema, pl.Packages[side].APIVersion(), kind.Name())
+		schemas[side], makers[side] = kind.Schema,
+			example.NewMaker(kind.Schema, pl.Packages[side].APIVersion(), kind.Name())
 	}
 	for from := range Side(2) {
-		s := &invalidSearch{Plan: pl.Plan, simulation: simulation{pl.api, from}, kind: k, schemas: schemas, makers: makers, tried: map[string]bool{}}
+		s := &invalidSearch{
+			Plan: pl.Plan, simulation: simulation{pl.api, from}, kind: k, schemas: schemas, makers: makers,
+			tried: map[string]bool{},
+		}
 		s.step(&Step{Op: Object, Pair: k.Pair}, [2]server.Path{})
 		for _, p := range k.Fields {
 			s.field(p)
@@ -152,7 +156,8 @@ func (s *invalidSearch) keyed(step *Step, paths [2]server.Path) {
 	if source.Values() == nil {
 		return
 	}
-	for _, d := range compat.Demands(server.Must(&server.Props{Type: "string"}), target.At(server.Item).At(stepsOf(step.Key)...), maker, isUnchanged) {
+	for _, d := range compat.Demands(server.Must(&server.Props{Type: "string"}),
+		target.At(server.Item).At(stepsOf(step.Key)...), maker, isUnchanged) {
 		for _, key := range d.Breaking[:min(len(d.Breaking), maxBreaking)] {
 			s.try(at.With(server.Step{Name: fmt.Sprint(key), Into: server.Map}), maker.Value(source.Values()))
 		}
@@ -209,7 +214,9 @@ func (s *invalidSearch) tryAll(paths [2]server.Path, demands []compat.Demand) {
 
 // isShown reports whether a place of the result has a refusal with a witness.
 func (s *invalidSearch) isShown(path server.Path) bool {
-	return slices.ContainsFunc(s.refusals, func(r refusal) bool { return r.witness != nil && len(r.path) == len(path) && r.path.HasPrefix(path) })
+	return slices.ContainsFunc(s.refusals, func(r refusal) bool {
+		return r.witness != nil && len(r.path) == len(path) && r.path.HasPrefix(path)
+	})
 }
 
 // try converts the smallest object that has each value at the path.
@@ -232,7 +239,8 @@ func (s *invalidSearch) try(at server.Path, values ...server.Value) {
 			switch {
 			case s.isShown(r.path):
 			case slices.ContainsFunc(guessed, func(path server.Path) bool { return overlap(path, r.path) }):
-			case slices.ContainsFunc(refusalsOf(s.schemas[s.from], nil, read), isHere): // the Go type's doing: refused-from-go
+			// The Go type's doing: refused-from-go.
+			case slices.ContainsFunc(refusalsOf(s.schemas[s.from], nil, read), isHere):
 			default:
 				r.witness = object
 				s.refusals = append(s.refusals, r)
@@ -242,7 +250,8 @@ func (s *invalidSearch) try(at server.Path, values ...server.Value) {
 }
 
 // guess puts a legal value wherever v has a usersResult, and returns those paths too.
-func (s *invalidSearch) guess(schema *server.Schema, at server.Path, v server.Value) (_ server.Value, guessed []server.Path) {
+func (s *invalidSearch) guess(schema *server.Schema, at server.Path, v server.Value) (_ server.Value,
+	guessed []server.Path) {
 	part := func(step server.Step, v server.Value) server.Value {
 		v, below := s.guess(schema.At(step), at.With(step), v)
 		guessed = append(guessed, below...)
@@ -291,7 +300,9 @@ func refusalsOf(s *server.Schema, at server.Path, v server.Value) (all []refusal
 	case map[string]any:
 		for _, name := range s.Names() {
 			if _, set := v[name]; !set && s.Requires(name) {
-				all = append(all, refusal{path: at.With(server.Step{Name: name}), reason: "it is required", missing: true})
+				all = append(all, refusal{
+					path: at.With(server.Step{Name: name}), reason: "it is required", missing: true,
+				})
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(v)) {
@@ -314,7 +325,8 @@ func (s *invalidSearch) report() {
 		for _, r := range s.refusals {
 			pos, paired, allowed := s.blame(r.path)
 			hooked := slices.ContainsFunc(s.hooked, func(path server.Path) bool {
-				return overlap(path, r.path) && (!r.missing || !path.HasPrefix(r.path)) // an absent struct is given to no hook
+				// An absent struct is given to no hook.
+				return overlap(path, r.path) && (!r.missing || !path.HasPrefix(r.path))
 			})
 			// To set a field that nothing else does is what a hook is for.
 			if proven != (r.witness != nil) || allowed || reported[pos] || hooked && (!proven || r.missing && !paired) {
@@ -323,22 +335,27 @@ func (s *invalidSearch) report() {
 			reported[pos] = true
 			where := cmp.Or(r.path.String(), s.kind.Kinds[Spoke].Name())
 			if !proven {
-				s.api.Diags.Notef(pos, "%s: in %s it must %s, and neither an object of %s that breaks that nor a proof that there is none was found; "+
+				s.api.Diags.Notef(pos, "%s: in %s it must %s, and neither an object of %s that breaks that nor a "+
+					"proof that there is none was found; "+
 					"judge it, and accept it with +nilsafe:allow=%s [%[5]s]", where, to, r.reason, from, rule)
 				continue
 			}
 			severity, remedy := rule.Severity, "make the schemas agree, or map the value with +nilsafe:value or a via"
 			if hooked {
-				severity, remedy = diag.Note, "if a hook prevents that, which only roundtrip can tell, add +nilsafe:allow="+rule.Name
+				severity, remedy = diag.Note,
+					"if a hook prevents that, which only roundtrip can tell, add +nilsafe:allow="+rule.Name
 			} else if r.missing {
 				remedy = "make the schemas agree, give it a default, or set it in a hook"
 			}
 			witness := maps.Clone(r.witness)
 			maps.DeleteFunc(witness, func(name string, v any) bool {
-				return name == "apiVersion" || name == "kind" || server.Equal(v, map[string]any{"name": example.Name}) && name == "metadata"
+				return name == "apiVersion" || name == "kind" ||
+					server.Equal(v, map[string]any{"name": example.Name}) && name == "metadata"
 			})
-			s.api.Diags.Addf(severity, pos, "%s: %s is legal in %s and illegal once converted to %s (%s), so clients of %[4]s may be unable to update it; %[6]s [%s]",
-				where, finding.Shorten(server.JSON(witness), longest), from, to, finding.Shorten(r.reason, longest), remedy, rule)
+			s.api.Diags.Addf(severity, pos, "%s: %s is legal in %s and illegal once converted to %s (%s), "+
+				"so clients of %[4]s may be unable to update it; %[6]s [%s]",
+				where, finding.Shorten(server.JSON(witness), longest), from, to, finding.Shorten(r.reason, longest),
+				remedy, rule)
 		}
 	}
 }

@@ -29,19 +29,23 @@ func (pl *planner) keyedStep(s site, m move) (*Step, error) {
 	}
 	list, dictionary := model.Deref(s.types[step.List]), model.Deref(s.types[step.List.Other()])
 	if !isList(list) || !model.IsMap(dictionary) || !pl.api.IsObject(model.Deref(model.Elem(list))) {
-		return nil, fmt.Errorf("key=%s pairs a map with a list of structs, and it is %s here and %s in the hub", m.Key, name(s.types[Spoke]), name(s.types[Hub]))
+		return nil, fmt.Errorf("key=%s pairs a map with a list of structs, and it is %s here and %s in the hub", m.Key,
+			name(s.types[Spoke]), name(s.types[Hub]))
 	}
 	item, inner := model.Deref(model.Elem(list)), s.into(Spoke, Hub)
 	if step.Key = pl.api.Property(item, m.Key); step.Key == nil {
 		return nil, fmt.Errorf("key=%s: %s has no field with that JSON name", m.Key, name(item))
 	}
-	if key := model.Deref(step.Key.Last().Type()); !isString(key) || !isString(dictionary.Underlying().(*types.Map).Key()) {
-		return nil, fmt.Errorf("key=%s: it is %s, and the keys of a map are strings; convert the field with via=NAME", m.Key, name(key))
+	if key := model.Deref(step.Key.Last().Type()); !isString(key) ||
+		!isString(dictionary.Underlying().(*types.Map).Key()) {
+		return nil, fmt.Errorf("key=%s: it is %s, and the keys of a map are strings; convert the field with via=NAME",
+			m.Key, name(key))
 	}
 	inner.claims[step.List] = []string{m.Key}
 	if m.Value == "" {
 		if value := model.Deref(model.Elem(dictionary)); !pl.api.IsObject(value) {
-			return nil, fmt.Errorf("the map holds %s, which is no struct; name the field of %s that takes it with value=FIELD", name(value), name(item))
+			return nil, fmt.Errorf("the map holds %s, which is no struct; name the field of %s that takes it with "+
+				"value=FIELD", name(value), name(item))
 		}
 	} else {
 		if step.Value = pl.api.Property(item, m.Value); step.Value == nil || m.Value == m.Key {

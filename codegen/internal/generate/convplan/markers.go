@@ -53,7 +53,8 @@ func (pl *planner) resolveMoves(ts [2]types.Type, claims *taken) []move {
 		for side := range Side(2) {
 			for _, path := range m.paths[side] {
 				if (m.Via != "" || m.Key != "" || m.first != [2]bool{}) && claims.passes(side, path) {
-					pl.api.Diags.Errorf(m.pos, "+nilsafe:move: %s converts the whole field, so no other move can reach into it", cmp.Or(m.Via, "this move"))
+					pl.api.Diags.Errorf(m.pos, "+nilsafe:move: %s converts the whole field, "+
+						"so no other move can reach into it", cmp.Or(m.Via, "this move"))
 				}
 			}
 		}
@@ -86,7 +87,8 @@ func (pl *planner) resolveMove(m *move, ts [2]types.Type, claims *taken) (err er
 	case m.isJoin() && m.Via == "":
 		err = errors.New("several fields need via=NAME, whose functions split and join them")
 	case hasIndex && (m.Via != "" || m.Key != "" || m.first[Spoke] == m.first[Hub]):
-		err = errors.New("[0] pairs a single value with the first of a list, so it stands on one side, and without via or key")
+		err = errors.New(
+			"[0] pairs a single value with the first of a list, so it stands on one side, and without via or key")
 	}
 	return err
 }
@@ -99,7 +101,8 @@ func (pl *planner) resolve(t types.Type, text string) (model.Path, error) {
 	var path model.Path
 	for part := range strings.SplitSeq(text, ".") {
 		if !pl.api.IsObject(t) {
-			return nil, fmt.Errorf("%s is no struct, and a move crosses no list or map; put the marker on the type of the items", JSONPath(path))
+			return nil, fmt.Errorf("%s is no struct, and a move crosses no list or map; "+
+				"put the marker on the type of the items", JSONPath(path))
 		}
 		next := pl.api.Property(t, part)
 		if next == nil {
@@ -125,7 +128,8 @@ func (pl *planner) declares(name string, params, results []types.Type) bool {
 // It returns nil if they fit neither.
 func (pl *planner) viaStep(ts [2]types.Type, via string) *Step {
 	s, h := model.Deref(ts[Spoke]), model.Deref(ts[Hub])
-	if pl.declares(via+Spoke.Suffix(), []types.Type{s}, []types.Type{h}) && pl.declares(via+Hub.Suffix(), []types.Type{h}, []types.Type{s}) {
+	if pl.declares(via+Spoke.Suffix(), []types.Type{s}, []types.Type{h}) &&
+		pl.declares(via+Hub.Suffix(), []types.Type{h}, []types.Type{s}) {
 		return &Step{Op: Via, Via: via}
 	}
 	if sameContainer(s, h) && model.Elem(model.Core(s)) == nil {
@@ -152,8 +156,10 @@ func (pl *planner) join(p *Pair, m move) error {
 	}
 	for from := range Side(2) {
 		f, ok := pl.Packages[Spoke].Package.Types.Scope().Lookup(m.Via + from.Suffix()).(*types.Func)
-		if !ok || !model.IsFallible(f, written(f.Signature().Params(), m.paths[from]), written(f.Signature().Results(), m.paths[from.Other()])) {
-			return fmt.Errorf("via=%s needs %s and %s in this package; each value may be a pointer or not", m.Via, pl.wanted(m, Spoke), pl.wanted(m, Hub))
+		if !ok || !model.IsFallible(f, written(f.Signature().Params(), m.paths[from]),
+			written(f.Signature().Results(), m.paths[from.Other()])) {
+			return fmt.Errorf("via=%s needs %s and %s in this package; each value may be a pointer or not", m.Via,
+				pl.wanted(m, Spoke), pl.wanted(m, Hub))
 		}
 		j.Signatures[from] = f.Signature()
 	}
@@ -180,7 +186,8 @@ func (pl *planner) wanted(m move, from Side) string {
 	for _, path := range m.paths[from.Other()] {
 		results = append(results, spell(path))
 	}
-	return fmt.Sprintf("func %s%s(%s) (%s, error)", m.Via, from.Suffix(), strings.Join(params, ", "), strings.Join(results, ", "))
+	return fmt.Sprintf("func %s%s(%s) (%s, error)", m.Via, from.Suffix(), strings.Join(params, ", "),
+		strings.Join(results, ", "))
 }
 
 // resolveHooks finds the functions that +nilsafe:after names, above a struct or one of its fields.
@@ -210,7 +217,8 @@ func (pl *planner) resolveHooks(p *Pair) {
 			}
 		}
 		if fitting == 0 || fitting < declared {
-			pl.api.Diags.Errorf(pos, "+nilsafe:after=%s needs func %[1]sToHub(in %[2]s, out %[3]s) error, func %[1]sFromHub(in %[3]s, out %[2]s) error, or both, in this package",
+			pl.api.Diags.Errorf(pos, "+nilsafe:after=%s needs func %[1]sToHub(in %[2]s, out %[3]s) error, "+
+				"func %[1]sFromHub(in %[3]s, out %[2]s) error, or both, in this package",
 				after, pl.local(ts[Spoke]), pl.local(ts[Hub]))
 		}
 	}

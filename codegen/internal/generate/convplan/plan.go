@@ -214,7 +214,8 @@ func New(api *model.API, spoke *model.Package) *Plan {
 			pl.Kinds = append(pl.Kinds, Kind{Kinds: [2]*model.Kind{kind, other}, Pair: pair})
 		}
 		if len(pl.Kinds) == 0 && !hasAliases {
-			api.Diags.Errorf(spoke.HubPos, "the hub has none of this package's kinds; name the newest version of the same API")
+			api.Diags.Errorf(spoke.HubPos,
+				"the hub has none of this package's kinds; name the newest version of the same API")
 		}
 		for i := range pl.Kinds {
 			pl.describe(&pl.Kinds[i])
@@ -251,14 +252,16 @@ func (pl *planner) refuseAliases() (found bool) {
 	scopes := [2]*types.Scope{pl.Packages[Spoke].Package.Types.Scope(), pl.Packages[Hub].Package.Types.Scope()}
 	isKind := func(obj types.Object) bool {
 		_, isType := obj.(*types.TypeName)
-		return isType && obj.Exported() && model.Embeds(obj.Type(), "TypeMeta") && model.Embeds(obj.Type(), "ObjectMeta")
+		return isType && obj.Exported() && model.Embeds(obj.Type(), "TypeMeta") &&
+			model.Embeds(obj.Type(), "ObjectMeta")
 	}
 	for _, kind := range scopes[Spoke].Names() {
 		both := []types.Object{scopes[Spoke].Lookup(kind), scopes[Hub].Lookup(kind)}
 		for _, obj := range both {
 			if isKind(both[Spoke]) && isKind(both[Hub]) && obj.(*types.TypeName).IsAlias() {
 				target := name(types.Unalias(obj.Type()))
-				pl.api.Diags.Errorf(obj.Pos(), "%s is an alias of %s, and a scheme tells versions apart by their Go types, so it cannot be converted; declare it as \"type %[1]s %[2]s\", without the =", kind, target)
+				pl.api.Diags.Errorf(obj.Pos(), "%s is an alias of %s, and a scheme tells versions apart by their Go "+
+					"types, so it cannot be converted; declare it as \"type %[1]s %[2]s\", without the =", kind, target)
 				found = true
 			}
 		}

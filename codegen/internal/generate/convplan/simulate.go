@@ -70,13 +70,16 @@ func (m simulation) object(p *Pair, in map[string]any) map[string]any {
 	byDepth := func(a, b *Link) int { return len(jsonNames(a.Paths[to])) - len(jsonNames(b.Paths[to])) }
 	for _, l := range slices.SortedStableFunc(slices.Values(p.Links), byDepth) {
 		v, t := get(in, jsonNames(l.Paths[m.from])), l.Paths[m.from].Last().Type()
-		if m.api.IsObject(t) && model.IsPointer(l.Paths[to].Last().Type()) && server.Equal(v, m.written(t, map[string]any{})) {
+		if m.api.IsObject(t) && model.IsPointer(l.Paths[to].Last().Type()) &&
+			server.Equal(v, m.written(t, map[string]any{})) {
 			continue // a zero struct makes no pointer
 		}
 		put(out, jsonNames(l.Paths[to]), m.convert(l.Step, v))
 	}
 	for _, j := range p.Joins {
-		if slices.ContainsFunc(j.Paths[m.from], func(path model.Path) bool { return get(in, jsonNames(path)) != server.Absent }) {
+		if slices.ContainsFunc(j.Paths[m.from], func(path model.Path) bool {
+			return get(in, jsonNames(path)) != server.Absent
+		}) {
 			for _, path := range j.Paths[to] {
 				put(out, jsonNames(path), usersResult{})
 			}
@@ -130,7 +133,8 @@ func (m simulation) written(t types.Type, v server.Value) server.Value {
 			}
 		case m.api.IsObject(t):
 			for _, path := range m.api.Properties(t) {
-				if behindPointer := slices.ContainsFunc(path[:len(path)-1], isPointerField); !behindPointer || v[path.Last().JSON] != nil {
+				if behindPointer := slices.ContainsFunc(path[:len(path)-1], isPointerField); !behindPointer ||
+					v[path.Last().JSON] != nil {
 					delete(object, path.Last().JSON)
 					put(object, jsonNames(path), m.writtenField(path.Last(), get(v, jsonNames(path))))
 				}
@@ -159,7 +163,8 @@ func (m simulation) writtenField(f *model.Field, v server.Value) server.Value {
 	if v = m.written(t, v); v == server.Absent || v == nil {
 		v = zero
 	}
-	if text := server.JSON(v); zero != server.Absent && f.OmitsZero() && text == server.JSON(zero) || dropsEmpty(model.Path{f}) && (text == "[]" || text == "{}") {
+	if text := server.JSON(v); zero != server.Absent && f.OmitsZero() && text == server.JSON(zero) ||
+		dropsEmpty(model.Path{f}) && (text == "[]" || text == "{}") {
 		return server.Absent
 	}
 	return v

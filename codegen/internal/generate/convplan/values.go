@@ -48,11 +48,13 @@ func (pl *planner) valuesStep(s site, renames []rename) *Step {
 		var values [2]any
 		for side, text := range [2]string{r.From, r.To} {
 			var err error
-			if values[side], err = parseScalar(text, ts[side]); err == nil && enums[side] != nil && !slices.Contains(enums[side], values[side]) {
+			if values[side], err = parseScalar(text, ts[side]); err == nil && enums[side] != nil &&
+				!slices.Contains(enums[side], values[side]) {
 				err = fmt.Errorf("the enum has only %s", server.JSON(enums[side]))
 			}
 			if err != nil {
-				pl.api.Diags.Errorf(r.pos, "%s: +nilsafe:value: %s=%s: %v", s.at, [2]string{"from", "to"}[side], text, err)
+				pl.api.Diags.Errorf(r.pos, "%s: +nilsafe:value: %s=%s: %v", s.at, [2]string{"from", "to"}[side], text,
+					err)
 			}
 		}
 		add(Spoke, Case{values[Spoke], values[Hub]})
@@ -68,7 +70,8 @@ func (pl *planner) valuesStep(s site, renames []rename) *Step {
 	}
 	unpaired := slices.DeleteFunc(enums[Spoke], func(v any) bool { _, ok := step.Convert(Spoke, v); return ok })
 	if len(unpaired) > 0 {
-		pl.api.Diags.Notef(s.field.Pos(), "%s: the hub has no counterpart of %s, so a controller sees the field unset; add +nilsafe:value markers if it has", s.at, server.JSON(unpaired))
+		pl.api.Diags.Notef(s.field.Pos(), "%s: the hub has no counterpart of %s, "+
+			"so a controller sees the field unset; add +nilsafe:value markers if it has", s.at, server.JSON(unpaired))
 	}
 	return step
 }

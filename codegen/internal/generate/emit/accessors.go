@@ -19,7 +19,9 @@ func (g *generator) accessorsFile() {
 		written := map[string]bool{}
 		for _, path := range g.api.Promoted(d.Type()) {
 			if g.wantsAccessors(path) {
-				a := accessor{generator: g, owner: d, path: path, f: path.Last(), value: variable("x").at(path), written: written}
+				a := accessor{
+					generator: g, owner: d, path: path, f: path.Last(), value: variable("x").at(path), written: written,
+				}
 				a.write()
 			}
 		}
@@ -31,7 +33,8 @@ func (g *generator) accessorsFile() {
 
 func (g *generator) wantsAccessors(path model.Path) bool {
 	return g.nameable(path.Last().Type()) && !slices.ContainsFunc(path, func(f *model.Field) bool {
-		return model.NoAccessors(f.Markers) || !g.accessible(f) || len(path) > 1 && f.Owner.Decl != nil && (f.Owner.Decl.NoAccessors || model.NoAccessors(f.Owner.Decl.Markers))
+		return model.NoAccessors(f.Markers) || !g.accessible(f) || len(path) > 1 && f.Owner.Decl != nil &&
+			(f.Owner.Decl.NoAccessors || model.NoAccessors(f.Owner.Decl.Markers))
 	})
 }
 
@@ -124,7 +127,8 @@ func (a *accessor) beginNamed(name, comment string, signature func() string) boo
 		if isField {
 			what = "a field"
 		}
-		a.api.Diags.Notef(a.path[0].Pos(), "the accessor %s.%s is not generated, since %s has that name", a.owner.Name(), name, what)
+		a.api.Diags.Notef(a.path[0].Pos(), "the accessor %s.%s is not generated, since %s has that name",
+			a.owner.Name(), name, what)
 		return false
 	}
 	a.written[name] = true
@@ -216,13 +220,17 @@ func (a *accessor) plainBody(t types.Type, result string) {
 func (a *accessor) orZero() {
 	t := model.Deref(a.f.Type())
 	d := a.api.Decl(t)
-	if d == nil || !a.api.IsObject(t) || d.Source.Module == nil || a.pkg.Module != nil && d.Source.Module.Path == a.pkg.Module.Path {
+	if d == nil || !a.api.IsObject(t) || d.Source.Module == nil ||
+		a.pkg.Module != nil && d.Source.Module.Path == a.pkg.Module.Path {
 		return
 	}
-	if slices.ContainsFunc(a.api.Promoted(a.owner.Type()), func(other model.Path) bool { return other.Last().Name() == a.f.Name()+"OrZero" }) {
+	if slices.ContainsFunc(a.api.Promoted(a.owner.Type()), func(other model.Path) bool {
+		return other.Last().Name() == a.f.Name()+"OrZero"
+	}) {
 		return // that field's getter has the name
 	}
-	if !a.beginNamed("Get"+a.f.Name()+"OrZero", "returns a shallow copy of %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
+	if !a.beginNamed("Get"+a.f.Name()+"OrZero",
+		"returns a shallow copy of %s, or "+a.otherwise(t)+" if it is unset or x is nil", a.returns(t)) {
 		return
 	}
 	if model.IsPointer(a.f.Type()) {

@@ -21,7 +21,8 @@ func (g *generator) conversionFile() {
 		return
 	}
 	c := &converter{
-		generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{}, cases: map[casesKey]string{},
+		generator: g, functions: map[*convplan.Pair][2]string{}, canFail: map[*convplan.Pair]bool{},
+		cases:     map[casesKey]string{},
 		slabUsers: map[blockKey]bool{}, hasFits: map[blockKey]bool{},
 	}
 	g.startSlabs("conversionSlabs")
@@ -56,7 +57,8 @@ func itemsOf(k *model.Kind) types.Type {
 	if k.List == nil {
 		return nil
 	}
-	if items, _, _ := types.LookupFieldOrMethod(k.List.Type(), true, nil, "Items"); items != nil && model.IsSlice(items.Type()) {
+	if items, _, _ := types.LookupFieldOrMethod(k.List.Type(), true, nil, "Items"); items != nil &&
+		model.IsSlice(items.Type()) {
 		return items.Type()
 	}
 	return nil
@@ -93,7 +95,8 @@ func (c *converter) kind(k convplan.Kind) {
 		t, other := c.typ(ts[c.from]), c.typ(ts[c.from.Other()])
 		c.p("%s: %s.Version[%s, %s]{", [2]string{"Spoke", "Hub"}[c.from], convert, t, other)
 		c.p("APIVersion: %q,\nKind: %q,", c.plan.Packages[c.from].APIVersion(), name)
-		c.p("Meta: func(x *%s) (*%s.TypeMeta, *%[2]s.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },", t, c.use(model.MetaV1))
+		c.p("Meta: func(x *%s) (*%s.TypeMeta, *%[2]s.ObjectMeta) { return &x.TypeMeta, &x.ObjectMeta },", t,
+			c.use(model.MetaV1))
 		if !c.handCompared(ts[c.from]) {
 			c.p("Equal: %s,", c.equalFunc(ts[c.from]))
 		}
@@ -124,7 +127,8 @@ func (c *converter) handCompared(t types.Type) bool {
 func (c *converter) needsConversion(function string, in, out types.Type) bool {
 	if own := c.pkg.Package.Types.Scope().Lookup(function); own != nil {
 		if !model.IsFallible(own, append(pointerTo(in), pointerTo(out)...), nil) {
-			c.api.Diags.Errorf(own.Pos(), "generated code calls %s as a func(in *%s, out *%s) error; give it that signature, or another name", function, c.typ(in), c.typ(out))
+			c.api.Diags.Errorf(own.Pos(), "generated code calls %s as a func(in *%s, out *%s) error; "+
+				"give it that signature, or another name", function, c.typ(in), c.typ(out))
 		}
 	}
 	return c.free(function)
@@ -139,7 +143,8 @@ func (c *converter) list(k convplan.Kind) {
 	c.p("// %s converts each item, as Convert%s%s does.", function, in.Name(), c.from.Suffix())
 	c.p("func %s(in *%s, out *%s) error {", function, c.typ(in.List.Type()), c.typ(out.List.Type()))
 	c.p("*out = %s{TypeMeta: out.TypeMeta, ListMeta: *in.ListMeta.DeepCopy()}", c.typ(out.List.Type()))
-	c.p("if in.Kind != \"\" {\nout.APIVersion, out.Kind = %q, %q\n}", c.plan.Packages[c.from.Other()].APIVersion(), out.List.Name())
+	c.p("if in.Kind != \"\" {\nout.APIVersion, out.Kind = %q, %q\n}", c.plan.Packages[c.from.Other()].APIVersion(),
+		out.List.Name())
 	c.p("if in.Items != nil {\nout.Items = make(%s, len(in.Items))\n}\nfor i := range in.Items {", c.typ(itemsOf(out)))
 	src, dst := "&in.Items[i]", "&out.Items[i]"
 	if model.IsPointer(model.Elem(itemsOf(in))) {
@@ -150,7 +155,8 @@ func (c *converter) list(k convplan.Kind) {
 		dst = dst[1:]
 		c.p("%s = new(%s)", dst, c.typ(out.Type()))
 	}
-	c.p("if err := Convert%s%s(%s, %s); err != nil {\nreturn err\n}\n}\nreturn nil\n}\n", in.Name(), c.from.Suffix(), src, dst)
+	c.p("if err := Convert%s%s(%s, %s); err != nil {\nreturn err\n}\n}\nreturn nil\n}\n", in.Name(), c.from.Suffix(),
+		src, dst)
 }
 
 func (c *converter) hints(hints map[string]convplan.Hint) {

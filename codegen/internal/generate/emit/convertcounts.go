@@ -92,7 +92,9 @@ func (c *converter) countInside(step *convplan.Step, src expr, t types.Type, dep
 		case step.Op == convplan.First && step.List != c.from:
 			c.countInside(step.Elem, src, t, depth)
 		case step.Op == convplan.First:
-			c.when([]string{"len(" + src.String() + ") > 0"}, func() { c.countInside(step.Elem, src.index("0"), model.Elem(t), depth) })
+			c.when([]string{"len(" + src.String() + ") > 0"}, func() {
+				c.countInside(step.Elem, src.index("0"), model.Elem(t), depth)
+			})
 		case model.IsMap(t):
 			c.p("for _, %s := range %s {", val, src)
 			c.countInside(step.Elem, variable(val), model.Elem(t), depth+1)

@@ -69,10 +69,13 @@ func (c *converter) pairFunction(pair *convplan.Pair) {
 	if c.canFail[pair] {
 		result = "error"
 	}
-	c.p("func %s(in *%s, out *%s%s) %s {", c.functions[pair][c.from], c.typ(pair.Types[c.from]), c.typ(pair.Types[to]), params, result)
+	c.p("func %s(in *%s, out *%s%s) %s {", c.functions[pair][c.from], c.typ(pair.Types[c.from]), c.typ(pair.Types[to]),
+		params, result)
 	// A move into a struct must follow whatever fills that struct.
 	depth := func(l *convplan.Link) int { return strings.Count(convplan.JSONPath(l.Paths[to]), ".") }
-	for _, link := range slices.SortedStableFunc(slices.Values(pair.Links), func(x, y *convplan.Link) int { return depth(x) - depth(y) }) {
+	for _, link := range slices.SortedStableFunc(slices.Values(pair.Links), func(x, y *convplan.Link) int {
+		return depth(x) - depth(y)
+	}) {
 		c.link(link, b.slot(slotName(link.Paths[to])))
 	}
 	for _, join := range pair.Joins {
@@ -148,7 +151,8 @@ func (c *converter) link(link *convplan.Link, s *slot) {
 	holders, _ := variable("in").parents(from)
 	present := compare(holders, "!=")
 	parents, _ := variable("out").parents(to)
-	creates := len(parents) > 0 || model.IsPointer(t.to) || link.Op == convplan.Via || link.Op == convplan.Values || link.Op == convplan.First
+	creates := len(parents) > 0 || model.IsPointer(t.to) || link.Op == convplan.Via || link.Op == convplan.Values ||
+		link.Op == convplan.First
 	switch {
 	case model.IsPointer(t.from):
 		present = append(present, c.isZero(t.src, t.from, false))
@@ -163,7 +167,8 @@ func (c *converter) link(link *convplan.Link, s *slot) {
 			c.isZero(t.src, t.from, false), link.Via, c.from.Suffix(), t.src))
 	}
 	c.when(present, func() {
-		declaresVariables := link.Op == convplan.Via || link.Op == convplan.First || link.Op == convplan.Object && model.IsPointer(t.to)
+		declaresVariables := link.Op == convplan.Via || link.Op == convplan.First ||
+			link.Op == convplan.Object && model.IsPointer(t.to)
 		if len(present) == 0 && declaresVariables {
 			c.p("{")
 			defer c.p("}")
@@ -241,7 +246,8 @@ func (c *converter) direct(t transfer, step *convplan.Step) {
 			c.copyValue(variable("v"), t.src, t.from, depth)
 			t.src = variable("v")
 		}
-		c.p("var err error\nif %s, err = %s%s(%s); err != nil {\n%s\n}", t.dst, step.Via, c.from.Suffix(), t.src, c.failure(t))
+		c.p("var err error\nif %s, err = %s%s(%s); err != nil {\n%s\n}", t.dst, step.Via, c.from.Suffix(), t.src,
+			c.failure(t))
 	case convplan.Each:
 		c.each(t, step.Elem)
 	case convplan.Keyed:

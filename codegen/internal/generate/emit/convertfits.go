@@ -18,10 +18,12 @@ import (
 func (c *converter) isDirect(pair *convplan.Pair) bool {
 	isOwn := func(path model.Path) bool {
 		holders, _ := variable("in").parents(path)
-		return len(holders) == 0 && !slices.ContainsFunc(path[:len(path)-1], func(f *model.Field) bool { return !f.Inline })
+		return len(holders) == 0 &&
+			!slices.ContainsFunc(path[:len(path)-1], func(f *model.Field) bool { return !f.Inline })
 	}
 	for _, side := range sides {
-		if len(pair.After[side]) > 0 || slices.ContainsFunc(pair.Unlinked(side), func(path model.Path) bool { return !isOwn(path) }) {
+		if len(pair.After[side]) > 0 ||
+			slices.ContainsFunc(pair.Unlinked(side), func(path model.Path) bool { return !isOwn(path) }) {
 			return false
 		}
 	}
@@ -60,7 +62,9 @@ func (c *converter) alwaysFits(pair *convplan.Pair, seen map[*convplan.Pair]bool
 func (c *converter) mayBeEmptied(pair *convplan.Pair) (paths []model.Path) {
 	for _, l := range pair.Links {
 		if slices.ContainsFunc(sides[:], func(side convplan.Side) bool {
-			return slices.ContainsFunc(pair.Emptied(side), func(path model.Path) bool { return slices.Equal(path, l.Paths[side]) })
+			return slices.ContainsFunc(pair.Emptied(side), func(path model.Path) bool {
+				return slices.Equal(path, l.Paths[side])
+			})
 		}) {
 			paths = append(paths, l.Paths[c.from])
 		}
@@ -92,7 +96,8 @@ func (c *converter) fitsFunction(pair *convplan.Pair) {
 	var losses []string
 	for _, path := range pair.Unlinked(c.from) {
 		holders, _ := in.parents(path)
-		losses = append(losses, strings.Join(append(compare(holders, "!="), c.isSet(in.at(path), path.Last().Type())), " && "))
+		losses = append(losses,
+			strings.Join(append(compare(holders, "!="), c.isSet(in.at(path), path.Last().Type())), " && "))
 	}
 	if c.isDirect(pair) {
 		for _, path := range c.mayBeEmptied(pair) {
@@ -113,7 +118,8 @@ func (c *converter) fitsFunction(pair *convplan.Pair) {
 		from, to := l.Paths[c.from], l.Paths[c.from.Other()]
 		ts := [2]types.Type{from.Last().Type(), to.Last().Type()}
 		// A plain struct that is zero may not be converted at all.
-		if l.Op == convplan.Object && !model.IsPointer(ts[0]) && c.canFail[l.Pair] && (from.Last().OmitZero || to.Last().OmitZero) {
+		if l.Op == convplan.Object && !model.IsPointer(ts[0]) && c.canFail[l.Pair] &&
+			(from.Last().OmitZero || to.Last().OmitZero) {
 			c.p("if (%s) != (%s) {\nreturn false\n}", c.isSet(in.at(from), ts[0]), c.isSet(out.at(to), ts[1]))
 		}
 		c.fitsInside(l.Step, in.at(from), out.at(to), ts, 0)
@@ -150,14 +156,17 @@ func (c *converter) fitsInside(step *convplan.Step, src, dst expr, ts [2]types.T
 		ts = [2]types.Type{model.Elem(ts[0]), model.Elem(ts[1])}
 	}
 	if step.Op == convplan.Object {
-		c.when(append(present, fmt.Sprintf("!%s(%s, %s)", c.fits(step.Pair), src.addr(), dst.addr())), func() { c.p("return false") })
+		c.when(append(present, fmt.Sprintf("!%s(%s, %s)", c.fits(step.Pair), src.addr(), dst.addr())), func() {
+			c.p("return false")
+		})
 		return
 	}
 	i, key, val, item := level("i", depth), level("key", depth), level("val", depth), level("item", depth)
 	elems := [2]types.Type{model.Elem(ts[0]), model.Elem(ts[1])}
 	c.when(present, func() {
 		if model.IsMap(ts[0]) {
-			c.p("for %s, %s := range %s {\n%s := %s", key, val, src, item, dst.index(c.cast(key, keyType(ts[0]), keyType(ts[1]))))
+			c.p("for %s, %s := range %s {\n%s := %s", key, val, src, item,
+				dst.index(c.cast(key, keyType(ts[0]), keyType(ts[1]))))
 			c.fitsInside(step.Elem, variable(val), variable(item), elems, depth+1)
 		} else {
 			c.p("for %s := range %s {", i, src)

@@ -88,7 +88,10 @@ func (c *converter) first(t transfer, step *convplan.Step) {
 	}
 	list, name := model.Deref(t.to), level("first", len(t.indexes))
 	c.p("%s := make(%s, 1)", name, c.typ(list))
-	item := transfer{dst: variable(name).index("0"), to: model.Elem(list), src: t.src, from: t.from, place: t.place, indexes: t.indexes}
+	item := transfer{
+		dst: variable(name).index("0"), to: model.Elem(list), src: t.src, from: t.from, place: t.place,
+		indexes: t.indexes,
+	}
 	item.after = func() { c.assign(t, name) }
 	c.value(item, step.Elem)
 }

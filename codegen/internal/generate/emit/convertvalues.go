@@ -29,7 +29,9 @@ func (c *converter) casesFunction(t transfer, step *convplan.Step) string {
 		field := strings.ReplaceAll(t.place[strings.LastIndexByte(t.place, '.')+1:], "[%v]", "")
 		name := c.unique("convert" + upper(nonLetters.ReplaceAllString(field, "")+"Value") + c.from.Suffix())
 		c.cases[key] = name
-		c.queue = append(c.queue, func() { c.p("// %s reports false for a value that has no counterpart.\nfunc %[1]s%s", name, body) })
+		c.queue = append(c.queue, func() {
+			c.p("// %s reports false for a value that has no counterpart.\nfunc %[1]s%s", name, body)
+		})
 	}
 	return c.cases[key]
 }
@@ -48,7 +50,8 @@ func (c *converter) join(j *convplan.Join) {
 		conditions = append(compare(holders, "!="), conditions...)
 		always = always || len(conditions) == 0
 		present = append(present, strings.Join(conditions, " && "))
-		declared = append(declared, strings.Join(append(compare(holders, "!="), c.isZero(src, f.Type(), false)), " && "))
+		declared = append(declared,
+			strings.Join(append(compare(holders, "!="), c.isZero(src, f.Type(), false)), " && "))
 		places = append(places, convplan.JSONPath(path))
 	}
 	if always {

@@ -96,7 +96,8 @@ func (g *generator) hasInto(t types.Type) bool { return g.has(t, "DeepCopyInto",
 // definedFrom returns the type that t takes its fields from, if that is another
 // one and can copy itself.
 func (g *generator) definedFrom(t types.Type) types.Type {
-	if s := g.api.Struct(t); s != nil && s.Decl != nil && !types.Identical(s.Decl.Type(), t) && g.hasInto(s.Decl.Type()) && g.nameable(s.Decl.Type()) {
+	if s := g.api.Struct(t); s != nil && s.Decl != nil && !types.Identical(s.Decl.Type(), t) &&
+		g.hasInto(s.Decl.Type()) && g.nameable(s.Decl.Type()) {
 		return s.Decl.Type()
 	}
 	return nil
@@ -117,13 +118,17 @@ func copier(t types.Type) string {
 
 // copyable reports whether generated code can reach all that a t refers to.
 func (g *generator) copyable(t types.Type) bool {
-	copiesItself := func(t types.Type) bool { return g.flat(t) || g.hasInto(t) || handCopied(t) || g.definedFrom(t) != nil }
+	copiesItself := func(t types.Type) bool {
+		return g.flat(t) || g.hasInto(t) || handCopied(t) || g.definedFrom(t) != nil
+	}
 	return !g.anywhere("uncopyable", t, func(t types.Type) bool {
 		if copiesItself(t) {
 			return false
 		}
 		if s := g.api.Struct(t); s != nil {
-			return !g.nameable(t) || slices.ContainsFunc(s.Fields, func(f *model.Field) bool { return !g.accessible(f) && !g.flat(f.Type()) })
+			return !g.nameable(t) || slices.ContainsFunc(s.Fields, func(f *model.Field) bool {
+				return !g.accessible(f) && !g.flat(f.Type())
+			})
 		}
 		return model.Elem(t) == nil && copier(t) == ""
 	}, func(t types.Type) []types.Type {
@@ -136,7 +141,8 @@ func (g *generator) copyable(t types.Type) bool {
 
 func (g *generator) checkCopyable(t types.Type, pos token.Pos, name string) {
 	if !g.copyable(t) {
-		g.api.Diags.Errorf(pos, "%s cannot be deep-copied, so copies would share it; use a type with a DeepCopyInto method, such as apiextensionsv1.JSON for free-form values", name)
+		g.api.Diags.Errorf(pos, "%s cannot be deep-copied, so copies would share it; "+
+			"use a type with a DeepCopyInto method, such as apiextensionsv1.JSON for free-form values", name)
 	}
 }
 
@@ -229,7 +235,8 @@ func (g *generator) needsDeepCopy(f *model.Field) bool {
 	case g.flat(f.Type()), f.Hidden && (!g.accessible(f) || !g.copyable(f.Type())):
 		return false // a hidden lock, function or client is not data, and stays shared
 	case !g.accessible(f):
-		g.api.Diags.Errorf(f.Pos(), "%s is unexported, so package %s cannot deep-copy it; give its struct a DeepCopyInto method", f.Name(), g.pkg.Name)
+		g.api.Diags.Errorf(f.Pos(), "%s is unexported, so package %s cannot deep-copy it; "+
+			"give its struct a DeepCopyInto method", f.Name(), g.pkg.Name)
 		return false
 	}
 	g.checkCopyable(f.Type(), f.Pos(), f.Name())

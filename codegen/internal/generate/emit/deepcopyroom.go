@@ -16,12 +16,15 @@ import (
 // copiesByField reports whether t is a struct that this package copies field by field.
 func (g *generator) copiesByField(t types.Type) bool {
 	d, s := g.api.Decl(t), g.api.Struct(t)
-	return d != nil && s != nil && d.Generated && d.Source == g.pkg.Package && !handCopied(t) && (s.Decl == nil || s.Decl.Source == d.Source)
+	return d != nil && s != nil && d.Generated && d.Source == g.pkg.Package && !handCopied(t) &&
+		(s.Decl == nil || s.Decl.Source == d.Source)
 }
 
 // roomFields returns the fields of such a struct that may be given room.
 func (g *generator) roomFields(t types.Type) []*model.Field {
-	return slices.DeleteFunc(slices.Clone(g.api.Struct(t).Fields), func(f *model.Field) bool { return !f.Exported() || !g.copyable(f.Type()) })
+	return slices.DeleteFunc(slices.Clone(g.api.Struct(t).Fields), func(f *model.Field) bool {
+		return !f.Exported() || !g.copyable(f.Type())
+	})
 }
 
 // part returns the struct that a field of type t holds, points to or lists, if that
@@ -56,7 +59,10 @@ func (g *generator) copyBlock(t types.Type) *block {
 // copiesToSlabs reports whether t is copied by field, and it or one of its parts points to a scalar.
 func (g *generator) copiesToSlabs(t types.Type) bool {
 	return t != nil && g.copiesByField(t) && g.anywhere("slabs", t, func(t types.Type) bool {
-		return slices.ContainsFunc(g.roomFields(t), func(f *model.Field) bool { _, ok := slabKind(f.Type()); return ok })
+		return slices.ContainsFunc(g.roomFields(t), func(f *model.Field) bool {
+			_, ok := slabKind(f.Type())
+			return ok
+		})
 	}, func(t types.Type) (parts []types.Type) {
 		for _, f := range g.roomFields(t) {
 			if part := g.part(f.Type()); part != nil {

@@ -17,7 +17,8 @@ func (g *generator) defaultsFile() {
 			g.p("func (x *%s) ApplyDefaults() {}\n", d.Name())
 			continue
 		}
-		g.p("// ApplyDefaults fills in the schema's defaults as the API server does: only in\n// unset fields, and only under parents that are present.")
+		g.p("// ApplyDefaults fills in the schema's defaults as the API server does: only in\n// unset fields, " +
+			"and only under parents that are present.")
 		g.p("func (x *%s) ApplyDefaults() {\nif x == nil {\nreturn\n}", d.Name())
 		g.defaultParts(pointee("x"), d.Type(), 0)
 		g.p("}\n")

@@ -81,11 +81,15 @@ func (g *generator) composite(t types.Type, parts []string) string {
 // structLiteral spells the part of object that belongs to t, which is root or
 // the struct that root inlines along prefix.
 func (g *generator) structLiteral(object map[string]any, root, t types.Type, prefix model.Path) string {
-	declared := slices.DeleteFunc(slices.Clone(g.api.Properties(root)), func(p model.Path) bool { return object[p.Last().JSON] == nil })
+	declared := slices.DeleteFunc(slices.Clone(g.api.Properties(root)), func(p model.Path) bool {
+		return object[p.Last().JSON] == nil
+	})
 	var fields []string
 	for _, f := range g.api.Struct(t).Fields {
 		path := append(slices.Clip(prefix), f)
-		if !slices.ContainsFunc(declared, func(p model.Path) bool { return len(p) >= len(path) && slices.Equal(p[:len(path)], path) }) {
+		if !slices.ContainsFunc(declared, func(p model.Path) bool {
+			return len(p) >= len(path) && slices.Equal(p[:len(path)], path)
+		}) {
 			continue
 		}
 		var value string

@@ -27,7 +27,8 @@ func (g *generator) writes(d *model.Decl, name string) bool {
 	if s := g.api.Struct(d.Type()); s != nil {
 		for _, f := range s.Fields {
 			if f.Name() == name {
-				g.api.Diags.Errorf(f.Pos(), "%s needs a method %s, which is the name of this field; rename the field and keep its JSON name", d.Name(), name)
+				g.api.Diags.Errorf(f.Pos(), "%s needs a method %s, which is the name of this field; "+
+					"rename the field and keep its JSON name", d.Name(), name)
 				return false
 			}
 		}
@@ -51,7 +52,8 @@ func (g *generator) noteHandWritten() {
 		}
 	}
 	if len(names) > most {
-		g.api.Diags.Notef(g.handWritten[0].pos, "%s are hand-written, so they are not generated", finding.Some(names, most))
+		g.api.Diags.Notef(g.handWritten[0].pos, "%s are hand-written, so they are not generated",
+			finding.Some(names, most))
 	}
 }
 
@@ -82,7 +84,8 @@ type traitKey struct {
 
 // anywhere reports whether t, or a type inside it, passes the test. inside
 // lists the types to look into. Answers are kept under the trait's name.
-func (g *generator) anywhere(trait string, t types.Type, test func(types.Type) bool, inside func(types.Type) []types.Type) bool {
+func (g *generator) anywhere(trait string, t types.Type, test func(types.Type) bool,
+	inside func(types.Type) []types.Type) bool {
 	seen := map[types.Type]bool{}
 	var search func(types.Type) bool
 	search = func(t types.Type) bool {

@@ -10,7 +10,9 @@ import (
 )
 
 func (g *generator) schemeFile() {
-	objects := slices.DeleteFunc(slices.Clone(g.pkg.Objects), func(d *model.Decl) bool { return !model.Embeds(d.Type(), "TypeMeta") })
+	objects := slices.DeleteFunc(slices.Clone(g.pkg.Objects), func(d *model.Decl) bool {
+		return !model.Embeds(d.Type(), "TypeMeta")
+	})
 	if len(objects) == 0 {
 		return
 	}
@@ -20,7 +22,8 @@ func (g *generator) schemeFile() {
 		g.wire(own)
 	}
 	if g.free("RegisterDefaults") {
-		g.p("// RegisterDefaults makes s.Default call ApplyDefaults. AddToScheme leaves this\n// out, so that a client does not send defaults as if someone had declared them.")
+		g.p("// RegisterDefaults makes s.Default call ApplyDefaults. AddToScheme leaves this\n// out, " +
+			"so that a client does not send defaults as if someone had declared them.")
 		g.p("func RegisterDefaults(s *%s.Scheme) error {", g.use(model.Runtime))
 		for _, d := range objects {
 			if g.has(d.Type(), "ApplyDefaults", nil, nil) {
@@ -58,7 +61,8 @@ func (g *generator) mentions(name string) bool {
 func (g *generator) addToScheme(objects []*model.Decl) {
 	if g.pkg.Group == "" {
 		if len(g.pkg.Kinds) > 0 {
-			g.api.Diags.Errorf(g.pkg.Kinds[0].Pos(), "AddToScheme needs the API group of %s; put // +groupName=example.com above the package clause", g.pkg.Kinds[0].Name())
+			g.api.Diags.Errorf(g.pkg.Kinds[0].Pos(), "AddToScheme needs the API group of %s; "+
+				"put // +groupName=example.com above the package clause", g.pkg.Kinds[0].Name())
 		}
 		return
 	}
@@ -69,11 +73,13 @@ func (g *generator) addToScheme(objects []*model.Decl) {
 		gv = "GroupVersion"
 	}
 	if !g.declared("SchemeGroupVersion") {
-		g.p("// SchemeGroupVersion is the group and version, under the name that generated clients use.\nvar SchemeGroupVersion = %s\n", gv)
+		g.p("// SchemeGroupVersion is the group and version, under the name that generated clients use.\nvar "+
+			"SchemeGroupVersion = %s\n", gv)
 	}
 	if !g.declared("Resource") {
 		g.p("// Resource qualifies a resource's name with the API group, as generated listers need.")
-		g.p("func Resource(resource string) %s.GroupResource {\nreturn %s.WithResource(resource).GroupResource()\n}\n", schema, gv)
+		g.p("func Resource(resource string) %s.GroupResource {\nreturn %s.WithResource(resource).GroupResource()\n}\n",
+			schema, gv)
 	}
 	g.p("// AddToScheme registers this package's kinds and their conversions.")
 	g.p("func AddToScheme(s *%s.Scheme) error {\ns.AddKnownTypes(%s,", g.use(model.Runtime), gv)
@@ -92,7 +98,8 @@ func (g *generator) registerConversions() {
 	g.p("// RegisterConversions lets s convert between this version and the hub, %s.", commentText(g.pkg.Hub.Version))
 	g.p("func RegisterConversions(s *%s.Scheme) error {\nreturn %s.Join(", g.use(model.Runtime), g.use("errors"))
 	register := func(name string) {
-		g.p("%s.Register(s, Convert%s%s, Convert%[2]s%[4]s),", g.use(convertPackage), name, convplan.Spoke.Suffix(), convplan.Hub.Suffix())
+		g.p("%s.Register(s, Convert%s%s, Convert%[2]s%[4]s),", g.use(convertPackage), name, convplan.Spoke.Suffix(),
+			convplan.Hub.Suffix())
 	}
 	for _, k := range g.plan.Kinds {
 		register(k.Kinds[convplan.Spoke].Name())

@@ -14,10 +14,12 @@ import (
 // wire has the package's own AddToScheme call RegisterConversions, or says that it must.
 func (g *generator) wire(addToScheme types.Object) {
 	if builder := g.schemeBuilder(); builder != "" {
-		g.p("// The package's scheme builder registers the conversions too.\nfunc init() { %s.Register(RegisterConversions) }\n", builder)
+		g.p("// The package's scheme builder registers the conversions too.\nfunc init() { "+
+			"%s.Register(RegisterConversions) }\n", builder)
 	} else if !slices.ContainsFunc(g.pkg.Kinds, func(k *model.Kind) bool { return k.Allows(finding.NoConversion) }) {
 		g.api.Diags.Addf(finding.NoConversion.Severity, addToScheme.Pos(),
-			"this AddToScheme does not register the conversions, so the webhook would find none; have it call RegisterConversions [%s]", finding.NoConversion)
+			"this AddToScheme does not register the conversions, so the webhook would find none; "+
+				"have it call RegisterConversions [%s]", finding.NoConversion)
 	}
 }
 

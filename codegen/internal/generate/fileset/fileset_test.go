@@ -11,7 +11,10 @@ import (
 )
 
 func TestWriteIsAllOrNothing(t *testing.T) {
-	set := Set{"a.go": []byte("new"), "b.go": nil, "c/d/new.go": []byte("new"), "e.go": []byte("new"), "same.go": []byte("old")}
+	set := Set{
+		"a.go": []byte("new"), "b.go": nil, "c/d/new.go": []byte("new"), "e.go": []byte("new"),
+		"same.go": []byte("old"),
+	}
 	const renames = 3
 	for failing := range renames + 1 {
 		t.Chdir(t.TempDir())

@@ -86,7 +86,8 @@ func statusHint(witness string) string {
 
 // CompareRules orders findings worst first.
 func CompareRules(a, b Finding) int {
-	return cmp.Or(cmp.Compare(a.Severity(), b.Severity()), cmp.Compare(slices.Index(rules, a.Rule), slices.Index(rules, b.Rule)))
+	return cmp.Or(cmp.Compare(a.Severity(), b.Severity()),
+		cmp.Compare(slices.Index(rules, a.Rule), slices.Index(rules, b.Rule)))
 }
 
 // Report is the outcome of one command.
@@ -105,13 +106,15 @@ type Report struct {
 // Sort puts the findings worst first, and then by position.
 func (r *Report) Sort() {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-		return cmp.Or(CompareRules(a, b), cmp.Compare(a.Pos.Filename, b.Pos.Filename), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
+		return cmp.Or(CompareRules(a, b), cmp.Compare(a.Pos.Filename, b.Pos.Filename),
+			cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
 	})
 }
 
 // Fails reports whether the input has a fault, or a finding is at least that severe.
 func (r *Report) Fails(threshold diag.Severity) bool {
-	return r.Diags.Failed() || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity() <= threshold })
+	return r.Diags.Failed() ||
+		slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity() <= threshold })
 }
 
 type jsonFinding struct {

@@ -45,7 +45,8 @@ func TestTextFoldsManyWarningsAndJSONHasAll(t *testing.T) {
 	var text, data bytes.Buffer
 	var got struct{ Findings []jsonFinding }
 	r := report(all...)
-	if err := errors.Join(r.WriteText(&text, diag.Error), r.WriteJSON(&data), json.Unmarshal(data.Bytes(), &got)); err != nil {
+	if err := errors.Join(r.WriteText(&text, diag.Error), r.WriteJSON(&data),
+		json.Unmarshal(data.Bytes(), &got)); err != nil {
 		t.Fatal(err)
 	}
 	if !strings.HasPrefix(text.String(), "types.go:99: error: Spec.A: lost [not-in-go]") ||

@@ -92,13 +92,15 @@ func (r *Report) WriteSARIF(w io.Writer) error {
 			Fingerprints: map[string]string{"nilsafePath/v1": fmt.Sprintf("%x", identity[:16])},
 		}
 		at := &result.Locations[0].Physical
-		at.Artifact.URI, at.Region.Line, at.Region.Column = uri(diag.Rel(f.Pos.Filename)), max(f.Pos.Line, 1), characters(f.Pos)
+		at.Artifact.URI, at.Region.Line, at.Region.Column = uri(diag.Rel(f.Pos.Filename)), max(f.Pos.Line, 1),
+			characters(f.Pos)
 		if !filepath.IsAbs(diag.Rel(f.Pos.Filename)) {
 			at.Artifact.Base = sourceRoot
 		}
 		run.Results = append(run.Results, result)
 	}
-	_, err := fmt.Fprintf(w, "%s\n", encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}, ""))
+	_, err := fmt.Fprintf(w, "%s\n",
+		encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}, ""))
 	return err
 }
 

@@ -71,7 +71,8 @@ func (r *Report) WriteText(to io.Writer, shown diag.Severity) error {
 	var hidden []string
 	for _, g := range groups {
 		f := g[0]
-		if severity := f.Severity(); severity <= shown || severity == diag.Warning && len(places[row{f.Rule, severity}]) <= fewFields {
+		if severity := f.Severity(); severity <= shown ||
+			severity == diag.Warning && len(places[row{f.Rule, severity}]) <= fewFields {
 			writeGroup(w, g, shown == diag.Note)
 			continue
 		}
@@ -84,13 +85,15 @@ func (r *Report) WriteText(to io.Writer, shown diag.Severity) error {
 		fmt.Fprintf(w, "%6d  %-7s  %-21s  in %s\n", paths[at], at.severity, at.rule, Count(len(places[at]), "place"))
 	}
 	if len(hidden) > 0 {
-		fmt.Fprintf(w, "A custom marshaler hides the answer for %s; test those with roundtrip.\n", Some(hidden, fewFields))
+		fmt.Fprintf(w, "A custom marshaler hides the answer for %s; test those with roundtrip.\n",
+			Some(hidden, fewFields))
 	}
 	fmt.Fprint(w, Count(r.Kinds, "kind"), " checked")
 	if r.TriedObjects {
 		fmt.Fprint(w, " against ", Count(r.Objects, "object"))
 	}
-	fmt.Fprintf(w, ": %s, %s, %s", Count(bySeverity[diag.Error], "error"), Count(bySeverity[diag.Warning], "warning"), Count(bySeverity[diag.Note], "note"))
+	fmt.Fprintf(w, ": %s, %s, %s", Count(bySeverity[diag.Error], "error"), Count(bySeverity[diag.Warning], "warning"),
+		Count(bySeverity[diag.Note], "note"))
 	if r.Accepted > 0 && r.Command == Diff {
 		fmt.Fprintf(w, "; %d accepted by --allow", r.Accepted)
 	} else if r.Accepted > 0 {
@@ -116,21 +119,32 @@ func (r *Report) Advise(diags *diag.List) {
 	}
 	for rule, found := range places {
 		if rule.Severity == diag.Warning && len(found) > fewFields {
-			diags.Add(diag.Diagnostic{Severity: diag.Warning, Message: fmt.Sprintf("%s in %d places; nilsafe check --all lists them", rule, len(found))})
+			diags.Add(diag.Diagnostic{
+				Severity: diag.Warning,
+				Message:  fmt.Sprintf("%s in %d places; nilsafe check --all lists them", rule, len(found)),
+			})
 			continue
 		}
 		for _, f := range found {
-			diags.Add(diag.Diagnostic{Pos: f.Pos, Severity: rule.Severity, Advisory: true, Message: fmt.Sprintf("%s: %s [%s]", f.Path, f.Message, rule)})
+			diags.Add(diag.Diagnostic{
+				Pos: f.Pos, Severity: rule.Severity, Advisory: true,
+				Message: fmt.Sprintf("%s: %s [%s]", f.Path, f.Message, rule),
+			})
 		}
 	}
 	if r.Fails(diag.Error) {
-		diags.Add(diag.Diagnostic{Severity: diag.Note, Message: "these errors do not stop the files from being generated; nilsafe check fails on them"})
+		diags.Add(diag.Diagnostic{
+			Severity: diag.Note,
+			Message:  "these errors do not stop the files from being generated; nilsafe check fails on them",
+		})
 	}
 }
 
 func writeGroup(w io.Writer, g []Finding, all bool) {
 	f := g[0]
-	fmt.Fprintln(w, diag.Diagnostic{Pos: f.Pos, Severity: f.Severity(), Message: fmt.Sprintf("%s: %s [%s]", f.Subject, f.Message, f.Rule)})
+	fmt.Fprintln(w, diag.Diagnostic{
+		Pos: f.Pos, Severity: f.Severity(), Message: fmt.Sprintf("%s: %s [%s]", f.Subject, f.Message, f.Rule),
+	})
 	for i, f := range g {
 		if f.InCode {
 			break

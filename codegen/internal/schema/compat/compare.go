@@ -79,7 +79,10 @@ func below(s *server.Schema, step server.Step) *server.Schema {
 func unnamed(s *server.Schema) *server.Schema { return below(s, server.Entry) }
 
 func (p schemaPair) step(step server.Step) schemaPair {
-	return schemaPair{p.path.With(step), below(p.old, step), below(p.new, step), p.inMetadata || p.old.Resource && step.Name == "metadata"}
+	return schemaPair{
+		p.path.With(step), below(p.old, step), below(p.new, step), p.inMetadata ||
+			p.old.Resource && step.Name == "metadata",
+	}
 }
 
 // compare returns the paths at or below p, starting at p, whose type CEL now sees otherwise.
@@ -110,7 +113,10 @@ func (c *comparison) compare(p schemaPair) (retyped []server.Path) {
 
 // celView returns the keywords that decide a value's type in CEL, and what makes two equal.
 func celView(s *server.Schema) server.Props {
-	view := server.Props{Type: s.Type, XIntOrString: s.XIntOrString, XListMapKeys: s.XListMapKeys, XListType: new(listType(s.Props)), XPreserveUnknownFields: &s.KeepsUnknown}
+	view := server.Props{
+		Type: s.Type, XIntOrString: s.XIntOrString, XListMapKeys: s.XListMapKeys, XListType: new(listType(s.Props)),
+		XPreserveUnknownFields: &s.KeepsUnknown,
+	}
 	if slices.Contains([]string{"byte", "date", "date-time", "duration"}, s.Format) {
 		view.Format = s.Format
 	}
@@ -205,7 +211,9 @@ func (c *comparison) anyAt(path server.Path, test func(server.Value) bool) func(
 func always(server.Value) bool { return true }
 
 func (c *comparison) widened(path server.Path, cause string) {
-	c.changes = append(c.changes, Change{Rule: finding.Widened, Path: path, Cause: cause, Effect: "old clients will meet values that they do not know"})
+	c.changes = append(c.changes, Change{
+		Rule: finding.Widened, Path: path, Cause: cause, Effect: "old clients will meet values that they do not know",
+	})
 }
 
 func (c *comparison) compareMerging(p schemaPair) {
@@ -232,7 +240,8 @@ func (c *comparison) compareMerging(p schemaPair) {
 // Message says what changed, what that does, and what to do.
 func (c Change) Message() string {
 	if c.Rule == finding.Unproven {
-		return c.Cause + ", and neither an object that this harms nor a proof that there is none was found; judge it, by your --objects if you can, and accept it with --allow"
+		return c.Cause + ", and neither an object that this harms nor a proof that there is none was found; " +
+			"judge it, by your --objects if you can, and accept it with --allow"
 	}
 	return strings.TrimSuffix(c.Cause+", so "+c.Effect+"; "+c.Remedy, "; ")
 }

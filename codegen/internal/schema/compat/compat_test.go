@@ -27,8 +27,10 @@ func TestChanges(t *testing.T) {
 			`{type: integer, x-kubernetes-validations: [{rule: "self < 1000"}]}`,
 			`refused f 1000`},
 		{"a bound grows inside a loop, and a list of values",
-			`{type: array, maxItems: 9, items: {type: string, maxLength: 9}, x-kubernetes-validations: [{rule: "self.all(s, size(s) < 5 || s in ['a-long'])"}]}`,
-			`{type: array, maxItems: 9, items: {type: string, maxLength: 9}, x-kubernetes-validations: [{rule: "self.all(s, s.size() < 6 || s in ['b', 'a-long'])"}]}`,
+			`{type: array, maxItems: 9, items: {type: string, maxLength: 9}, ` +
+				`x-kubernetes-validations: [{rule: "self.all(s, size(s) < 5 || s in ['a-long'])"}]}`,
+			`{type: array, maxItems: 9, items: {type: string, maxLength: 9}, ` +
+				`x-kubernetes-validations: [{rule: "self.all(s, s.size() < 6 || s in ['b', 'a-long'])"}]}`,
 			`widened f`},
 		{"a rule follows from a keyword",
 			`{type: string, maxLength: 5}`,
@@ -175,20 +177,26 @@ func TestChanges(t *testing.T) {
 			`{type: object, additionalProperties: {type: string}}`,
 			`widened f[*]`},
 		{"fewer keys",
-			`{type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, b], items: {type: object, required: [a, b], properties: {a: {type: string}, b: {type: integer}}}}`,
-			`{type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, required: [a, b], properties: {a: {type: string}, b: {type: integer}}}}`,
+			`{type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, b], items: {type: object, ` +
+				`required: [a, b], properties: {a: {type: string}, b: {type: integer}}}}`,
+			`{type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, ` +
+				`required: [a, b], properties: {a: {type: string}, b: {type: integer}}}}`,
 			`refused f [{"a":"a","b":1},{"a":"a","b":2}]; merge-changed f`},
 		{"an atomic map",
 			`{type: object, additionalProperties: {type: string}}`,
 			`{type: object, additionalProperties: {type: string}, x-kubernetes-map-type: atomic}`,
 			`merge-changed f`},
 		{"anyOf becomes oneOf",
-			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, anyOf: [{required: [a]}, {required: [b]}]}`,
-			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, oneOf: [{required: [a]}, {required: [b]}]}`,
+			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, anyOf: [{required: [a]}, ` +
+				`{required: [b]}]}`,
+			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, oneOf: [{required: [a]}, ` +
+				`{required: [b]}]}`,
 			`refused f {"a":true,"b":true}`},
 		{"oneOf becomes a rule",
-			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, oneOf: [{required: [a]}, {required: [b]}]}`,
-			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, x-kubernetes-validations: [{rule: has(self.a) != has(self.b)}]}`,
+			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, oneOf: [{required: [a]}, ` +
+				`{required: [b]}]}`,
+			`{type: object, properties: {a: {type: boolean}, b: {type: boolean}}, ` +
+				`x-kubernetes-validations: [{rule: has(self.a) != has(self.b)}]}`,
 			`widened f`},
 		{"not",
 			`{type: string}`,
@@ -200,11 +208,13 @@ func TestChanges(t *testing.T) {
 			``},
 		{"a rule on a new field",
 			`{type: object, properties: {a: {type: integer}}}`,
-			`{type: object, properties: {a: {type: integer}, b: {type: integer}}, x-kubernetes-validations: [{rule: '!has(self.b) || self.a < self.b'}]}`,
+			`{type: object, properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: '!has(self.b) || self.a < self.b'}]}`,
 			`widened f.b`},
 		{"a rule on two old fields",
 			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}}`,
-			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, x-kubernetes-validations: [{rule: self.a <= self.b}]}`,
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.a <= self.b}]}`,
 			`refused f {"a":2,"b":1}`},
 		{"a rule that neither proof nor search decides",
 			`{type: integer, x-kubernetes-validations: [{rule: self < 5}]}`,
@@ -212,11 +222,15 @@ func TestChanges(t *testing.T) {
 			`unproven f`},
 		{"the same rule on another type",
 			`{type: string, enum: [60s, 1m], x-kubernetes-validations: [{rule: "string(self) != '60s'"}]}`,
-			`{type: string, format: duration, enum: [60s, 1m], x-kubernetes-validations: [{rule: "string(self) != '60s'"}]}`,
+			`{type: string, format: duration, enum: [60s, 1m], x-kubernetes-validations: [{rule: "string(self) != ` +
+				`'60s'"}]}`,
 			`refused f "1m"`},
 		{"a witness obeys its siblings' rules",
-			`{type: object, required: [mode], x-kubernetes-validations: [{rule: "!has(self.old) || self.mode == 'z' && has(self.id)"}], properties: {old: {type: boolean}, mode: {type: string}, id: {type: string, pattern: '^x[0-9]$'}}}`,
-			`{type: object, required: [mode], properties: {mode: {type: string}, id: {type: string, pattern: '^x[0-9]$'}}}`,
+			`{type: object, required: [mode], x-kubernetes-validations: [{rule: "!has(self.old) || self.mode == 'z' ` +
+				`&& has(self.id)"}], properties: {old: {type: boolean}, mode: {type: string}, id: {type: string, ` +
+				`pattern: '^x[0-9]$'}}}`,
+			`{type: object, required: [mode], properties: {mode: {type: string}, id: {type: string, ` +
+				`pattern: '^x[0-9]$'}}}`,
 			`pruned f.old {"id":"x1","mode":"z","old":true}; widened f`},
 	} {
 		kind := func(text string) *server.Schema {

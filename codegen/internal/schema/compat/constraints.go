@@ -53,7 +53,9 @@ var (
 		},
 		describe: func(s *server.Props) string { return "be of type " + cmp.Or(s.Type, "integer or string") },
 		follows: func(old *server.Schema, _, _ example.Limits, s *server.Props) bool {
-			return !slices.ContainsFunc(jsonTypes, func(t string) bool { return old.Admits(t) && !(&server.Schema{Props: s}).Admits(t) })
+			return !slices.ContainsFunc(jsonTypes, func(t string) bool {
+				return old.Admits(t) && !(&server.Schema{Props: s}).Admits(t)
+			})
 		},
 	}
 	requiredKeyword = &keyword{
@@ -91,7 +93,9 @@ var (
 		follows: func(old *server.Schema, _, _ example.Limits, s *server.Props) bool {
 			among := func(have []server.Props) bool {
 				return len(have) > 0 && !slices.ContainsFunc(have, func(branch server.Props) bool {
-					return !slices.ContainsFunc(s.AnyOf, func(other server.Props) bool { return reflect.DeepEqual(branch, other) })
+					return !slices.ContainsFunc(s.AnyOf, func(other server.Props) bool {
+						return reflect.DeepEqual(branch, other)
+					})
 				})
 			}
 			return among(old.AnyOf) || among(old.OneOf)
@@ -120,8 +124,10 @@ var keywords = []*keyword{
 		follows:  neverFollows,
 	},
 	{
-		about:    "string",
-		take:     func(s *server.Props) []server.Props { return when(s.Pattern != "", server.Props{Pattern: s.Pattern}) },
+		about: "string",
+		take: func(s *server.Props) []server.Props {
+			return when(s.Pattern != "", server.Props{Pattern: s.Pattern})
+		},
 		describe: func(s *server.Props) string { return "match " + shorten(s.Pattern) },
 		follows: func(_ *server.Schema, have, want example.Limits, _ *server.Props) bool {
 			have.Text.Avoid = want.Text.Match
@@ -131,7 +137,8 @@ var keywords = []*keyword{
 	{
 		about: "string",
 		take: func(s *server.Props) []server.Props {
-			return slices.Concat(when(s.MinLength != nil, server.Props{MinLength: s.MinLength}), when(s.MaxLength != nil, server.Props{MaxLength: s.MaxLength}))
+			return slices.Concat(when(s.MinLength != nil, server.Props{MinLength: s.MinLength}),
+				when(s.MaxLength != nil, server.Props{MaxLength: s.MaxLength}))
 		},
 		describe: func(s *server.Props) string { return describeSize(s.MinLength, s.MaxLength, "character") },
 		follows: func(_ *server.Schema, have, want example.Limits, s *server.Props) bool {
@@ -149,7 +156,8 @@ var keywords = []*keyword{
 			return slices.Concat(
 				when(s.Minimum != nil, server.Props{Minimum: s.Minimum, ExclusiveMinimum: s.ExclusiveMinimum}),
 				when(s.Maximum != nil, server.Props{Maximum: s.Maximum, ExclusiveMaximum: s.ExclusiveMaximum}),
-				when(s.Type == "integer" && s.Format == "int32" || s.Type == "number" && s.Format == "float", server.Props{Type: s.Type, Format: s.Format}))
+				when(s.Type == "integer" && s.Format == "int32" ||
+					s.Type == "number" && s.Format == "float", server.Props{Type: s.Type, Format: s.Format}))
 		},
 		describe: describeBound,
 		follows: func(old *server.Schema, have, want example.Limits, _ *server.Props) bool {
@@ -185,7 +193,9 @@ var keywords = []*keyword{
 			misfit := slices.ContainsFunc([]*float64{s.Minimum, s.Maximum, s.MultipleOf}, func(n *float64) bool {
 				return n != nil && (*n != math.Trunc(*n) || s.Format == "int32" && *n != float64(int32(*n)))
 			})
-			return when(s.Type == "integer" && misfit, server.Props{Type: s.Type, Format: s.Format, Minimum: s.Minimum, Maximum: s.Maximum, MultipleOf: s.MultipleOf})
+			return when(s.Type == "integer" && misfit, server.Props{
+				Type: s.Type, Format: s.Format, Minimum: s.Minimum, Maximum: s.Maximum, MultipleOf: s.MultipleOf,
+			})
 		},
 		describe: func(*server.Props) string {
 			return "meet a bound that is not of its own type and format, which no value does"
@@ -195,7 +205,8 @@ var keywords = []*keyword{
 	{
 		about: "array",
 		take: func(s *server.Props) []server.Props {
-			return slices.Concat(when(s.MinItems != nil, server.Props{MinItems: s.MinItems}), when(s.MaxItems != nil, server.Props{MaxItems: s.MaxItems}))
+			return slices.Concat(when(s.MinItems != nil, server.Props{MinItems: s.MinItems}),
+				when(s.MaxItems != nil, server.Props{MaxItems: s.MaxItems}))
 		},
 		describe: func(s *server.Props) string { return describeSize(s.MinItems, s.MaxItems, "item") },
 		follows: func(old *server.Schema, have, want example.Limits, _ *server.Props) bool {
@@ -210,7 +221,9 @@ var keywords = []*keyword{
 	{
 		about: "array",
 		take: func(s *server.Props) []server.Props {
-			return when(listType(s) != "atomic", server.Props{XListType: s.XListType, XListMapKeys: slices.Sorted(slices.Values(s.XListMapKeys))})
+			return when(listType(s) != "atomic", server.Props{
+				XListType: s.XListType, XListMapKeys: slices.Sorted(slices.Values(s.XListMapKeys)),
+			})
 		},
 		describe: func(s *server.Props) string {
 			if len(s.XListMapKeys) == 0 {
@@ -219,22 +232,28 @@ var keywords = []*keyword{
 			return "have no two items with the same " + strings.Join(s.XListMapKeys, " and ")
 		},
 		follows: func(old *server.Schema, have, _ example.Limits, s *server.Props) bool {
-			keptKeys := !slices.ContainsFunc(old.XListMapKeys, func(key string) bool { return !slices.Contains(s.XListMapKeys, key) })
+			keptKeys := !slices.ContainsFunc(old.XListMapKeys, func(key string) bool {
+				return !slices.Contains(s.XListMapKeys, key)
+			})
 			return have.Items.Max <= 1 || listType(old.Props) == "map" && (listType(s) == "set" || keptKeys)
 		},
 	},
 	{
 		about: "object",
 		take: func(s *server.Props) []server.Props {
-			return slices.Concat(when(s.MinProperties != nil, server.Props{MinProperties: s.MinProperties}), when(s.MaxProperties != nil, server.Props{MaxProperties: s.MaxProperties}))
+			return slices.Concat(when(s.MinProperties != nil, server.Props{MinProperties: s.MinProperties}),
+				when(s.MaxProperties != nil, server.Props{MaxProperties: s.MaxProperties}))
 		},
 		describe: func(s *server.Props) string { return describeSize(s.MinProperties, s.MaxProperties, "member") },
 		follows: func(old *server.Schema, have, want example.Limits, _ *server.Props) bool {
 			if unnamed(old) == nil && !old.Resource {
 				have.Properties.Max = min(have.Properties.Max, len(old.Properties))
 			}
-			alwaysSet := slices.DeleteFunc(old.Names(), func(name string) bool { return !old.Requires(name) && old.Member(name).Default == nil })
-			return max(have.Properties.Min, len(alwaysSet)) >= want.Properties.Min && have.Properties.Max <= want.Properties.Max
+			alwaysSet := slices.DeleteFunc(old.Names(), func(name string) bool {
+				return !old.Requires(name) && old.Member(name).Default == nil
+			})
+			return max(have.Properties.Min, len(alwaysSet)) >= want.Properties.Min &&
+				have.Properties.Max <= want.Properties.Max
 		},
 	},
 	{
@@ -266,9 +285,11 @@ func describeSize(least, most *int64, unit string) string {
 func describeBound(s *server.Props) string {
 	switch {
 	case s.Minimum != nil:
-		return "be " + map[bool]string{false: "at least ", true: "more than "}[s.ExclusiveMinimum] + server.JSON(*s.Minimum)
+		return "be " + map[bool]string{false: "at least ", true: "more than "}[s.ExclusiveMinimum] +
+			server.JSON(*s.Minimum)
 	case s.Maximum != nil:
-		return "be " + map[bool]string{false: "at most ", true: "less than "}[s.ExclusiveMaximum] + server.JSON(*s.Maximum)
+		return "be " + map[bool]string{false: "at most ", true: "less than "}[s.ExclusiveMaximum] +
+			server.JSON(*s.Maximum)
 	}
 	return "fit the format " + s.Format
 }

@@ -42,8 +42,11 @@ func (c *comparison) demands(p schemaPair, unchanged func(server.Read) bool) (al
 		switch {
 		case wanted.rule != nil && !wanted.rule.RunsOnCreate(), wanted.keyword == requiredKeyword && !whole:
 			continue
-		case wanted.tiesPlaces() && !whole && slices.ContainsFunc(wanted.mentions().Reads, func(r server.Read) bool { return !unchanged(r) }):
-			d.Changed, d.Mentions, d.Refuses = true, wanted.mentions(), func(v server.Value) bool { return p.breaks(wanted, v) }
+		case wanted.tiesPlaces() && !whole &&
+			slices.ContainsFunc(wanted.mentions().Reads, func(r server.Read) bool { return !unchanged(r) }):
+			d.Changed, d.Mentions, d.Refuses = true, wanted.mentions(), func(v server.Value) bool {
+				return p.breaks(wanted, v)
+			}
 		case slices.ContainsFunc(had, wanted.same) || c.proves(p, wanted):
 			continue
 		default:

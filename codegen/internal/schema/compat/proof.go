@@ -19,7 +19,8 @@ func (c *comparison) proves(p schemaPair, wanted *constraint) bool {
 		return !slices.ContainsFunc(values, func(v server.Value) bool { return p.breaks(wanted, v) })
 	}
 	if wanted.rule != nil {
-		return wanted.rule.FollowsFrom(slices.Concat(p.old.Rules(), boundsAsRules(p.old)), p.neverSet) || c.holdsInEveryCase(p, wanted)
+		return wanted.rule.FollowsFrom(slices.Concat(p.old.Rules(), boundsAsRules(p.old)), p.neverSet) ||
+			c.holdsInEveryCase(p, wanted)
 	}
 	k := wanted.keyword
 	switch {

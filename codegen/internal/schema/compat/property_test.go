@@ -38,7 +38,9 @@ func TestNothingIsMissed(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v; %s", err, about())
 		}
-		breaks := slices.DeleteFunc(changes, func(c compat.Change) bool { return c.Rule.Severity != diag.Error && c.Rule != finding.Unproven })
+		breaks := slices.DeleteFunc(changes, func(c compat.Change) bool {
+			return c.Rule.Severity != diag.Error && c.Rule != finding.Unproven
+		})
 		covered := func(object map[string]any) bool {
 			return slices.ContainsFunc(breaks, func(c compat.Change) bool {
 				return c.Meets(finding.Object{Given: object, Read: old.Stored(object)})
@@ -51,7 +53,10 @@ func TestNothingIsMissed(t *testing.T) {
 		}
 		isHarmful := false
 		for range 60 {
-			object := map[string]any{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": map[string]any{"name": "a"}, "spec": r.Value(&before)}
+			object := map[string]any{
+				"apiVersion": "example.com/v1", "kind": "Thing", "metadata": map[string]any{"name": "a"},
+				"spec": r.Value(&before),
+			}
 			if verdict := old.Create(object); verdict.Errors != nil || verdict.Pruned {
 				continue
 			}
@@ -64,7 +69,9 @@ func TestNothingIsMissed(t *testing.T) {
 				break
 			}
 		}
-		if hasWitness := slices.ContainsFunc(breaks, func(c compat.Change) bool { return c.Witness != nil }); isHarmful {
+		if hasWitness := slices.ContainsFunc(breaks, func(c compat.Change) bool {
+			return c.Witness != nil
+		}); isHarmful {
 			if harmful++; hasWitness {
 				shown++
 			} else {
@@ -74,7 +81,8 @@ func TestNothingIsMissed(t *testing.T) {
 			unproven++
 		}
 	}
-	t.Logf("%d pairs, %d legal objects; %d pairs harm one, and %d of those have a witness; %d others are unproven", tried, objects, harmful, shown, unproven)
+	t.Logf("%d pairs, %d legal objects; %d pairs harm one, and %d of those have a witness; %d others are unproven",
+		tried, objects, harmful, shown, unproven)
 	if harmful < tried/8 || shown < harmful*97/100 {
 		t.Error("too few pairs are harmful, or too few of those have a witness")
 	}

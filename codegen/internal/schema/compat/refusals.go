@@ -149,8 +149,10 @@ func (c *comparison) demandRetyped(p schemaPair, wanted *constraint) {
 		c.demand(p, wanted)
 		return
 	}
-	if values, few := example.All(p.old); !few || slices.ContainsFunc(values, func(v server.Value) bool { return p.breaks(wanted, v) }) {
-		c.refuse(p, wanted, "it must "+wanted.describe()+", which now reads a value of another type", c.breaking(p, wanted))
+	if values, few := example.All(p.old); !few ||
+		slices.ContainsFunc(values, func(v server.Value) bool { return p.breaks(wanted, v) }) {
+		c.refuse(p, wanted, "it must "+wanted.describe()+", which now reads a value of another type",
+			c.breaking(p, wanted))
 	}
 }
 
@@ -210,7 +212,9 @@ func (c *comparison) ratcheting(p schemaPair, wanted *constraint, witness map[st
 	update := stored
 	if len(p.path) == 0 { // even a new label changes the root
 		labelled := maps.Clone(witness)
-		labelled["metadata"] = map[string]any{"name": objectAt(witness, server.Path{{Name: "metadata"}})["name"], "labels": map[string]any{"a": "b"}}
+		labelled["metadata"] = map[string]any{
+			"name": objectAt(witness, server.Path{{Name: "metadata"}})["name"], "labels": map[string]any{"a": "b"},
+		}
 		update = labelled
 	}
 	if wanted.keyword == replicasKeyword || stored != nil && p.new.Update(stored, update).Errors != nil {

@@ -58,7 +58,8 @@ func mayHave(s *server.Schema, given map[string]bool) bool {
 	l, mentions := example.LimitsOf(s.Props), example.Mentioned(s.Props)
 	logic := &server.Props{XPreserveUnknownFields: new(true)}
 	isPlain := func(r server.Read) bool { return r.Presence && len(r.Path) == 1 }
-	if !slices.ContainsFunc(mentions.Reads, func(r server.Read) bool { return !isPlain(r) }) && len(mentions.Reads) <= mostNamed {
+	if !slices.ContainsFunc(mentions.Reads, func(r server.Read) bool { return !isPlain(r) }) &&
+		len(mentions.Reads) <= mostNamed {
 		logic.AllOf, logic.AnyOf, logic.OneOf, logic.Not = s.AllOf, s.AnyOf, s.OneOf, s.Not
 	} else {
 		mentions.Reads = nil

@@ -40,7 +40,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if b := want[0].Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["b"]; string(b.Default.Raw) != "9007199254740993" || b.Type != "number" {
+	if b := want[0].Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["b"]; string(
+		b.Default.Raw) != "9007199254740993" || b.Type != "number" {
 		t.Fatalf("b is a %s with the default %s", b.Type, b.Default.Raw)
 	}
 	asJSON, _ := yaml.YAMLToJSON([]byte(pool))
@@ -77,8 +78,14 @@ func TestFaults(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"{{- if .Values.crds }}\n" + pool + "{{- end }}\n", "f:1: this is a Helm template"},
 		{strings.Replace(pool, "group: example.com", "group: {{ .Values.group }}", 1), "f:5: this is a Helm template"},
-		{strings.Replace(pool, "group: example.com", `group: "{{ .Values.group }}"`, 1), "f:1: this is a Helm template"},
-		{"a: b\n---\n" + strings.Replace(pool, "io/v1", "io/v1beta1", 1), `f:3: the CRD has apiVersion "apiextensions.k8s.io/v1beta1"`},
+		{
+			strings.Replace(pool, "group: example.com", `group: "{{ .Values.group }}"`, 1),
+			"f:1: this is a Helm template",
+		},
+		{
+			"a: b\n---\n" + strings.Replace(pool, "io/v1", "io/v1beta1", 1),
+			`f:3: the CRD has apiVersion "apiextensions.k8s.io/v1beta1"`,
+		},
 		{"a: b\n---\na:\n\tb: c\n", "f:4: found character that cannot start any token; indent with spaces"},
 		{"a: b\nc:\u00a0d\ne: f\n", "f:2: this line has a no-break space"},
 		{"// a note\n{\n\"a\": 1}\n", "f:1: neither JSON nor YAML has // comments"},
@@ -109,16 +116,20 @@ func TestFolder(t *testing.T) {
 		"crd/bases/pool.yaml":    pool,
 		"crd/README.md":          "{{",
 		"crd/kustomization.yaml": "resources: [bases/pool.yaml]",
-		"crd/patches/hook.yaml":  "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {conversion: {strategy: Webhook}}",
+		"crd/patches/hook.yaml": "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: " +
+			"{conversion: {strategy: Webhook}}",
 	} {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755),
+			os.WriteFile(name, []byte(text), 0o644)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got, err := Read("crd"); err != nil || len(got) != 1 || got[0].File != filepath.FromSlash("crd/bases/pool.yaml") {
+	if got, err := Read("crd"); err != nil || len(got) != 1 ||
+		got[0].File != filepath.FromSlash("crd/bases/pool.yaml") {
 		t.Errorf("got %v, %v", got, err)
 	}
-	if _, err := Read("crd", "crd/patches"); err == nil || err.Error() != "crd/patches: there is no CustomResourceDefinition in it" {
+	if _, err := Read("crd", "crd/patches"); err == nil ||
+		err.Error() != "crd/patches: there is no CustomResourceDefinition in it" {
 		t.Errorf("got %v", err)
 	}
 	if _, err := Read("absent"); !errors.Is(err, os.ErrNotExist) {
@@ -176,9 +187,11 @@ func TestALongListGivesEachItemOnce(t *testing.T) {
 		"plain":              object("a", padding) + "# note\n\n" + object("b", "|\n    - text\n") + object("c", "1"),
 		"an alias":           object("a", "&x "+padding) + object("b", "1") + object("c", "*x"),
 		"a dash in a string": object("a", padding) + object("b", "\""+padding+"\n- two\"") + object("c", "1"),
-		"indented":           "  " + strings.ReplaceAll(object("a", padding)+object("b", "1")+object("c", "1"), "\n", "\n  ") + "\n",
+		"indented": "  " +
+			strings.ReplaceAll(object("a", padding)+object("b", "1")+object("c", "1"), "\n", "\n  ") + "\n",
 	} {
-		if got := names(t, "apiVersion: v1\nitems:\n"+items+"kind: List\n"); !slices.Equal(got, []string{"a", "b", "c"}) {
+		if got := names(t, "apiVersion: v1\nitems:\n"+items+"kind: List\n"); !slices.Equal(got,
+			[]string{"a", "b", "c"}) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -186,7 +199,8 @@ func TestALongListGivesEachItemOnce(t *testing.T) {
 
 func TestJSONBeyondTheSizeLimitStreams(t *testing.T) {
 	object := `{"kind":"A","metadata":{"name":"a"},"spec":"` + strings.Repeat("x", MaxSize/3) + `"}`
-	text := `{"items":[` + strings.Repeat(object+",\r\n", 3) + object + `],"kind":"List"}` + "\n---\nmetadata: {name: b}"
+	text := `{"items":[` + strings.Repeat(object+",\r\n", 3) + object + `],"kind":"List"}` +
+		"\n---\nmetadata: {name: b}"
 	if got := names(t, text); !slices.Equal(got, []string{"a", "a", "a", "a", "b"}) {
 		t.Errorf("got %v", got)
 	}

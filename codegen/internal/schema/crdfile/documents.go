@@ -137,7 +137,8 @@ func (r *reader) read(name string, stream io.Reader) error {
 		case startsObject(text.Bytes()):
 			fault = streamJSON(io.MultiReader(&text, s), first, r.flatten)
 		default:
-			fault = errorAt(first, "the YAML document is larger than the limit of %d MiB; kubectl's -o json has no limit",
+			fault = errorAt(first,
+				"the YAML document is larger than the limit of %d MiB; kubectl's -o json has no limit",
 				MaxSize>>20)
 		}
 		if err := s.lines.Err(); errors.Is(err, encoding.ErrInvalidUTF8) {

@@ -13,7 +13,9 @@ import (
 // place above it that the file has. In JSON, that is the CRD's first line.
 func (c *CRD) LineOf(version string, path server.Path) int {
 	node := member(member(c.node, "spec"), "versions")
-	i := slices.IndexFunc(c.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == version })
+	i := slices.IndexFunc(c.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return v.Name == version
+	})
 	if node = item(node, i); node == nil {
 		return c.Line
 	}

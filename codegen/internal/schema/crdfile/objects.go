@@ -34,7 +34,9 @@ func EachObject(args []string, stdin io.Reader, visit func(object []byte)) error
 		}
 		// A kubectl that fails leaves an empty pipe, which must not pass for a cluster without objects.
 		if !found {
-			return &Error{File: arg, Message: "there is no object here, nor an empty list; did the command that wrote it fail?"}
+			return &Error{
+				File: arg, Message: "there is no object here, nor an empty list; did the command that wrote it fail?",
+			}
 		}
 	}
 	return nil

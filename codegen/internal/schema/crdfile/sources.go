@@ -60,7 +60,8 @@ func sourcesAt(arg string, stdin io.Reader) (all []source, err error) {
 }
 
 func isManifest(name string) bool {
-	return !strings.Contains("/"+name, "/.") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+	return !strings.Contains("/"+name, "/.") &&
+		slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
 // sourcesInGit takes REF:PATH as git does: from the repository's top, unless PATH starts with ./ or ../.
@@ -90,7 +91,8 @@ func sourcesInGit(arg, object string) (all []source, err error) {
 			continue
 		}
 		if kind, id = fields[1], fields[2]; fields[0] == "120000" {
-			if kind, id, err = resolveInGit(ref + ":" + strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/"+name, "/")); err != nil {
+			if kind, id, err = resolveInGit(ref + ":" +
+				strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/"+name, "/")); err != nil {
 				return nil, err
 			}
 		}

@@ -194,7 +194,8 @@ func appendJSON(out []byte, n *yamlnode.Node) (_ []byte, plain bool) {
 	case n.Kind == yamlnode.MappingNode:
 		brackets = "{}"
 	case n.Kind == yamlnode.SequenceNode:
-	case n.Tag == "!!str" && (n.Style != 0 || len(n.Value) > 3 || !slices.Contains(oldBooleans, strings.ToLower(n.Value))):
+	case n.Tag == "!!str" &&
+		(n.Style != 0 || len(n.Value) > 3 || !slices.Contains(oldBooleans, strings.ToLower(n.Value))):
 		text, _ := json.Marshal(n.Value) // every string can be encoded
 		return append(out, text...), true
 	case sameInJSON.MatchString(n.Value):
@@ -248,10 +249,12 @@ func (g *guard) measure(n *yamlnode.Node) (measure, *Error) {
 	for i, child := range n.Content {
 		if n.Kind == yamlnode.MappingNode && i%2 == 0 {
 			if child.Kind == yamlnode.MappingNode || child.Kind == yamlnode.SequenceNode {
-				return m, errorAt(child.Line, "a map or list stands where a key should; quote text that starts with { or [")
+				return m, errorAt(child.Line,
+					"a map or list stands where a key should; quote text that starts with { or [")
 			}
 			if first, seen := keys[child.Value]; seen && child.Value != "<<" {
-				return m, errorAt(child.Line, "duplicate key %q, %d lines below the first; put --- between documents", child.Value, child.Line-first)
+				return m, errorAt(child.Line, "duplicate key %q, %d lines below the first; put --- between documents",
+					child.Value, child.Line-first)
 			}
 			keys[child.Value] = child.Line
 		}

@@ -15,11 +15,13 @@ import (
 // formats has a value of each format that the server checks.
 var formats = map[string]string{
 	"datetime": "2001-02-03T04:05:06Z", "date": "2001-02-03", "duration": "1s", "byte": "YQ==", "password": "a",
-	"ipv4": "192.0.2.1", "ipv6": "2001:db8::1", "cidr": "192.0.2.0/24", "mac": "00:00:5e:00:53:01", "hostname": "example.com",
-	"uri": "https://example.com", "email": "a@example.com", "k8sshortname": "a", "k8slongname": "a.b",
+	"ipv4": "192.0.2.1", "ipv6": "2001:db8::1", "cidr": "192.0.2.0/24", "mac": "00:00:5e:00:53:01",
+	"hostname": "example.com",
+	"uri":      "https://example.com", "email": "a@example.com", "k8sshortname": "a", "k8slongname": "a.b",
 	"uuid": "123e4567-e89b-12d3-a456-426614174000", "uuid3": "123e4567-e89b-32d3-a456-426614174000",
 	"uuid4": "123e4567-e89b-42d3-a456-426614174000", "uuid5": "123e4567-e89b-52d3-a456-426614174000",
-	"bsonobjectid": "507f1f77bcf86cd799439011", "isbn": "0321751043", "isbn10": "0321751043", "isbn13": "978-0321751041",
+	"bsonobjectid": "507f1f77bcf86cd799439011", "isbn": "0321751043", "isbn10": "0321751043",
+	"isbn13":     "978-0321751041",
 	"creditcard": "4111111111111111", "ssn": "000-00-0000", "hexcolor": "#ffffff", "rgbcolor": "rgb(0,0,0)",
 }
 
@@ -69,7 +71,9 @@ func (m *Maker) Candidates(s *server.Schema, hints server.Mentions) (all []serve
 func (m *Maker) plain(s *server.Schema, l Limits) (all []server.Value) {
 	if l.Enum != nil {
 		// A value that is not a zero shows more.
-		return slices.SortedStableFunc(slices.Values(l.Enum), func(a, b server.Value) int { return cmp.Compare(rankZero(a), rankZero(b)) })
+		return slices.SortedStableFunc(slices.Values(l.Enum), func(a, b server.Value) int {
+			return cmp.Compare(rankZero(a), rankZero(b))
+		})
 	}
 	if preferred, ok := m.Preferred[s]; ok {
 		all = append(all, preferred)
@@ -127,7 +131,8 @@ func (m *Maker) texts(s *server.Schema, legal Text, hints server.Mentions) []ser
 				all = append(all, (d + time.Second).String(), (d - time.Second).String())
 			}
 			if len(legal.Match) > 0 {
-				all = append(all, found(narrowed(func(t *Text) { t.Match = append(t.Match, regexp.QuoteMeta(text)) }))...)
+				all = append(all,
+					found(narrowed(func(t *Text) { t.Match = append(t.Match, regexp.QuoteMeta(text)) }))...)
 			}
 		}
 	}
@@ -138,7 +143,8 @@ func (m *Maker) texts(s *server.Schema, legal Text, hints server.Mentions) []ser
 		all = append(all, found(narrowed(func(t *Text) { t.Avoid = []string{Exactly(all[:1])} }))...)
 	}
 	if formatted, ok := Format(s.Props); ok {
-		all = append(all, formatted, strings.ToLower(formatted), strings.ToUpper(formatted)) // most formats take either case
+		// Most formats take either case.
+		all = append(all, formatted, strings.ToLower(formatted), strings.ToUpper(formatted))
 	}
 	return append(all, oddTexts...)
 }
@@ -186,7 +192,8 @@ func numbers(l Limits, constants []server.Value, fractions bool) (all []server.V
 			continue
 		}
 		below := math.Floor(p / step)
-		all = append(all, number(math.Ceil(p/step)*step), number((below+1)*step), number((below-1)*step), number(below*step))
+		all = append(all, number(math.Ceil(p/step)*step), number((below+1)*step), number((below-1)*step),
+			number(below*step))
 		if n, whole := number(p).(int64); whole {
 			all = append(all, n, n+1, n-1, n+2, n-2) // past 2^53, a float has no such neighbours
 		}
@@ -197,13 +204,18 @@ func numbers(l Limits, constants []server.Value, fractions bool) (all []server.V
 		}
 	}
 	// Short numbers make better witnesses than those a hair from a bound.
-	slices.SortStableFunc(between, func(a, b server.Value) int { return cmp.Compare(len(server.JSON(a)), len(server.JSON(b))) })
+	slices.SortStableFunc(between, func(a, b server.Value) int {
+		return cmp.Compare(len(server.JSON(a)), len(server.JSON(b)))
+	})
 	return unique(append(all, between...))
 }
 
 func (m *Maker) lists(s *server.Schema, constants []server.Value) []server.Value {
 	one := m.fillList(s, []any{}, 1)
-	all := []server.Value{[]any{}, one, m.fillList(s, []any{}, 2), m.fillList(s, slices.Repeat(one, 2), 0), m.fillList(s, slices.Repeat(one, 3), 0)}
+	all := []server.Value{
+		[]any{}, one, m.fillList(s, []any{}, 2), m.fillList(s, slices.Repeat(one, 2), 0),
+		m.fillList(s, slices.Repeat(one, 3), 0),
+	}
 	for _, size := range sizes(constants, maxSize) {
 		all = append(all, m.fillList(s, []any{}, size))
 	}

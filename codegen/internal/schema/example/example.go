@@ -28,7 +28,10 @@ type Maker struct {
 
 // NewMaker returns a Maker for the objects of one version of a kind, and their parts.
 func NewMaker(root *server.Schema, apiVersion, kind string) *Maker {
-	m := &Maker{root: root, apiVersion: apiVersion, kind: kind, Preferred: map[*server.Schema]server.Value{}, values: map[*server.Schema]server.Value{}}
+	m := &Maker{
+		root: root, apiVersion: apiVersion, kind: kind, Preferred: map[*server.Schema]server.Value{},
+		values: map[*server.Schema]server.Value{},
+	}
 	m.Preferred[root.At(metadata, server.Step{Name: "name"})] = Name
 	return m
 }
@@ -159,14 +162,16 @@ func (m *Maker) fillObject(s *server.Schema, object map[string]any, except strin
 	}
 	switch s {
 	case m.root:
-		object["apiVersion"], object["kind"] = cmp.Or(object["apiVersion"], any(m.apiVersion)), cmp.Or(object["kind"], any(m.kind))
+		object["apiVersion"], object["kind"] = cmp.Or(object["apiVersion"], any(m.apiVersion)),
+			cmp.Or(object["kind"], any(m.kind))
 		add(metadata.Name)
 	case m.root.At(metadata):
 		add("name")
 	}
 	if s.XEmbeddedResource {
 		for name, usual := range map[string]string{"apiVersion": "v1", "kind": "ConfigMap"} {
-			if _, set := object[name]; !set && name != except && (s.Member(name) == nil || s.Member(name).Allows(usual)) {
+			if _, set := object[name]; !set && name != except &&
+				(s.Member(name) == nil || s.Member(name).Allows(usual)) {
 				object[name] = usual
 			}
 			add(name)

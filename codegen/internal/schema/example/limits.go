@@ -41,7 +41,8 @@ func (r *Range) narrow(least, most *int64) {
 func LimitsOf(s *server.Props) Limits {
 	length := Range{Max: math.MaxInt}
 	l := Limits{Low: Bound{Value: math.Inf(-1)}, High: Bound{Value: math.Inf(1)}, Items: length, Properties: length}
-	if most, narrow := map[string]float64{"integer int32": math.MaxInt32, "number float": math.MaxFloat32}[s.Type+" "+s.Format]; narrow {
+	if most, narrow := map[string]float64{"integer int32": math.MaxInt32,
+		"number float": math.MaxFloat32}[s.Type+" "+s.Format]; narrow {
 		l.Low.Value, l.High.Value = -most-1, most
 	}
 	for _, f := range server.Facets(s) {
@@ -119,7 +120,8 @@ func Mentioned(s *server.Props) (m server.Mentions) {
 			m.Reads = append(m.Reads, server.Read{Path: at.With(server.Step{Name: name}), Presence: true})
 		}
 		own := *branch
-		own.Required, own.Properties, own.AllOf, own.AnyOf, own.OneOf, own.Not, own.Description = nil, nil, nil, nil, nil, nil, ""
+		own.Required, own.Properties, own.AllOf, own.AnyOf, own.OneOf, own.Not, own.Description = nil, nil, nil, nil,
+			nil, nil, ""
 		if !reflect.ValueOf(own).IsZero() {
 			m.Reads = append(m.Reads, server.Read{Path: at})
 			m.Add(Thresholds(&own))

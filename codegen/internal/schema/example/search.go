@@ -32,10 +32,11 @@ type Query struct {
 func (m *Maker) Search(s *server.Schema, q Query) (server.Value, bool) {
 	legal := func(v server.Value) bool {
 		verdict := s.Create(v)
-		return !verdict.Pruned && (v != nil || s.Nullable) && !slices.ContainsFunc(verdict.Errors, func(err *field.Error) bool {
-			_, missing := server.MissingKey(err)
-			return !missing || !q.DespiteMissingKeys
-		})
+		return !verdict.Pruned && (v != nil || s.Nullable) &&
+			!slices.ContainsFunc(verdict.Errors, func(err *field.Error) bool {
+				_, missing := server.MissingKey(err)
+				return !missing || !q.DespiteMissingKeys
+			})
 	}
 	start := m.Value(s)
 	if q.Path != nil {
@@ -177,7 +178,8 @@ func (m *Maker) moves(s *server.Schema, all server.Mentions, pinned server.Path,
 	}
 	for _, path := range paths {
 		at := s.At(path...)
-		if at == nil && len(path) > 0 && s.At(path[:len(path)-1]...) != nil && s.At(path[:len(path)-1]...).KeepsUnknown {
+		if at == nil && len(path) > 0 && s.At(path[:len(path)-1]...) != nil &&
+			s.At(path[:len(path)-1]...).KeepsUnknown {
 			at = server.Anything
 		}
 		overlaps := pinned != nil && (pinned.HasPrefix(path) || path.HasPrefix(pinned))
@@ -186,7 +188,8 @@ func (m *Maker) moves(s *server.Schema, all server.Mentions, pinned server.Path,
 		}
 		values := []server.Value{m.Value(at)}
 		if whole[path.String()] {
-			values = unique(append(values, slices.DeleteFunc(m.Candidates(at, all), func(v server.Value) bool { return !Legal(at, v) })...))
+			values = unique(append(values,
+				slices.DeleteFunc(m.Candidates(at, all), func(v server.Value) bool { return !Legal(at, v) })...))
 		} else if at.Nullable {
 			values = append(values, nil)
 		}
@@ -205,7 +208,8 @@ func (m *Maker) moves(s *server.Schema, all server.Mentions, pinned server.Path,
 // search returns a value without faults. It spends half its tries on the best
 // values so far, one move at a time, and the rest on random choices for many
 // places at once, which a rule with many conditions needs.
-func (m *Maker) search(s *server.Schema, start server.Value, places [][]move, faults func(server.Value) int, tries int) (server.Value, bool) {
+func (m *Maker) search(s *server.Schema, start server.Value, places [][]move, faults func(server.Value) int,
+	tries int) (server.Value, bool) {
 	if m.depth == 0 {
 		m.tries = tries
 	}

@@ -70,7 +70,8 @@ func (t Text) Find() (string, Outcome) {
 		}
 		for j, next := range m.successors(at.state) {
 			// From the least length on, a longer way to the same state gains nothing.
-			if key := (visit{state: next, length: min(at.length+1, t.Min)}); next != nil && at.length < t.Max && !seen[key] {
+			if key := (visit{state: next, length: min(at.length+1, t.Min)}); next != nil && at.length < t.Max &&
+				!seen[key] {
 				seen[key], queue = true, append(queue, visit{next, at.length + 1, i, m.alphabet[j]})
 			}
 		}
@@ -116,7 +117,8 @@ func newMachine(t Text) (*machine, error) {
 }
 
 // readable is the characters that a witness is made of where it can be, best first.
-const readable = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ-._/:@+=,;!#$%&()*<>?[]^{|}~ '\"\\`é\n\t"
+const readable = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ-._/:@+=,;!#$%&()*<>?[]^{|}~ " +
+	"'\"\\`é\n\t"
 
 // alphabet returns one character of each class that the programs tell apart.
 func alphabet(programs []*syntax.Prog) (letters []rune) {

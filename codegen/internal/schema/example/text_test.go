@@ -36,7 +36,8 @@ func TestFind(t *testing.T) {
 		}
 		got, outcome := set.Find()
 		outcomes[outcome]++
-		if i := slices.IndexFunc(texts, member); outcome == Found && !member(got) || outcome != Found && i >= 0 || i >= 0 && len(texts[i]) < len([]rune(got)) {
+		if i := slices.IndexFunc(texts, member); outcome == Found && !member(got) || outcome != Found && i >= 0 ||
+			i >= 0 && len(texts[i]) < len([]rune(got)) {
 			t.Errorf("%+v gives %q, %v", set, got, outcome)
 		}
 	}
@@ -46,7 +47,8 @@ func TestFind(t *testing.T) {
 }
 
 func TestFindGivesUp(t *testing.T) {
-	if _, outcome := (Text{Match: []string{`a[ab]{20}$`}, Avoid: []string{`a[ab]{20}\z`}, Max: MaxLength}).Find(); outcome != Unknown {
+	if _, outcome := (Text{Match: []string{`a[ab]{20}$`}, Avoid: []string{`a[ab]{20}\z`},
+		Max: MaxLength}).Find(); outcome != Unknown {
 		t.Errorf("a search of two million states ends with %v", outcome)
 	}
 }

@@ -22,9 +22,14 @@ func New(seed uint64) Source { return Source{rand.New(rand.NewPCG(seed, 0))} }
 func pick[T any](r Source, among ...T) T { return among[r.IntN(len(among))] }
 
 var (
-	names   = []string{"a", "b", "c", "d"}
-	texts   = []server.Value{"", "a", "b", "ab", "abc", "A", "1", "12", "1s", "5ms", "a-b", "aaaaaa", "2001-02-03", "192.0.2.1", "é\n"}
-	numbers = []server.Value{int64(-1), int64(0), int64(1), int64(2), int64(3), int64(4), int64(6), int64(10), int64(1 << 40), 0.5, 1.5, 2.25, -0.5}
+	names = []string{"a", "b", "c", "d"}
+	texts = []server.Value{
+		"", "a", "b", "ab", "abc", "A", "1", "12", "1s", "5ms", "a-b", "aaaaaa", "2001-02-03", "192.0.2.1", "é\n",
+	}
+	numbers = []server.Value{
+		int64(-1), int64(0), int64(1), int64(2), int64(3), int64(4), int64(6), int64(10), int64(1 << 40), 0.5, 1.5,
+		2.25, -0.5,
+	}
 )
 
 // Schema returns a schema of at most that many levels. The server may refuse it.
@@ -45,7 +50,11 @@ func (r Source) Of(kind string, depth int) server.Props {
 	case "any":
 		s = server.Props{XPreserveUnknownFields: new(true)}
 	case "map":
-		s = server.Props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(r.Schema(depth - 1))}}
+		s = server.Props{
+			Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{
+				Allows: true, Schema: new(r.Schema(depth - 1)),
+			},
+		}
 	case "array":
 		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: new(r.Schema(depth - 1))}
 	case "object":
@@ -118,7 +127,8 @@ func (r Source) edit(s *server.Props) {
 	if s.Type == "string" || s.XIntOrString {
 		edits = append(edits, enum, func() { s.MinLength = size() }, func() { s.MaxLength = size() },
 			func() {
-				s.Pattern = pick(r, "", "^a", "b$", "^[a-z]*$", `^[0-9]+(s|ms)$`, `^\w+$`, "^(a|b|ab)$", `(?i)^a+$`, `\bb`)
+				s.Pattern = pick(r, "", "^a", "b$", "^[a-z]*$", `^[0-9]+(s|ms)$`, `^\w+$`, "^(a|b|ab)$", `(?i)^a+$`,
+					`\bb`)
 			})
 	}
 	if s.Type == "integer" || s.Type == "number" || s.XIntOrString {
@@ -135,14 +145,20 @@ func (r Source) edit(s *server.Props) {
 	}
 	switch a, b := pick(r, names...), pick(r, names...); s.Type {
 	case "string":
-		edits = append(edits, func() { s.Format = pick(r, "", "date", "ipv4", "unknown") }, rule("self != 'ab'", "size(self) < 3", "self.startsWith('a')", "self == oldSelf"))
+		edits = append(edits, func() { s.Format = pick(r, "", "date", "ipv4", "unknown") },
+			rule("self != 'ab'", "size(self) < 3", "self.startsWith('a')", "self == oldSelf"))
 	case "integer":
-		edits = append(edits, func() { s.Format = pick(r, "", "int32", "int64") }, func() { s.Type = "number" }, rule("self > 1", "self % 2 == 0", "self > 1 && self != 3", "self > 1 || self == 0"))
+		edits = append(edits, func() { s.Format = pick(r, "", "int32", "int64") }, func() {
+			s.Type = "number"
+		}, rule("self > 1", "self % 2 == 0", "self > 1 && self != 3", "self > 1 || self == 0"))
 	case "number":
 		edits = append(edits, func() { s.Type = "integer" })
 	case "array":
-		edits = append(edits, func() { s.MinItems = size() }, func() { s.MaxItems = size() }, rule("size(self) != 2", "size(self) < 2"), func() {
-			if s.XListType, s.XListMapKeys = maybe(r, "atomic", "set", "map"), nil; s.XListType != nil && *s.XListType == "map" {
+		edits = append(edits, func() { s.MinItems = size() }, func() {
+			s.MaxItems = size()
+		}, rule("size(self) != 2", "size(self) < 2"), func() {
+			if s.XListType, s.XListMapKeys = maybe(r, "atomic", "set", "map"), nil; s.XListType != nil &&
+				*s.XListType == "map" {
 				s.XListMapKeys = s.Items.Schema.Required
 			}
 		})
@@ -156,7 +172,8 @@ func (r Source) edit(s *server.Props) {
 			func() { s.OneOf = requiring() }, func() { s.AnyOf = requiring() },
 			func() { s.Not = maybe(r, server.Props{Required: []string{a, b}}) },
 			rule(fmt.Sprintf("has(self.%s) != has(self.%s)", a, b), fmt.Sprintf("!has(self.%s) || has(self.%s)", a, b),
-				fmt.Sprintf("!has(self.%s) || self.%s > 2", a, b), fmt.Sprintf("self.%s == self.%s", a, b), fmt.Sprintf("!has(self.%s) || self.%[1]s", a)))
+				fmt.Sprintf("!has(self.%s) || self.%s > 2", a, b), fmt.Sprintf("self.%s == self.%s", a, b),
+				fmt.Sprintf("!has(self.%s) || self.%[1]s", a)))
 		if s.Properties != nil {
 			edits = append(edits, func() { delete(s.Properties, a) }, func() { s.Properties[a] = r.Schema(0) })
 		}
@@ -216,10 +233,12 @@ func (r Source) Value(s *server.Props) server.Value {
 // CRD returns a CRD of the kind Thing with this spec, and whether the server would take it.
 func CRD(spec server.Props) (*server.CRD, bool) {
 	crd := &server.CRD{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-		Group: "example.com", Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Thing", Plural: "things"},
-		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1", Served: true, Storage: true, Schema: &apiextensionsv1.CustomResourceValidation{
-			OpenAPIV3Schema: &server.Props{Type: "object", Properties: map[string]server.Props{"spec": spec}},
-		}}},
+		Group: "example.com", Scope: apiextensionsv1.NamespaceScoped,
+		Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Thing", Plural: "things"},
+		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1", Served: true, Storage: true,
+			Schema: &apiextensionsv1.CustomResourceValidation{
+				OpenAPIV3Schema: &server.Props{Type: "object", Properties: map[string]server.Props{"spec": spec}},
+			}}},
 	}}
 	crd.Name = "things.example.com"
 	return crd, server.Refusals(crd) == nil

@@ -39,7 +39,8 @@ func Refusals(crd *CRD) (all []Refusal) {
 	defaulted := crd.DeepCopy()
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(defaulted)
 	var internal apiextensions.CustomResourceDefinition
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(defaulted, &internal, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(defaulted,
+		&internal, nil); err != nil {
 		return []Refusal{{Keyword: "spec", Reason: err.Error()}}
 	}
 	for _, err := range validation.ValidateCustomResourceDefinition(context.Background(), &internal) {

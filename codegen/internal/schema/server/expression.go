@@ -48,7 +48,8 @@ type Read struct {
 
 // Add appends more mentions.
 func (m *Mentions) Add(more Mentions) {
-	m.Reads, m.Constants, m.Patterns = append(m.Reads, more.Reads...), append(m.Constants, more.Constants...), append(m.Patterns, more.Patterns...)
+	m.Reads, m.Constants, m.Patterns = append(m.Reads, more.Reads...), append(m.Constants, more.Constants...),
+		append(m.Patterns, more.Patterns...)
 }
 
 // Touches reports whether a value at this path, or its absence, can matter.

@@ -13,7 +13,8 @@ import (
 
 // Same reports whether two rules have equal syntax trees and apply at the same times.
 func (r *Rule) Same(other *Rule) bool {
-	sameText := r.Rule == other.Rule || r.tree != nil && other.tree != nil && debug.ToDebugString(r.tree) == debug.ToDebugString(other.tree)
+	sameText := r.Rule == other.Rule ||
+		r.tree != nil && other.tree != nil && debug.ToDebugString(r.tree) == debug.ToDebugString(other.tree)
 	return sameText && r.RunsOnCreate() == other.RunsOnCreate()
 }
 
@@ -66,7 +67,8 @@ func implies(have, want ast.Expr) bool {
 	case have.Kind() == ast.ComprehensionKind && want.Kind() == ast.ComprehensionKind: // all and exists
 		a, b := have.AsComprehension(), want.AsComprehension()
 		_, isBool := a.AccuInit().AsLiteral().(types.Bool)
-		return isBool && a.IterVar() == b.IterVar() && a.IterVar2() == b.IterVar2() && same(a.IterRange(), b.IterRange()) &&
+		return isBool && a.IterVar() == b.IterVar() && a.IterVar2() == b.IterVar2() &&
+			same(a.IterRange(), b.IterRange()) &&
 			same(a.AccuInit(), b.AccuInit()) && same(a.Result(), b.Result()) && implies(a.LoopStep(), b.LoopStep())
 	case a.FunctionName() == operators.Conditional && b.FunctionName() == operators.Conditional:
 		return same(a.Args()[0], b.Args()[0]) && implies(a.Args()[1], b.Args()[1]) && implies(a.Args()[2], b.Args()[2])
@@ -75,11 +77,13 @@ func implies(have, want ast.Expr) bool {
 		isListed := func(e ast.Expr) bool {
 			return slices.ContainsFunc(items, func(item ast.Expr) bool { return same(e, item) })
 		}
-		if !all(items, func(e ast.Expr) bool { return e.Kind() == ast.LiteralKind }) || len(a.Args()) != 2 || !same(a.Args()[0], b.Args()[0]) {
+		if !all(items, func(e ast.Expr) bool { return e.Kind() == ast.LiteralKind }) || len(a.Args()) != 2 ||
+			!same(a.Args()[0], b.Args()[0]) {
 			return false
 		}
 		return a.FunctionName() == operators.Equals && isListed(a.Args()[1]) ||
-			a.FunctionName() == operators.In && a.Args()[1].Kind() == ast.ListKind && all(a.Args()[1].AsList().Elements(), isListed)
+			a.FunctionName() == operators.In && a.Args()[1].Kind() == ast.ListKind &&
+				all(a.Args()[1].AsList().Elements(), isListed)
 	}
 	x, isComparison := comparisonOf(a)
 	y, alsoComparison := comparisonOf(b)
@@ -168,8 +172,10 @@ func (r *Rule) constant(e ast.Expr, absent func(Path) bool) truth {
 	case ast.ComprehensionKind:
 		loop := e.AsComprehension()
 		isAll := r.constant(loop.AccuInit(), absent) == always && loop.Result().Kind() == ast.IdentKind
-		if step := split(loop.LoopStep(), operators.LogicalAnd); isAll && len(step) > 1 && loop.IterRange().Kind() == ast.IdentKind {
-			return truthIf(!slices.ContainsFunc(step[1:], func(e ast.Expr) bool { return r.constant(e, absent) != always }))
+		if step := split(loop.LoopStep(), operators.LogicalAnd); isAll && len(step) > 1 &&
+			loop.IterRange().Kind() == ast.IdentKind {
+			return truthIf(
+				!slices.ContainsFunc(step[1:], func(e ast.Expr) bool { return r.constant(e, absent) != always }))
 		}
 	case ast.CallKind:
 		var args []truth

@@ -34,7 +34,9 @@ func (p Path) With(steps ...Step) Path { return append(slices.Clip(p), steps...)
 
 // HasPrefix reports whether p leads to the other's place, or below it.
 func (p Path) HasPrefix(other Path) bool {
-	return len(p) >= len(other) && slices.EqualFunc(p[:len(other)], other, func(a, b Step) bool { return a.Into != Object || b.Into != Object || a.Name == b.Name })
+	return len(p) >= len(other) && slices.EqualFunc(p[:len(other)], other, func(a, b Step) bool {
+		return a.Into != Object || b.Into != Object || a.Name == b.Name
+	})
 }
 
 // String spells the path as findings do, as in spec.ports[*].name.

@@ -56,7 +56,8 @@ func init() { Scalars = Must(&Props{Nullable: true}) } // Must refers to it
 // New prepares the schema of a value. It fails on keywords that no CRD may have, such as $ref.
 func New(props *Props) (*Schema, error) {
 	var internal apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(props, &internal, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(props, &internal,
+		nil); err != nil {
 		return nil, err
 	}
 	structural, err := structuralschema.NewStructural(&internal)
@@ -83,11 +84,17 @@ func Must(props *Props) *Schema {
 // demands of every object's name, so that the name is a place like any other.
 func NewKind(props *Props) (*Schema, error) {
 	root := *props
-	root.Properties = withDefaults(root.Properties, map[string]Props{"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"}})
+	root.Properties = withDefaults(root.Properties, map[string]Props{
+		"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"},
+	})
 	meta := root.Properties["metadata"]
-	meta.Properties = withDefaults(meta.Properties, map[string]Props{"name": {Type: "string"}, "generateName": {Type: "string"}})
+	meta.Properties = withDefaults(meta.Properties, map[string]Props{
+		"name": {Type: "string"}, "generateName": {Type: "string"},
+	})
 	name := meta.Properties["name"]
-	name.AllOf = append(slices.Clip(name.AllOf), Props{MaxLength: new(int64(253)), Pattern: `^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`})
+	name.AllOf = append(slices.Clip(name.AllOf), Props{
+		MaxLength: new(int64(253)), Pattern: `^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`,
+	})
 	meta.Properties["name"], root.Properties["metadata"] = name, meta
 	s, err := New(&root)
 	if err == nil {
@@ -129,7 +136,10 @@ func withDefaults(properties, defaults map[string]Props) map[string]Props {
 
 func newSchema(props *Props, structural structuralschema.Structural, openAPI *spec.Schema, keepsUnknown bool) *Schema {
 	structural.XPreserveUnknownFields = structural.XPreserveUnknownFields || keepsUnknown
-	s := &Schema{Props: props, KeepsUnknown: structural.XPreserveUnknownFields, Resource: props.XEmbeddedResource, structural: &structural, openAPI: openAPI}
+	s := &Schema{
+		Props: props, KeepsUnknown: structural.XPreserveUnknownFields, Resource: props.XEmbeddedResource,
+		structural: &structural, openAPI: openAPI,
+	}
 	s.properties = sync.OnceValue(s.newProperties)
 	s.inner = sync.OnceValue(s.newInner)
 	s.defaults = sync.OnceValue(func() *structuralschema.Structural { return defaultsOf(s.structural) })
@@ -143,7 +153,8 @@ func newSchema(props *Props, structural structuralschema.Structural, openAPI *sp
 func (s *Schema) newProperties() map[string]*Schema {
 	all := make(map[string]*Schema, len(s.Properties))
 	for name, props := range s.Properties {
-		all[name] = newSchema(&props, s.structural.Properties[name], new(s.openAPI.Properties[name]), s.Resource && name == "metadata")
+		all[name] = newSchema(&props, s.structural.Properties[name], new(s.openAPI.Properties[name]), s.Resource &&
+			name == "metadata")
 	}
 	return all
 }
@@ -153,7 +164,8 @@ func (s *Schema) newInner() *Schema {
 	case s.Items != nil && s.Items.Schema != nil:
 		return newSchema(s.Items.Schema, *s.structural.Items, s.openAPI.Items.Schema, s.KeepsUnknown)
 	case more != nil && more.Schema != nil:
-		return newSchema(more.Schema, *s.structural.AdditionalProperties.Structural, s.openAPI.AdditionalProperties.Schema, false)
+		return newSchema(more.Schema, *s.structural.AdditionalProperties.Structural,
+			s.openAPI.AdditionalProperties.Schema, false)
 	}
 	return nil
 }

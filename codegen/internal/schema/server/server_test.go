@@ -19,14 +19,27 @@ func parse(t *testing.T, text string) *Schema {
 }
 
 func TestCreate(t *testing.T) {
-	const nested = `{type: object, properties: {l: {type: array, items: {type: object, additionalProperties: {type: integer, x-kubernetes-validations: [{rule: self > 1}]}}}}}`
+	const nested = `{type: object, properties: {l: {type: array, items: {type: object, ` +
+		`additionalProperties: {type: integer, x-kubernetes-validations: [{rule: self > 1}]}}}}}`
 	for _, c := range []struct{ schema, value, stored, refusal string }{
-		{`{type: object, properties: {a: {type: integer, default: 1}, b: {type: string}}}`, `{"b":null,"c":1}`, `{"a":1}`, ""},
+		{
+			`{type: object, properties: {a: {type: integer, default: 1}, b: {type: string}}}`, `{"b":null,"c":1}`,
+			`{"a":1}`, "",
+		},
 		{`{type: object, required: [a], properties: {a: {type: integer, default: 1}}}`, `{}`, `{"a":1}`, ""},
-		{`{type: array, x-kubernetes-preserve-unknown-fields: true, items: {type: object}}`, `[{"a":1}]`, `[{"a":1}]`, ""},
+		{
+			`{type: array, x-kubernetes-preserve-unknown-fields: true, items: {type: object}}`, `[{"a":1}]`,
+			`[{"a":1}]`, "",
+		},
 		{`{type: integer, multipleOf: 2}`, `3`, `3`, "multiple of 2"},
-		{`{type: array, x-kubernetes-list-type: set, items: {type: string}}`, `["a","a"]`, `["a","a"]`, "duplicate value"},
-		{`{type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}`, `{}`, `{}`, "required"},
+		{
+			`{type: array, x-kubernetes-list-type: set, items: {type: string}}`, `["a","a"]`, `["a","a"]`,
+			"duplicate value",
+		},
+		{
+			`{type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}`, `{}`,
+			`{}`, "required",
+		},
 		{nested, `{"l":[{"a":2},{"b":1}]}`, `{"l":[{"a":2},{"b":1}]}`, "failed rule: self > 1"},
 		{nested, `{"l":[{"a":2}]}`, `{"l":[{"a":2}]}`, ""},
 	} {
@@ -35,16 +48,20 @@ func TestCreate(t *testing.T) {
 		if got.Errors != nil {
 			refusal = Reason(got.Errors[0])
 		}
-		if JSON(got.Stored) != c.stored || !strings.Contains(refusal, c.refusal) || (refusal == "") != (c.refusal == "") {
+		if JSON(got.Stored) != c.stored || !strings.Contains(refusal, c.refusal) ||
+			(refusal == "") != (c.refusal == "") {
 			t.Errorf("%s under %s is stored as %s, with %q", c.value, c.schema, JSON(got.Stored), refusal)
 		}
 	}
 }
 
 func TestUpdateRatchets(t *testing.T) {
-	s := parse(t, `{type: object, properties: {max: {type: integer, maximum: 1}, fixed: {type: integer, x-kubernetes-validations: [{rule: self == oldSelf}]}}}`)
+	s := parse(t,
+		`{type: object, properties: {max: {type: integer, maximum: 1}, fixed: {type: integer, `+
+			`x-kubernetes-validations: [{rule: self == oldSelf}]}}}`)
 	stored := Decode([]byte(`{"max":2,"fixed":1}`))
-	for update, want := range map[string]bool{`{"max":2,"fixed":1}`: true, `{"max":3,"fixed":1}`: false, `{"max":2,"fixed":2}`: false} {
+	for update, want := range map[string]bool{`{"max":2,"fixed":1}`: true, `{"max":3,"fixed":1}`: false,
+		`{"max":2,"fixed":2}`: false} {
 		if errs := s.Update(stored, Decode([]byte(update))).Errors; (errs == nil) != want {
 			t.Errorf("%s: %v", update, errs)
 		}
@@ -80,7 +97,8 @@ func TestTouches(t *testing.T) {
 		"self.l.filter(x, x.a > 0).all(y, has(y.b))":    false,
 		"size(self.l.filter(x, x.a > 0)) < self.l[0].a": false,
 	} {
-		s := parse(t, `{type: object, x-kubernetes-validations: [{rule: "`+rule+`"}], properties: {l: {type: array, items: {type: object}}}}`)
+		s := parse(t, `{type: object, x-kubernetes-validations: [{rule: "`+rule+
+			`"}], properties: {l: {type: array, items: {type: object}}}}`)
 		if got := s.Rules()[0].Touches(deep); got != want {
 			t.Errorf("%s touches %s: %t", rule, deep, got)
 		}

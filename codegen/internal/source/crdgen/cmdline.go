@@ -51,7 +51,10 @@ type CRDOptions struct {
 
 // Options returns those that change the schemas.
 func (o *CRDOptions) Options() Options {
-	return Options{AllowFloats: o.AllowDangerousTypes, KeepUnexported: is(o.IgnoreUnexportedFields, false), BareMetadata: is(o.GenerateEmbeddedObjectMeta, false)}
+	return Options{
+		AllowFloats: o.AllowDangerousTypes, KeepUnexported: is(o.IgnoreUnexportedFields, false),
+		BareMetadata: is(o.GenerateEmbeddedObjectMeta, false),
+	}
 }
 
 func is(option *bool, value bool) bool { return option != nil && *option == value }
@@ -61,9 +64,11 @@ func (o *CRDOptions) check() error {
 	case len(o.CRDVersions) > 0 && !slices.Equal(o.CRDVersions, []string{"v1"}):
 		return errors.New("crd:crdVersions can only be v1")
 	case is(o.OmitToolVersion, false):
-		return errors.New("crd:omitToolVersion=false cannot be honoured, since these CRDs carry no tool version; remove it")
+		return errors.New(
+			"crd:omitToolVersion=false cannot be honoured, since these CRDs carry no tool version; remove it")
 	case is(o.PreserveUnknownFields, true):
-		return errors.New("crd:deprecatedV1beta1CompatibilityPreserveUnknownFields=true makes a CRD that the server refuses; mark fields +kubebuilder:pruning:PreserveUnknownFields instead")
+		return errors.New("crd:deprecatedV1beta1CompatibilityPreserveUnknownFields=true makes a CRD that the server " +
+			"refuses; mark fields +kubebuilder:pruning:PreserveUnknownFields instead")
 	}
 	return nil
 }
@@ -92,13 +97,15 @@ type (
 
 var generators = map[string]any{
 	"object": ObjectOptions{}, "crd": CRDOptions{},
-	"rbac": rbac.Generator{}, "webhook": webhook.Generator{}, "schemapatch": schemapatcher.Generator{}, "applyconfiguration": applyconfiguration.Generator{},
+	"rbac": rbac.Generator{}, "webhook": webhook.Generator{}, "schemapatch": schemapatcher.Generator{},
+	"applyconfiguration": applyconfiguration.Generator{},
 }
 
 func optionRegistry() *markers.Registry {
 	r := &markers.Registry{}
 	define(r, "paths", genall.InputPaths(nil), markers.DescribesPackage)
-	for name, rule := range map[string]any{"dir": genall.OutputToDirectory(""), "artifacts": genall.OutputArtifacts{}, "stdout": toStdout{}, "none": toNothing{}} {
+	for name, rule := range map[string]any{"dir": genall.OutputToDirectory(""), "artifacts": genall.OutputArtifacts{},
+		"stdout": toStdout{}, "none": toNothing{}} {
 		define(r, "output:"+name, rule, markers.DescribesPackage)
 		for generator := range generators {
 			define(r, "output:"+generator+":"+name, rule, markers.DescribesPackage)
@@ -115,7 +122,9 @@ func asMarker(option string) string { return "+" + strings.TrimPrefix(option, "+
 // HasOption reports whether any argument is an option of controller-gen.
 func HasOption(args []string) bool {
 	registry := optionRegistry()
-	return slices.ContainsFunc(args, func(arg string) bool { return registry.Lookup(asMarker(arg), markers.DescribesPackage) != nil })
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return registry.Lookup(asMarker(arg), markers.DescribesPackage) != nil
+	})
 }
 
 // ParseCommandLine reads the arguments that are no flags.

@@ -11,7 +11,8 @@ import (
 )
 
 func TestOutputRules(t *testing.T) {
-	line, err := ParseCommandLine(strings.Fields("object crd:maxDescLen=0 rbac:roleName=a output:crd:dir=bases output:rbac:stdout"))
+	line, err := ParseCommandLine(
+		strings.Fields("object crd:maxDescLen=0 rbac:roleName=a output:crd:dir=bases output:rbac:stdout"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -19,7 +20,9 @@ func TestOutputRules(t *testing.T) {
 		t.Errorf("got %+v", line)
 	}
 	for generator, want := range map[string]Output{
-		"crd": {Config: "bases", Code: "bases"}, "rbac": {Stdout: true}, "object": {Config: filepath.Join("config", "object")},
+		"crd": {Config: "bases", Code: "bases"}, "rbac": {Stdout: true}, "object": {
+			Config: filepath.Join("config", "object"),
+		},
 	} {
 		if got := line.Output(generator); got != want {
 			t.Errorf("%s: got %+v", generator, got)
@@ -28,7 +31,8 @@ func TestOutputRules(t *testing.T) {
 }
 
 func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
-	for _, args := range []string{"paths=.", "crd crd", "crd:crdVersions=v1beta1", "crd:new=true", "crd output:rbac:none"} {
+	for _, args := range []string{"paths=.", "crd crd", "crd:crdVersions=v1beta1", "crd:new=true",
+		"crd output:rbac:none"} {
 		if _, err := ParseCommandLine(strings.Fields(args)); err == nil {
 			t.Errorf("%s passes", args)
 		}

@@ -32,7 +32,9 @@ func (p *Program) DeepCopy(pkg *packages.Package, methods []string) ([]byte, err
 		}
 	})
 	var out memory
-	err = generator.Generate(&genall.GenerationContext{Collector: collector, Checker: p.parser.Checker, Roots: []*loader.Package{root}, OutputRule: &out})
+	err = generator.Generate(&genall.GenerationContext{
+		Collector: collector, Checker: p.parser.Checker, Roots: []*loader.Package{root}, OutputRule: &out,
+	})
 	if len(out.files) == 0 {
 		return nil, err
 	}

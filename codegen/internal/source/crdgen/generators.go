@@ -21,7 +21,8 @@ type File struct {
 	Text            bytes.Buffer
 }
 
-// WritesItself reports whether applyconfiguration is asked for, which knows no output rules and writes to disk as it goes.
+// WritesItself reports whether applyconfiguration is asked for, which knows no output rules and writes to
+// disk as it goes.
 func (c *CommandLine) WritesItself() bool { return c.theirs["applyconfiguration"] != nil }
 
 // WritesWebhooks reports whether the webhook generator is asked for, and its output kept.
@@ -52,7 +53,8 @@ func (c *CommandLine) RunTheirs(tags string, diags *diag.List) ([]*File, error) 
 	for _, name := range names {
 		all = append(all, new(c.theirs[name]))
 	}
-	runtime, err := all.ForRootsWithConfig(&packages.Config{BuildFlags: load.Config{Tags: tags}.BuildFlags()}, c.Paths...)
+	runtime, err := all.ForRootsWithConfig(&packages.Config{BuildFlags: load.Config{Tags: tags}.BuildFlags()},
+		c.Paths...)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,8 @@ const validationPrefix = "kubebuilder:validation:"
 // constrains reports whether a marker of that name limits a value.
 func constrains(name string) bool {
 	rest, ok := strings.CutPrefix(name, validationPrefix)
-	return ok && rest != "Optional" && rest != "Required" || strings.HasPrefix(name, "k8s:m") // k8s:minimum and its like
+	// K8s:minimum and its like.
+	return ok && rest != "Optional" && rest != "Required" || strings.HasPrefix(name, "k8s:m")
 }
 
 func hasConstraint(values markers.MarkerValues) bool {

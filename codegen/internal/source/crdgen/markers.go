@@ -130,7 +130,8 @@ func (p *Program) place(values markers.MarkerValues, place marker.Target) Marker
 func (p *Program) ReportMisplaced() {
 	for _, m := range p.ours {
 		if !p.placed[m] {
-			p.Diags.Errorf(m.Pos, "%s:%s has no effect here; put it on a line of its own above %s", marker.Prefix, m.Name, m.Targets)
+			p.Diags.Errorf(m.Pos, "%s:%s has no effect here; put it on a line of its own above %s", marker.Prefix,
+				m.Name, m.Targets)
 		}
 	}
 }
@@ -172,7 +173,9 @@ func (p *Program) prepare(c *ast.Comment, report bool) {
 // Working projects hold such lines, so they are no error.
 func (p *Program) checkSpelling(pos token.Pos, text string) {
 	forSchema := strings.HasPrefix(text, "+kubebuilder:validation:") || strings.HasPrefix(text, "+"+kubebuilderDefault)
-	if forSchema && !slices.ContainsFunc(everywhere, func(target markers.TargetType) bool { return p.parser.Collector.Lookup(text, target) != nil }) {
+	if forSchema && !slices.ContainsFunc(everywhere, func(target markers.TargetType) bool {
+		return p.parser.Collector.Lookup(text, target) != nil
+	}) {
 		p.Diags.Addf(diag.Warning, pos, "%s: unknown marker, so it has no effect on the CRD; check its spelling", text)
 	}
 }
@@ -183,7 +186,8 @@ func (p *Program) checkTypeDefault(doc *ast.CommentGroup) {
 	for _, c := range doc.List {
 		name, _, _ := strings.Cut(marker.Text(c), "=")
 		if name = strings.TrimSuffix(name, ":"); name == "+"+kubebuilderDefault || name == "+"+kubernetesDefault {
-			p.Diags.Addf(diag.Warning, c.Pos(), "%s has no effect on a type; put it above each field of that type", name)
+			p.Diags.Addf(diag.Warning, c.Pos(), "%s has no effect on a type; put it above each field of that type",
+				name)
 		}
 	}
 }

@@ -56,7 +56,8 @@ func Load(cfg load.Config, opts Options) (*Program, error) {
 	}
 	p := &Program{
 		Fset: token.NewFileSet(), Matched: listing.Matched, ByPath: map[string]*packages.Package{},
-		overlay: cfg.Overlay, loaded: map[*packages.Package]*loader.Package{}, referred: map[*packages.Package]bool{}, placed: map[*marker.Marker]bool{},
+		overlay: cfg.Overlay, loaded: map[*packages.Package]*loader.Package{}, referred: map[*packages.Package]bool{},
+		placed: map[*marker.Marker]bool{},
 		parser: &crd.Parser{
 			Collector:                  &markers.Collector{Registry: newRegistry()},
 			Checker:                    &loader.TypeChecker{NodeFilters: []loader.NodeFilter{holdsData}},
@@ -73,7 +74,8 @@ func Load(cfg load.Config, opts Options) (*Program, error) {
 	// The loader would hide every package's generated files with a build tag, and
 	// with them the DeepCopyInto methods of other people's types. Our -tags replaces its own.
 	roots, err := loader.LoadRootsWithConfig(&packages.Config{
-		Mode: packages.NeedModule, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags(), Fset: p.Fset, Overlay: listing.Overlay,
+		Mode: packages.NeedModule, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags(), Fset: p.Fset,
+		Overlay: listing.Overlay,
 	}, slices.Compact(paths)...)
 	if err != nil {
 		return nil, err
@@ -96,7 +98,9 @@ func (p *Program) order(roots []*loader.Package, hubs map[string]string) {
 		p.ByPath[pkg.PkgPath], p.loaded[pkg.Package] = pkg.Package, pkg
 		// Protobuf's methods make up most of Kubernetes' own API packages, and say nothing about their shape.
 		if strings.HasPrefix(pkg.PkgPath, "k8s.io/api") {
-			pkg.CompiledGoFiles = slices.DeleteFunc(slices.Clone(pkg.CompiledGoFiles), func(file string) bool { return load.AuthorAt(file) == load.Protobuf })
+			pkg.CompiledGoFiles = slices.DeleteFunc(slices.Clone(pkg.CompiledGoFiles), func(file string) bool {
+				return load.AuthorAt(file) == load.Protobuf
+			})
 		}
 		visit(rootAt[hubs[pkg.PkgPath]])
 		for _, path := range slices.Sorted(maps.Keys(pkg.Imports())) {

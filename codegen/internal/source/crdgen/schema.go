@@ -31,7 +31,8 @@ func (p *Program) Schema(pkg *packages.Package, kind string) (s *apiextensionsv1
 
 // CRD makes the definition of a kind from the versions whose Schema was made.
 // Descriptions are cut to maxDescription bytes unless that is negative.
-func (p *Program) CRD(kind schema.GroupKind, maxDescription int) (def apiextensionsv1.CustomResourceDefinition, err error) {
+func (p *Program) CRD(kind schema.GroupKind, maxDescription int) (def apiextensionsv1.CustomResourceDefinition,
+	err error) {
 	defer recoverInto(&err)
 	var limit *int
 	if maxDescription >= 0 {
@@ -49,7 +50,8 @@ func recoverInto(err *error) {
 	}
 }
 
-var indescribable = regexp.MustCompile(`not supported|not a supported|unsupported|without JSON tag|map keys must be|non-top-level struct`)
+var indescribable = regexp.MustCompile(
+	`not supported|not a supported|unsupported|without JSON tag|map keys must be|non-top-level struct`)
 
 // ReportErrors moves what controller-tools has recorded into Diags. A type that
 // no schema can describe is an error only if CRDs are needed. What has no position stands at near.
@@ -62,13 +64,15 @@ func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 			d := diag.Diagnostic{Pos: diag.ParsePosition(e.Pos), Message: e.Msg}
 			switch {
 			case strings.HasPrefix(e.Msg, "found float"):
-				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, or pass --allow-floats (crd:allowDangerousTypes=true)"
+				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, " +
+					"or pass --allow-floats (crd:allowDangerousTypes=true)"
 			case strings.HasSuffix(e.Msg, "has no storage version"):
 				d.Message += "; mark the kind in one version with +kubebuilder:storageversion"
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
 				continue // reported with its field, if an API type needs it
 			case strings.HasPrefix(e.Msg, "unsupported AST kind *ast.Index"):
-				d.Message = "a CRD cannot describe a generic type; declare a struct without type parameters, or mark the field +kubebuilder:validation:Schemaless"
+				d.Message = "a CRD cannot describe a generic type; declare a struct without type parameters, " +
+					"or mark the field +kubebuilder:validation:Schemaless"
 				if !needCRDs {
 					d.Severity = diag.Warning
 				}
@@ -89,7 +93,9 @@ func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 			}
 			p.Diags.Add(d)
 		}
-		pkg.Errors = slices.DeleteFunc(pkg.Errors, func(e packages.Error) bool { return e.Kind == packages.UnknownError })
+		pkg.Errors = slices.DeleteFunc(pkg.Errors, func(e packages.Error) bool {
+			return e.Kind == packages.UnknownError
+		})
 	}
 }
 
@@ -101,7 +107,9 @@ func (freeForm) ApplyPriority() crdmarkers.ApplyPriority { return crdmarkers.App
 func (m freeForm) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensionsv1.JSONSchemaProps) error {
 	if m.list {
 		s.Type = "array"
-		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &apiextensionsv1.JSONSchemaProps{XPreserveUnknownFields: new(true)}}
+		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{
+			Schema: &apiextensionsv1.JSONSchemaProps{XPreserveUnknownFields: new(true)},
+		}
 	} else {
 		s.Type, s.XPreserveUnknownFields = "object", new(true)
 	}
@@ -157,7 +165,8 @@ func spellAliases(pkg *packages.Package, expr ast.Expr, marked map[string]bool) 
 		case *types.Basic:
 			return false
 		case *types.Named:
-			if _, scalar := rhs.Underlying().(*types.Basic); (!scalar || rhs.Obj().Pkg() == pkg.Types) && !marked[ident.Name] {
+			if _, scalar := rhs.Underlying().(*types.Basic); (!scalar || rhs.Obj().Pkg() == pkg.Types) &&
+				!marked[ident.Name] {
 				return false
 			}
 		}

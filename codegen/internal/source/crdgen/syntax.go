@@ -92,7 +92,8 @@ func holdsData(n ast.Node) bool {
 func ImportedAs(pkg *packages.Package, file *ast.File, name string) *packages.Package {
 	for _, spec := range file.Imports {
 		path, _ := strconv.Unquote(spec.Path.Value)
-		if imported := pkg.Imports[path]; imported != nil && name == cmp.Or(spec.Name, ast.NewIdent(imported.Name)).Name {
+		if imported := pkg.Imports[path]; imported != nil &&
+			name == cmp.Or(spec.Name, ast.NewIdent(imported.Name)).Name {
 			return imported
 		}
 	}

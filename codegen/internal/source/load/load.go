@@ -47,7 +47,8 @@ var ErrNoPackages = errors.New("matches no Go package")
 // List resolves the patterns. An error means that the go command could not.
 func List(cfg Config) (*Listing, error) {
 	matched, err := packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedFiles, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags(), Overlay: cfg.Overlay,
+		Mode: packages.NeedName | packages.NeedFiles, Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags(),
+		Overlay: cfg.Overlay,
 	}, cfg.Patterns...)
 	if err != nil {
 		return nil, err
@@ -90,7 +91,8 @@ func hubIn(name string, text []byte) string {
 		for _, c := range group.List {
 			if line := marker.Text(c); strings.HasPrefix(line, marker.Prefix) {
 				if m, err := marker.Parse(line, token.NoPos); err == nil {
-					if hub, ok := m.Value.(marker.Hub); ok && module.CheckImportPath(string(hub)) == nil && !strings.Contains(string(hub), "...") {
+					if hub, ok := m.Value.(marker.Hub); ok && module.CheckImportPath(string(hub)) == nil &&
+						!strings.Contains(string(hub), "...") {
 						return string(hub)
 					}
 				}

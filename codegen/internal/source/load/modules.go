@@ -78,7 +78,9 @@ func (cfg Config) ByModule(nested bool) (all []Config) {
 		}
 		add(module, pattern)
 		if wild && nested {
-			for _, inner := range slices.DeleteFunc(ModulesBelow(dir), func(inner string) bool { return inner == module }) {
+			for _, inner := range slices.DeleteFunc(ModulesBelow(dir), func(inner string) bool {
+				return inner == module
+			}) {
 				add(inner, filepath.Join(inner, "..."))
 			}
 		}
@@ -101,9 +103,10 @@ func Dependents(dir string) (dirs []string) {
 	}
 	for _, other := range ModulesBelow(cmp.Or(above(dir, ".git"), above(filepath.Dir(dir), "go.mod"), dir)) {
 		text, _ := os.ReadFile(filepath.Join(other, "go.mod"))
-		if file, err := modfile.Parse("go.mod", text, nil); err == nil && slices.ContainsFunc(file.Replace, func(r *modfile.Replace) bool {
-			return r.New.Path == dir || r.New.Version == "" && filepath.Join(other, r.New.Path) == dir
-		}) {
+		if file, err := modfile.Parse("go.mod", text, nil); err == nil &&
+			slices.ContainsFunc(file.Replace, func(r *modfile.Replace) bool {
+				return r.New.Path == dir || r.New.Version == "" && filepath.Join(other, r.New.Path) == dir
+			}) {
 			dirs = append(dirs, other)
 		}
 	}

@@ -32,7 +32,9 @@ func (t *Typed) Load(cfg Config) ([]*packages.Package, error) {
 		Dir: cfg.Dir, Env: cfg.Env, BuildFlags: cfg.BuildFlags(), Overlay: cfg.Overlay,
 	}, cfg.Patterns...)
 	// A test binary's main package is the go command's own.
-	return slices.DeleteFunc(pkgs, func(p *packages.Package) bool { return p.Name == "main" && strings.HasSuffix(p.ID, ".test") }), err
+	return slices.DeleteFunc(pkgs, func(p *packages.Package) bool {
+		return p.Name == "main" && strings.HasSuffix(p.ID, ".test")
+	}), err
 }
 
 func (t *Typed) parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {

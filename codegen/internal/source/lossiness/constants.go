@@ -22,7 +22,8 @@ func (w *walker) judgeConstants(n *node) {
 	}
 	d := w.api.Decl(t)
 	// A field that has an enum of its own beside its type's means to allow fewer values.
-	if d == nil || w.isForeign(d.TypeName) || n.field != nil && n.field.Markers.Has(enumMarker) && d.Markers.Has(enumMarker) {
+	if d == nil || w.isForeign(d.TypeName) ||
+		n.field != nil && n.field.Markers.Has(enumMarker) && d.Markers.Has(enumMarker) {
 		return
 	}
 	enum, scope := example.LimitsOf(n.schema.Props).Enum, d.Pkg().Scope()
@@ -48,7 +49,8 @@ func (w *walker) judgeConstants(n *node) {
 	if len(missing) > 0 {
 		const most = 5
 		w.add(n, finding.ConstantNotInEnum, first, fmt.Sprintf(
-			"the enum lacks %s, so the server refuses an object in which code sets that; add the value, or remove the constant",
+			"the enum lacks %s, so the server refuses an object in which code sets that; add the value, "+
+				"or remove the constant",
 			finding.Some(missing, most))).ofGoValues = true
 	}
 }

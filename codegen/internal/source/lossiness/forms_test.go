@@ -23,17 +23,22 @@ import (
 // For every form of type and of tag, check says what encoding/json does.
 func TestEveryFormAgreesWithEncodingJSON(t *testing.T) {
 	zeros := map[string]string{
-		"bool": "false", "int64": "0", "float64": "0", "string": `""`, "Named": `""`, "[]string": "[]", "List": "[]", "[]uint8": "[]",
-		"map[string]string": "{}", "Struct": "{}", "Count": "0", "Set": "[]", "Dict": "{}", "Range": "{}", "metav1.Duration": `"0s"`,
+		"bool": "false", "int64": "0", "float64": "0", "string": `""`, "Named": `""`, "[]string": "[]", "List": "[]",
+		"[]uint8":           "[]",
+		"map[string]string": "{}", "Struct": "{}", "Count": "0", "Set": "[]", "Dict": "{}", "Range": "{}",
+		"metav1.Duration": `"0s"`,
 	}
-	tags := []string{"", ",omitempty", ",omitzero", ",omitempty,omitzero", ",string", ",string,omitempty", "'s,omitempty"}
+	tags := []string{
+		"", ",omitempty", ",omitzero", ",omitempty,omitzero", ",string", ",string,omitempty", "'s,omitempty",
+	}
 	source := "package v1\n\nimport metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n\ntype PoolSpec struct {\n"
 	declared, forms := map[string]json.RawMessage{}, map[string]string{}
 	for _, typ := range slices.Sorted(maps.Keys(zeros)) {
 		for _, pointer := range []string{"", "*"} {
 			for _, tag := range tags {
 				name := fmt.Sprint("F", len(forms))
-				forms[name], declared[name] = fmt.Sprintf("%s %s%s `json:\"f%d%s\"`", name, pointer, typ, len(forms), tag), json.RawMessage(zeros[typ])
+				forms[name], declared[name] = fmt.Sprintf("%s %s%s `json:\"f%d%s\"`", name, pointer, typ, len(forms),
+					tag), json.RawMessage(zeros[typ])
 				source += "// +optional\n" + forms[name] + "\n"
 			}
 		}
@@ -81,7 +86,8 @@ func TestEveryFormAgreesWithEncodingJSON(t *testing.T) {
 		}
 		for rule, want := range want {
 			if said[name][rule] != want {
-				t.Errorf("%s: unset gives %q and %s gives %q, but check says %s: %v", form, got.Unset, zero, got.Zero, rule, !want)
+				t.Errorf("%s: unset gives %q and %s gives %q, but check says %s: %v", form, got.Unset, zero, got.Zero,
+					rule, !want)
 			}
 		}
 	}

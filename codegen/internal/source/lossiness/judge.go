@@ -17,11 +17,15 @@ import (
 
 // add records a loss at n. A document with the value there shows it.
 func (w *walker) add(n *node, rule *finding.Rule, value server.Value, message string) *Loss {
-	l := Loss{Rule: rule, Path: n.path.String(), Message: message, Pos: n.home().Pos(), Subject: n.owner.Name(), Required: n.required, walker: w, home: n.home(), witness: shown{n, value}}
+	l := Loss{
+		Rule: rule, Path: n.path.String(), Message: message, Pos: n.home().Pos(), Subject: n.owner.Name(),
+		Required: n.required, walker: w, home: n.home(), witness: shown{n, value},
+	}
 	if len(n.holders) > 0 {
 		l.Subject = goName(n.holders.Last())
 	}
-	l.Accepted = len(n.holders) == 0 && n.owner.Allows(rule) || slices.ContainsFunc(n.holders, func(f *model.Field) bool { return f.Allows(rule) })
+	l.Accepted = len(n.holders) == 0 && n.owner.Allows(rule) ||
+		slices.ContainsFunc(n.holders, func(f *model.Field) bool { return f.Allows(rule) })
 	if !n.foreign {
 		l.Field = n.field
 	}
@@ -40,7 +44,8 @@ func (w *walker) lose(n *node, rule *finding.Rule, declared, got server.Value, w
 	}
 	switch {
 	case n.foreign && n.field != nil:
-		advice = fmt.Sprintf("%s.%s is another module's, so use a type of your own if that matters", typeName(w.ownerType(n), nil), n.field.Name())
+		advice = fmt.Sprintf("%s.%s is another module's, so use a type of your own if that matters",
+			typeName(w.ownerType(n), nil), n.field.Name())
 	case n.foreign || rule == finding.Foreign:
 		advice = "that is Kubernetes' convention"
 	}
@@ -133,7 +138,8 @@ func (w *walker) judge(n *node) {
 
 func (w *walker) judgeUnset(n *node) {
 	s, parent := n.schema, n.parent.schema
-	if n.field == nil || omitsZero(n.field) || n.parent.closed() && parent.MinProperties != nil && int64(len(parent.Properties)) <= *parent.MinProperties {
+	if n.field == nil || omitsZero(n.field) ||
+		n.parent.closed() && parent.MinProperties != nil && int64(len(parent.Properties)) <= *parent.MinProperties {
 		return
 	}
 	v, visible := w.written(n.typ, n.field)
@@ -177,9 +183,10 @@ func (w *walker) judgeStatus(n *node) {
 			continue
 		}
 		zero := short(server.JSON(object[name]))
-		w.add(n, finding.UnsetWritten, server.Absent, fmt.Sprintf("unset is written with %s: %s, so a merge patch omits "+
-			"that %[2]s and the server refuses the status for lacking it; use omitzero here, and a pointer with "+
-			"omitempty and +required for %[1]s", name, zero))
+		w.add(n, finding.UnsetWritten, server.Absent,
+			fmt.Sprintf("unset is written with %s: %s, so a merge patch omits "+
+				"that %[2]s and the server refuses the status for lacking it; use omitzero here, and a pointer with "+
+				"omitempty and +required for %[1]s", name, zero))
 		return
 	}
 }
@@ -187,8 +194,10 @@ func (w *walker) judgeStatus(n *node) {
 // judgeRequiredNil is for a list or map that may be empty. Go code leaves that nil as a matter of course.
 func (w *walker) judgeRequiredNil(n *node) {
 	zero, _ := empty(n.typ, n.field)
-	if model.IsNilable(n.typ) && !model.IsPointer(n.typ) && !n.schema.Nullable && !n.inKubernetes() && n.schema.Allows(zero) {
-		message := "nil is written as null, and then the server refuses the object for lacking a required field; mark it +optional and use omitzero alone"
+	if model.IsNilable(n.typ) && !model.IsPointer(n.typ) && !n.schema.Nullable && !n.inKubernetes() &&
+		n.schema.Allows(zero) {
+		message := "nil is written as null, and then the server refuses the object for lacking a required field; " +
+			"mark it +optional and use omitzero alone"
 		w.add(n, finding.RefusedFromGo, server.Absent, message).ofGoValues = true
 	}
 }
@@ -219,7 +228,8 @@ func (w *walker) judgeZero(n *node) {
 	e := w.encoding(t)
 	hidden := e != standard && e != known && w.api.Struct(t) != nil || e == ownValue && s.Type == ""
 	omitted := w.omitsEmpty(n)
-	takesParent := !omitted && !model.IsNilable(n.typ) && !w.api.IsObject(t) && w.vanishes(n.parent) && !w.needsSiblings(n)
+	takesParent := !omitted && !model.IsNilable(n.typ) && !w.api.IsObject(t) && w.vanishes(n.parent) &&
+		!w.needsSiblings(n)
 	if !ok || hidden || !omitted && !takesParent || s.IsDefault(zero) || !w.allows(n, zero) {
 		return
 	}
@@ -233,7 +243,8 @@ func (w *walker) judgeZero(n *node) {
 		} else if n.parent.required {
 			rule = finding.RequiredZeroDropped
 		}
-		w.lose(n, rule, zero, hiddenValue, server.JSON(zero)+" alone leaves its struct zero", "which omitzero then omits whole")
+		w.lose(n, rule, zero, hiddenValue, server.JSON(zero)+" alone leaves its struct zero",
+			"which omitzero then omits whole")
 	case s.Default != nil:
 		lose(finding.DefaultReplacesZero, "so the default "+short(string(s.Default.Raw))+" replaces it")
 	case n.required:
@@ -255,9 +266,11 @@ func (w *walker) judgeNull(n *node) {
 		w.lose(n, finding.UnsetWritten, nil, v, "null is written as a zero", "which nobody declared")
 	case !omitsZero(n.field):
 	case s.Default != nil:
-		w.lose(n, finding.DefaultReplacesZero, nil, server.Absent, "null is omitted", "so the default "+short(string(s.Default.Raw))+" replaces it")
+		w.lose(n, finding.DefaultReplacesZero, nil, server.Absent, "null is omitted",
+			"so the default "+short(string(s.Default.Raw))+" replaces it")
 	case n.required:
-		w.lose(n, finding.RequiredZeroDropped, nil, server.Absent, "null is omitted", "so the server refuses the object for lacking a required field")
+		w.lose(n, finding.RequiredZeroDropped, nil, server.Absent, "null is omitted",
+			"so the server refuses the object for lacking a required field")
 	default:
 		w.add(n, finding.Respelled, nil, "null comes back as unset, which means the same to Go")
 	}
@@ -271,10 +284,12 @@ func (w *walker) judgeSpelling(n *node) {
 	name := typeName(t, n.home().Pkg())
 	switch k := model.KnownType(t); {
 	case k == nil && w.encoding(t) != standard:
-		w.add(n, finding.Respelled, anySample{}, name+" has a custom marshaler, which hides what it keeps; test it with roundtrip").Hidden = true
+		w.add(n, finding.Respelled, anySample{},
+			name+" has a custom marshaler, which hides what it keeps; test it with roundtrip").Hidden = true
 	case k != nil && len(k.Spellings) > 0 && n.schema.Allows(k.Spellings[0]):
 		got, _ := k.Recode(k.Spellings[0])
-		w.add(n, finding.Respelled, k.Spellings[0], fmt.Sprintf("%s gives %q back as %q; use a string if the spelling matters", name, k.Spellings[0], got)).test = func(v server.Value) bool {
+		w.add(n, finding.Respelled, k.Spellings[0], fmt.Sprintf("%s gives %q back as %q; "+
+			"use a string if the spelling matters", name, k.Spellings[0], got)).test = func(v server.Value) bool {
 			got, err := k.Recode(v)
 			return err == nil && !server.Equal(v, got)
 		}
@@ -287,12 +302,15 @@ func (w *walker) notInGo(n *node, holder types.Type) {
 	if d == nil {
 		name = "the struct"
 	}
-	message := "the CRD has it and " + name + " does not, so a typed write deletes it; add the field, or correct its json tag"
+	message := "the CRD has it and " + name +
+		" does not, so a typed write deletes it; add the field, or correct its json tag"
 	switch {
 	case n.each:
-		message = "the CRD keeps members of any name and " + name + " does not, so a typed write deletes them; use a map, or close the schema"
+		message = "the CRD keeps members of any name and " + name +
+			" does not, so a typed write deletes them; use a map, or close the schema"
 	case d != nil && w.isForeign(d.TypeName):
-		message = "the CRD has it and " + name + " does not, so a typed write deletes it; upgrade " + cmp.Or(w.moduleOf(d.Pkg()), d.Pkg().Path())
+		message = "the CRD has it and " + name + " does not, so a typed write deletes it; upgrade " +
+			cmp.Or(w.moduleOf(d.Pkg()), d.Pkg().Path())
 	}
 	l := w.add(n, finding.NotInGo, anySample{}, message)
 	if d != nil && !w.isForeign(d.TypeName) {
@@ -301,14 +319,18 @@ func (w *walker) notInGo(n *node, holder types.Type) {
 }
 
 func (w *walker) notInCRD(n *node) {
-	message := "Go has it and the CRD does not, so the server discards it; generate the CRD again, or correct the json tag"
+	message := "Go has it and the CRD does not, so the server discards it; generate the CRD again, " +
+		"or correct the json tag"
 	switch {
 	case n.each:
 		message = "the CRD allows no entry in this map, so the server discards them all; give it additionalProperties"
 	case n.field.SaysInline:
-		message = "the CRD inlines " + n.field.Name() + " but JSON does not, so the server discards it; embed the struct and give it no JSON name"
-	case n.field.Tagged && !strings.HasPrefix(n.field.Tag+",", ",") && !strings.HasPrefix(n.field.Tag+",", n.field.JSON+","):
-		message = "encoding/json rejects the name in its tag and writes " + n.field.JSON + ", which the server discards; use letters, digits and punctuation other than quotes and backslashes"
+		message = "the CRD inlines " + n.field.Name() +
+			" but JSON does not, so the server discards it; embed the struct and give it no JSON name"
+	case n.field.Tagged && !strings.HasPrefix(n.field.Tag+",", ",") &&
+		!strings.HasPrefix(n.field.Tag+",", n.field.JSON+","):
+		message = "encoding/json rejects the name in its tag and writes " + n.field.JSON +
+			", which the server discards; use letters, digits and punctuation other than quotes and backslashes"
 	case !n.field.Tagged:
 		message = n.field.Name() + " has no json tag, so the CRD lacks it and the server discards it; give it one"
 	}

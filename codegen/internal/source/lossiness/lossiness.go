@@ -37,7 +37,8 @@ type Loss struct {
 	home    types.Object // what stands at Pos
 	witness shown
 	written server.Value // in the place of the witness's value
-	// test tells the values that suffer it, at the witness's node. If it is nil, they are those that equal the witness's.
+	// test tells the values that suffer it, at the witness's node. If it is nil, they are those that equal the
+	// witness's.
 	test       func(server.Value) bool
 	ofGoValues bool // only objects made in Go suffer it
 }

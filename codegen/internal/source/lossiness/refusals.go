@@ -65,7 +65,8 @@ func (w *walker) allows(n *node, v server.Value) bool {
 			_, ok := w.maker.With(above.schema, nil, n.path[len(above.path):], v)
 			return ok
 		}
-		if !possible(v) && slices.ContainsFunc(w.maker.Candidates(n.schema, rule.Mentions), func(other server.Value) bool { return n.schema.Allows(other) && possible(other) }) {
+		if !possible(v) && slices.ContainsFunc(w.maker.Candidates(n.schema, rule.Mentions),
+			func(other server.Value) bool { return n.schema.Allows(other) && possible(other) }) {
 			return false
 		}
 	}
@@ -97,8 +98,10 @@ func (w *walker) judgeRefusal(n *node, declared, got server.Value, what, advice 
 			before, after := above.schema.Stored(v), above.schema.Stored(server.Replace(v, path, declared, got))
 			return rule.Check(before, before) == nil && rule.Check(after, before) != nil
 		}
-		if v, found := w.maker.Search(above.schema, example.Query{Path: path, Value: declared, Mentions: rule.Mentions, Test: breaks, Tries: triesPerRule}); found {
-			l := refuse("the rule " + short(rule.Rule) + " refuses " + map[bool]string{false: "the object", true: "every typed update"}[rule.Transition])
+		if v, found := w.maker.Search(above.schema, example.Query{Path: path, Value: declared, Mentions: rule.Mentions,
+			Test: breaks, Tries: triesPerRule}); found {
+			l := refuse("the rule " + short(rule.Rule) + " refuses " +
+				map[bool]string{false: "the object", true: "every typed update"}[rule.Transition])
 			l.witness, l.test = shown{above, v}, breaks
 			return
 		}
@@ -124,14 +127,18 @@ func (w *walker) judgeRewriting(n *node) {
 	case known != nil && known.Recode != nil:
 		before := len(w.losses)
 		for _, v := range append(slices.Clip(known.Spellings), w.maker.Value(n.schema)) {
-			if got, err := known.Recode(v); len(w.losses) == before && err == nil && got != nil && !server.Equal(v, got) && n.schema.Allows(v) {
-				w.judgeRefusal(n, v, got, fmt.Sprintf("%s gives %s back as %s", name, server.JSON(v), server.JSON(got)), "use a string, or allow both spellings")
+			if got, err := known.Recode(v); len(w.losses) == before && err == nil && got != nil &&
+				!server.Equal(v, got) && n.schema.Allows(v) {
+				w.judgeRefusal(n, v, got, fmt.Sprintf("%s gives %s back as %s", name, server.JSON(v), server.JSON(got)),
+					"use a string, or allow both spellings")
 			}
 		}
 	case w.encoding(t) == standard && model.IsBytes(t) && n.schema.Type == "array":
-		w.judgeRefusal(n, []any{int64(1)}, "AQ==", name+" is written as a base64 string", "use []byte for a string, or []int32 for a list")
+		w.judgeRefusal(n, []any{int64(1)}, "AQ==", name+" is written as a base64 string",
+			"use []byte for a string, or []int32 for a list")
 	case n.field != nil && n.field.Quoted() && !n.schema.Admits("string"):
-		w.add(n, finding.RefusedFromGo, anySample{}, `the tag's ",string" writes a string, which the schema refuses; remove that option`)
+		w.add(n, finding.RefusedFromGo, anySample{},
+			`the tag's ",string" writes a string, which the schema refuses; remove that option`)
 	}
 }
 
@@ -151,18 +158,23 @@ func (w *walker) judgeRules(n *node) {
 			return ""
 		}
 		fails := func(v server.Value) bool { return missingKey(v) != "" }
-		v, found := w.maker.Search(n.schema, example.Query{Mentions: rule.Mentions, Test: fails, Tries: triesPerRule, DespiteMissingKeys: true})
+		v, found := w.maker.Search(n.schema, example.Query{
+			Mentions: rule.Mentions, Test: fails, Tries: triesPerRule, DespiteMissingKeys: true,
+		})
 		if !found {
 			continue
 		}
 		key, at := missingKey(v), n
 		for _, read := range rule.Reads {
-			if i := slices.IndexFunc(read.Path, func(step server.Step) bool { return step == server.Step{Name: key} }); i >= 0 && at == n {
+			if i := slices.IndexFunc(read.Path, func(step server.Step) bool {
+				return step == server.Step{Name: key}
+			}); i >= 0 && at == n {
 				at = cmp.Or(w.nodes[n.path.With(read.Path[:i+1]...).String()], n)
 			}
 		}
 		l := w.add(at, finding.RuleReadsUnset, nil, fmt.Sprintf(
-			"the rule %s fails with \"no such key\" where %s is unset; test it with has(), or make it required or give it a default", short(rule.Rule), key))
+			"the rule %s fails with \"no such key\" where %s is unset; test it with has(), "+
+				"or make it required or give it a default", short(rule.Rule), key))
 		l.witness, l.test = shown{n, v}, fails
 	}
 }

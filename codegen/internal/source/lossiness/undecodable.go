@@ -24,12 +24,15 @@ func (w *walker) judgeDecoding(n *node) {
 	decodes := func(v server.Value) bool { return w.decodes(t, n.field, v) }
 	gaps := model.GapsOf(t)
 	report := func(v server.Value, minor bool, advice string) {
-		l := w.add(n, finding.Undecodable, v, fmt.Sprintf("the server stores %s, which %s cannot decode, and then every list of the kind fails; %s",
-			short(server.JSON(v)), typeName(t, n.home().Pkg()), advice))
+		l := w.add(n, finding.Undecodable, v,
+			fmt.Sprintf("the server stores %s, which %s cannot decode, and then every list of the kind fails; %s",
+				short(server.JSON(v)), typeName(t, n.home().Pkg()), advice))
 		l.Minor, l.test = minor, func(v server.Value) bool { return !decodes(v) }
 	}
 	first := func(candidates ...server.Value) (server.Value, bool) {
-		i := slices.IndexFunc(candidates, func(v server.Value) bool { return !decodes(v) && n.schema.Unchecked().Allows(v) })
+		i := slices.IndexFunc(candidates, func(v server.Value) bool {
+			return !decodes(v) && n.schema.Unchecked().Allows(v)
+		})
 		if i < 0 {
 			return nil, false
 		}
@@ -55,7 +58,8 @@ func (w *walker) judgeDecoding(n *node) {
 // ofOtherTypes returns the values to try where the schema admits a JSON type that t does not have.
 func (w *walker) ofOtherTypes(n *node, t types.Type) (all []server.Value) {
 	s := n.schema
-	if known := model.KnownType(t); known != nil && !s.XIntOrString && s.Type != "string" || known == nil && s.Type != jsonType(t) || n.field != nil && n.field.Quoted() {
+	if known := model.KnownType(t); known != nil && !s.XIntOrString && s.Type != "string" ||
+		known == nil && s.Type != jsonType(t) || n.field != nil && n.field.Quoted() {
 		all = append(all, w.maker.Value(s), "a", int64(1), 1.5)
 	}
 	if s.Type == "array" && model.IsBytes(t) {
@@ -102,7 +106,8 @@ func (w *walker) misfits(t types.Type, s *server.Schema, depth int) (all []serve
 // nearLimits returns what the schema's own patterns and bounds admit outside those of the type.
 func (w *walker) nearLimits(n *node, gaps model.Gaps) []server.Value {
 	own := example.LimitsOf(n.schema.Unchecked().Props)
-	unlimited := len(own.Text.Match) == 0 && own.Text.Max == math.MaxInt && math.IsInf(own.Low.Value, 0) && math.IsInf(own.High.Value, 0)
+	unlimited := len(own.Text.Match) == 0 && own.Text.Max == math.MaxInt && math.IsInf(own.Low.Value, 0) &&
+		math.IsInf(own.High.Value, 0)
 	if gaps.Closed == nil || unlimited || slices.Contains(own.Text.Match, gaps.Closed.Pattern) {
 		return nil
 	}
@@ -129,7 +134,8 @@ func (w *walker) decodes(t types.Type, f *model.Field, v server.Value) bool {
 	}
 	switch v := v.(type) {
 	case []any:
-		return !model.IsMap(t) && model.Elem(t) != nil && !slices.ContainsFunc(v, func(item any) bool { return !w.decodes(model.Elem(t), nil, item) })
+		return !model.IsMap(t) && model.Elem(t) != nil &&
+			!slices.ContainsFunc(v, func(item any) bool { return !w.decodes(model.Elem(t), nil, item) })
 	case map[string]any:
 		return jsonType(t) == "object" && w.decodesMembers(t, v)
 	case string:
@@ -148,7 +154,8 @@ func (w *walker) decodesMembers(t types.Type, object map[string]any) bool {
 			if badKey || !w.decodes(m.Elem(), nil, member) {
 				return false
 			}
-		} else if path := w.members(t).byName[name]; path != nil && !w.decodes(path.Last().Type(), path.Last(), member) {
+		} else if path := w.members(t).byName[name]; path != nil &&
+			!w.decodes(path.Last().Type(), path.Last(), member) {
 			return false
 		}
 	}

@@ -72,7 +72,8 @@ type members struct {
 
 func newWalker(api *model.API, kind *model.Decl, apiVersion string, root *server.Schema) *walker {
 	w := &walker{
-		misses: map[*server.Rule]int{}, api: api, root: root, maker: example.NewMaker(root, apiVersion, kind.Name()), nodes: map[string]*node{},
+		misses: map[*server.Rule]int{}, api: api, root: root, maker: example.NewMaker(root, apiVersion, kind.Name()),
+		nodes:  map[string]*node{},
 		visits: map[types.Type]int{}, recursive: map[types.Type]bool{},
 		structs: map[*model.Struct]*members{}, encodings: map[types.Type]encoding{},
 	}
@@ -96,7 +97,9 @@ func (w *walker) members(t types.Type) *members {
 		for _, path := range m.paths {
 			m.byName[path.Last().JSON] = path
 		}
-		m.silent = slices.DeleteFunc(silentFields(w.api, t), func(s silentField) bool { return w.isForeign(s.field.Var) })
+		m.silent = slices.DeleteFunc(silentFields(w.api, t), func(s silentField) bool {
+			return w.isForeign(s.field.Var)
+		})
 		w.structs[s] = m
 	}
 	return w.structs[s]
@@ -148,7 +151,8 @@ func (w *walker) visit(n *node) {
 	}
 	t, s := value(n.typ), n.schema
 	shape := jsonType(t)
-	if !w.encoding(t).showsParts() || s.XIntOrString || s.Type != "" && s.Type != shape || shape != "object" && shape != "array" || !w.mayEnter(n) {
+	if !w.encoding(t).showsParts() || s.XIntOrString || s.Type != "" && s.Type != shape ||
+		shape != "object" && shape != "array" || !w.mayEnter(n) {
 		return
 	}
 	switch {
@@ -214,7 +218,9 @@ func (w *walker) visitStruct(n *node, t types.Type) {
 	names := n.schema.Names()
 	for _, s := range m.silent {
 		name := s.name
-		if i := slices.IndexFunc(names, func(other string) bool { return m.byName[other] == nil && strings.EqualFold(other, name) }); i >= 0 {
+		if i := slices.IndexFunc(names, func(other string) bool {
+			return m.byName[other] == nil && strings.EqualFold(other, name)
+		}); i >= 0 {
 			name = names[i]
 		} else if s.optedOut() {
 			continue

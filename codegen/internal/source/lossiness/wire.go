@@ -167,7 +167,10 @@ func silentFields(api *model.API, t types.Type) (silent []silentField) {
 	for _, path := range api.Candidates(t) {
 		f := path.Last()
 		if !visible[f] {
-			silent = append(silent, silentField{f, f.JSON, fmt.Sprintf("another field has the JSON name %q, so %s is never read or written; rename one", f.JSON, goName(f))})
+			silent = append(silent, silentField{
+				f, f.JSON, fmt.Sprintf("another field has the JSON name %q, so %s is never read or written; rename one",
+					f.JSON, goName(f)),
+			})
 		} else if !slices.Contains(owners, f.Owner) {
 			owners = append(owners, f.Owner)
 		}
@@ -180,9 +183,14 @@ func silentFields(api *model.API, t types.Type) (silent []silentField) {
 			switch name, _, _ := strings.Cut(f.Tag, ","); {
 			case !f.Hidden || f.Embedded() || jsonType(value(f.Type())) == "":
 			case f.Tag == "-" && f.Exported():
-				silent = append(silent, silentField{f, lowerCamel(f.Name()), goName(f) + ` is tagged json:"-", so its value is never stored; give it a JSON name, or unexport it`})
+				silent = append(silent, silentField{
+					f, lowerCamel(f.Name()), goName(f) +
+						` is tagged json:"-", so its value is never stored; give it a JSON name, or unexport it`,
+				})
 			case f.Tag != "-" && name != "":
-				silent = append(silent, silentField{f, name, goName(f) + " is unexported, so its tag does nothing; export it"})
+				silent = append(silent, silentField{
+					f, name, goName(f) + " is unexported, so its tag does nothing; export it",
+				})
 			}
 		}
 	}

@@ -83,11 +83,13 @@ func (w *walker) typical(n *node) server.Value {
 	case !w.encoding(t).showsParts():
 		return nil
 	case n.field != nil && n.field.Quoted():
-		return server.JSON(map[string]server.Value{"boolean": true, "string": "a", "integer": 1, "number": 1}[jsonType(t)])
+		return server.JSON(
+			map[string]server.Value{"boolean": true, "string": "a", "integer": 1, "number": 1}[jsonType(t)])
 	case model.IsBytes(t):
 		return "YQ=="
 	case n.schema.Type == "":
-		return map[string]server.Value{"boolean": true, "string": "a", "integer": int64(1), "number": int64(1), "array": []any{}, "object": map[string]any{}}[jsonType(t)]
+		return map[string]server.Value{"boolean": true, "string": "a", "integer": int64(1), "number": int64(1),
+			"array": []any{}, "object": map[string]any{}}[jsonType(t)]
 	}
 	return nil
 }

@@ -10,8 +10,10 @@ import (
 // function's name in generated code is an identifier.
 func FuzzMarker(f *testing.F) {
 	for _, seed := range []string{
-		"", "=", "stash", "stash=true", "hub=example.com/a/v2", "key=a,b", "key=,", "after=tidy", "after=a()", "allow=zero-dropped;foreign",
-		"accessors=false", "move", "move:", "move=a", "move:from=a.b,to=c,via=d", `move:from="a,b",to=c,via="x y"`, "move:from={,to=", "fallback={a: {b}}", "fallback={",
+		"", "=", "stash", "stash=true", "hub=example.com/a/v2", "key=a,b", "key=,", "after=tidy", "after=a()",
+		"allow=zero-dropped;foreign",
+		"accessors=false", "move", "move:", "move=a", "move:from=a.b,to=c,via=d", `move:from="a,b",to=c,via="x y"`,
+		"move:from={,to=", "fallback={a: {b}}", "fallback={",
 	} {
 		f.Add(seed)
 	}

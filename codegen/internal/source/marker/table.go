@@ -16,7 +16,10 @@ var table = []Definition{
 	{"accessors", "=false", Field | Type | Package, "generate no accessors", parseAccessors},
 	{"allow", "=RULE,...", Field | Type | Package, "accept a finding", parseAllow},
 	{"hub", "=IMPORT/PATH", Package, "convert this version to and from that one", text[Hub]},
-	{"move", ":from=A,to=B[,via=NAME|,key=K[,value=V]]", Type, "its field A is B in the hub; A;B names several fields, and B[0] the first item", parseMove},
+	{
+		"move", ":from=A,to=B[,via=NAME|,key=K[,value=V]]", Type,
+		"its field A is B in the hub; A;B names several fields, and B[0] the first item", parseMove,
+	},
 	{"value", ":from=A,to=B", Field | Type, "the value A is B in the hub", parseRename},
 	{"after", "=NAME", Field | Type, "call NAMEToHub or NAMEFromHub after converting the struct", parseAfter},
 	{"handled", "", Field, "a function named by +nilsafe:after converts it", bare[Handled]},
@@ -64,7 +67,8 @@ func parseAllow(rest string) (Value, error) {
 	for _, name := range names {
 		known := finding.Rules(finding.Gen | finding.Check | finding.Vet)
 		if allow = append(allow, finding.Named(name, known)); allow[len(allow)-1] == nil {
-			return nil, fmt.Errorf("there is no rule %q; there are %s", name, strings.Join(slices.Compact(strings.Fields(strings.Trim(fmt.Sprint(known), "[]"))), ", "))
+			return nil, fmt.Errorf("there is no rule %q; there are %s", name,
+				strings.Join(slices.Compact(strings.Fields(strings.Trim(fmt.Sprint(known), "[]"))), ", "))
 		}
 	}
 	return allow, err
@@ -72,7 +76,9 @@ func parseAllow(rest string) (Value, error) {
 
 func parseMove(rest string) (Value, error) {
 	var m Move
-	err := arguments(rest, map[string]*string{"from": &m.From, "to": &m.To, "via": &m.Via, "key": &m.Key, "value": &m.Value})
+	err := arguments(rest, map[string]*string{
+		"from": &m.From, "to": &m.To, "via": &m.Via, "key": &m.Key, "value": &m.Value,
+	})
 	switch {
 	case err != nil, m.From == "", m.To == "", m.Via != "" && !token.IsIdentifier(m.Via):
 		return m, errSyntax
@@ -87,7 +93,8 @@ func parseMove(rest string) (Value, error) {
 func parseRename(rest string) (Value, error) {
 	const missing = "\x00" // the empty string is a value
 	r := Rename{missing, missing}
-	if arguments(rest, map[string]*string{"from": &r.From, "to": &r.To}) != nil || r.From == missing || r.To == missing {
+	if arguments(rest, map[string]*string{"from": &r.From, "to": &r.To}) != nil || r.From == missing ||
+		r.To == missing {
 		return r, errSyntax
 	}
 	return r, nil
@@ -96,7 +103,8 @@ func parseRename(rest string) (Value, error) {
 func parseAfter(rest string) (Value, error) {
 	name, err := unquoted(rest)
 	if err == nil && !token.IsIdentifier(name) {
-		err = errors.New("the value is the start of two function names, as in +nilsafe:after=tidy for tidyToHub and tidyFromHub")
+		err = errors.New(
+			"the value is the start of two function names, as in +nilsafe:after=tidy for tidyToHub and tidyFromHub")
 	}
 	return After(name), err
 }

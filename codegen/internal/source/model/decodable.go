@@ -28,12 +28,14 @@ func between(least, most float64) *server.Props {
 const tooLarge = int64(999_999_999_999_999)
 
 var numberGaps = map[types.BasicKind]Gaps{
-	types.Int8:    {Usual: []server.Value{int64(128), int64(-129)}, Closed: between(math.MinInt8, math.MaxInt8)},
-	types.Int16:   {Usual: []server.Value{int64(32768), int64(-32769)}, Closed: between(math.MinInt16, math.MaxInt16)},
-	types.Int32:   {Odd: []server.Value{tooLarge, -tooLarge}, Closed: between(math.MinInt32, math.MaxInt32)},
-	types.Uint8:   {Usual: []server.Value{int64(-1), int64(256)}, Closed: between(0, math.MaxUint8)},
-	types.Uint16:  {Usual: []server.Value{int64(-1), int64(65536)}, Closed: between(0, math.MaxUint16)},
-	types.Uint32:  {Usual: []server.Value{int64(-1)}, Odd: []server.Value{tooLarge}, Closed: between(0, math.MaxUint32)},
+	types.Int8:   {Usual: []server.Value{int64(128), int64(-129)}, Closed: between(math.MinInt8, math.MaxInt8)},
+	types.Int16:  {Usual: []server.Value{int64(32768), int64(-32769)}, Closed: between(math.MinInt16, math.MaxInt16)},
+	types.Int32:  {Odd: []server.Value{tooLarge, -tooLarge}, Closed: between(math.MinInt32, math.MaxInt32)},
+	types.Uint8:  {Usual: []server.Value{int64(-1), int64(256)}, Closed: between(0, math.MaxUint8)},
+	types.Uint16: {Usual: []server.Value{int64(-1), int64(65536)}, Closed: between(0, math.MaxUint16)},
+	types.Uint32: {
+		Usual: []server.Value{int64(-1)}, Odd: []server.Value{tooLarge}, Closed: between(0, math.MaxUint32),
+	},
 	types.Uint64:  {Usual: []server.Value{int64(-1)}, Closed: &server.Props{Minimum: new(0.0)}},
 	types.Uint:    {Usual: []server.Value{int64(-1)}, Closed: &server.Props{Minimum: new(0.0)}},
 	types.Float32: {Odd: []server.Value{1e39, -1e39}, Closed: between(-3.4e38, 3.4e38)},
@@ -128,9 +130,11 @@ func (g Gaps) mayWarn(props *server.Props) bool {
 }
 
 func tighten(s, closed *server.Props) {
-	isNumber, isText := s.Type == "integer" || s.Type == "number" || s.XIntOrString, s.Type == "string" || s.XIntOrString
+	isNumber, isText := s.Type == "integer" || s.Type == "number" || s.XIntOrString, s.Type == "string" ||
+		s.XIntOrString
 	// controller-tools gives a uint32 the format int32, under which a server may refuse half of what Go decodes.
-	if s.Format == "int32" && closed.Maximum != nil && *closed.Maximum > math.MaxInt32 && (s.Maximum == nil || *s.Maximum > math.MaxInt32) {
+	if s.Format == "int32" && closed.Maximum != nil && *closed.Maximum > math.MaxInt32 &&
+		(s.Maximum == nil || *s.Maximum > math.MaxInt32) {
 		s.Format = "int64"
 	}
 	if isNumber && closed.Minimum != nil && (s.Minimum == nil || *s.Minimum < *closed.Minimum) {
@@ -143,7 +147,8 @@ func tighten(s, closed *server.Props) {
 		s.Format = closed.Format
 	}
 	switch {
-	case !isText || closed.Pattern == "" || slices.ContainsFunc(server.Facets(s), func(f *server.Props) bool { return f.Pattern == closed.Pattern }):
+	case !isText || closed.Pattern == "" ||
+		slices.ContainsFunc(server.Facets(s), func(f *server.Props) bool { return f.Pattern == closed.Pattern }):
 	case s.Pattern == "":
 		s.Pattern = closed.Pattern
 	default:

@@ -26,10 +26,16 @@ func TestDecodable(t *testing.T) {
 		decode   func([]byte) error
 		ordinary string
 	}{
-		"duration":    {decodeAs[metav1.Duration], `["1h30m", "0", "90s", "1.5h", "500ms", "1.5ms", "10µs", "-5m", "8760h0m0s", "876000h", "1h0m0.000000001s", "31536000s"]`},
-		"patterned":   {decodeAs[metav1.Duration], `["1h30m", "999999h"]`},
-		"time":        {decodeAs[metav1.Time], `["2020-02-29T23:59:59Z", "2020-01-01T00:00:00.5+02:00"]`},
-		"microTime":   {decodeAs[metav1.MicroTime], `["2020-02-29T23:59:59.000001Z", "2020-01-01T00:00:00.500000-08:00"]`},
+		"duration": {
+			decodeAs[metav1.Duration],
+			`["1h30m", "0", "90s", "1.5h", "500ms", "1.5ms", "10µs", "-5m", "8760h0m0s", "876000h", ` +
+				`"1h0m0.000000001s", "31536000s"]`,
+		},
+		"patterned": {decodeAs[metav1.Duration], `["1h30m", "999999h"]`},
+		"time":      {decodeAs[metav1.Time], `["2020-02-29T23:59:59Z", "2020-01-01T00:00:00.5+02:00"]`},
+		"microTime": {
+			decodeAs[metav1.MicroTime], `["2020-02-29T23:59:59.000001Z", "2020-01-01T00:00:00.500000-08:00"]`,
+		},
 		"quantity":    {decodeAs[resource.Quantity], `["500Mi", "100m", "1.5Gi", "1e3", "0.5", "2k", 2, "129e6"]`},
 		"intOrString": {decodeAs[intstr.IntOrString], `[8080, "http", "25%"]`},
 		"bytes":       {decodeAs[[]byte], `["YQ==", "YWI=", "YWJj"]`},
@@ -47,7 +53,8 @@ func TestDecodable(t *testing.T) {
 	testmod.Extract(t, "testdata/decodable.txtar")
 	var out strings.Builder
 	for _, args := range []string{"gen --decodable --allow-floats --crd-dir crds ./v1", "check --all --crd crds ./v1"} {
-		if code := cli.Main(strings.Fields(args), &out, &out); code != 0 || strings.Contains(out.String(), "undecodable") {
+		if code := cli.Main(strings.Fields(args), &out, &out); code != 0 ||
+			strings.Contains(out.String(), "undecodable") {
 			t.Fatalf("%s exits %d:\n%s", args, code, &out)
 		}
 	}
@@ -86,7 +93,8 @@ func mutate(r *rand.Rand, v server.Value) server.Value {
 	}
 	switch v := v.(type) {
 	case string:
-		pieces := strings.Split("0 1 2 6 9 99 99999 999999999 999999999999999999 . - + : e E h m s ms ns us d w t z Z i K = 999999h 99999h \n", " ")
+		pieces := strings.Split("0 1 2 6 9 99 99999 999999999 999999999999999999 . - + : e E h m s ms ns us d w t z "+
+			"Z i K = 999999h 99999h \n", " ")
 		for range 1 + r.IntN(3) {
 			at := r.IntN(len(v) + 1)
 			v = strings.ToValidUTF8(v[:at]+pieces[r.IntN(len(pieces))]+v[min(len(v), at+r.IntN(3)):], "")

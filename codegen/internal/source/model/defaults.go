@@ -37,7 +37,8 @@ func (a *API) readDefaults(f *Field) {
 		case err != nil:
 			a.Diags.Errorf(v.Pos, "the default of %s: %v", f.Name(), err)
 		case first != nil && !reflect.DeepEqual(first.Data, v.Data):
-			a.Diags.Errorf(v.Pos, "%s has two defaults, %s and %s, so readers would disagree; keep one", f.Name(), first, v)
+			a.Diags.Errorf(v.Pos, "%s has two defaults, %s and %s, so readers would disagree; keep one", f.Name(),
+				first, v)
 		default:
 			first = v
 		}
@@ -89,7 +90,8 @@ func (a *API) kubernetesValue(f *Field, text string) (any, error) {
 	}
 	c, ok := pkg.Types.Scope().Lookup(name).(*types.Const)
 	if !ok || c.Val().Kind() == constant.Unknown {
-		return nil, fmt.Errorf("%s: package %s has no constant %s whose value is known; write the value itself", text, pkg.Name, name)
+		return nil, fmt.Errorf("%s: package %s has no constant %s whose value is known; write the value itself", text,
+			pkg.Name, name)
 	}
 	if c.Val().Kind() == constant.Float {
 		number, _ := constant.Float64Val(c.Val())

@@ -18,9 +18,11 @@ func (a *API) checkOwnEncoding(t types.Type) {
 	}
 	for _, file := range d.Source.Syntax {
 		for _, decl := range file.Decls {
-			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Name.Pos() == m.Pos() && !mentionsObject(d.Source.Types, fn.Body) {
+			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Name.Pos() == m.Pos() &&
+				!mentionsObject(d.Source.Types, fn.Body) {
 				a.Diags.Errorf(d.Pos(), "%s has its own MarshalJSON, which may not write the object that its fields "+
-					"describe; say what it writes, as in +kubebuilder:validation:Type=string, or add +nilsafe:allow=%s "+
+					"describe; say what it writes, as in +kubebuilder:validation:Type=string, "+
+					"or add +nilsafe:allow=%s "+
 					"if it is that object", d.Name(), finding.Respelled)
 			}
 		}

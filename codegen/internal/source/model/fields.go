@@ -199,7 +199,8 @@ func (a *API) Property(t types.Type, name string) Path {
 // Allows reports whether +nilsafe:allow accepts a rule's findings on the field:
 // there, on its struct or package, or on the named scalar that it holds.
 func (f *Field) Allows(rule *finding.Rule) bool {
-	return allows(f.Markers.Ours, rule) || f.Owner.Decl.Allows(rule) || f.scalar != nil && allows(f.scalar.Markers.Ours, rule)
+	return allows(f.Markers.Ours, rule) || f.Owner.Decl.Allows(rule) ||
+		f.scalar != nil && allows(f.scalar.Markers.Ours, rule)
 }
 
 // Allows reports whether +nilsafe:allow accepts a rule's findings on the type or its package. d may be nil.

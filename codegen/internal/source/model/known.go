@@ -36,13 +36,16 @@ const exampleTime = "2001-02-03T04:05:06Z"
 
 var (
 	wireReaders = []string{"DeepCopy", "DeepCopyInto", "Marshal", "MarshalTo", "MarshalToSizedBuffer", "Size", "String"}
-	timeReaders = append(strings.Fields("Before BeforeTime Equal EqualTime IsZero ProtoTime ProtoMicroTime"), wireReaders...)
+	timeReaders = append(strings.Fields("Before BeforeTime Equal EqualTime IsZero ProtoTime ProtoMicroTime"),
+		wireReaders...)
 )
 
 // A duration has at most 2,562,047 hours. The digits and the number of parts keep every sum below that.
 const (
-	fraction        = `(\.[0-9]*)?`
-	durationPart    = `([0-9]{1,5}` + fraction + `h|[0-9]{1,7}` + fraction + `m|([0-9]{1,9}|[0-9]{1,12}m|[0-9]{1,15}[uµμ]|[0-9]{1,18}n)s|([0-9]{1,9}\.[0-9]*|\.[0-9]+)[mnuµμ]?s|\.[0-9]+[hm])`
+	fraction     = `(\.[0-9]*)?`
+	durationPart = `([0-9]{1,5}` + fraction + `h|[0-9]{1,7}` + fraction +
+		`m|([0-9]{1,9}|[0-9]{1,12}m|[0-9]{1,15}[uµμ]|[0-9]{1,18}n)s|([0-9]{1,9}\.[0-9]*|\.[0-9]+)[mnuµμ]?s|` +
+		`\.[0-9]+[hm])`
 	durationPattern = `^[-+]?(0|([0-9]{1,6}` + fraction + `h|` + durationPart + `)` + durationPart + `{0,5})$`
 	quantityPattern = `^[-+]?([0-9]+` + fraction + `|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$`
 )
@@ -52,36 +55,53 @@ func timeGaps(fraction string, usual ...server.Value) Gaps {
 	const clock = `([01][0-9]|2[0-3]):[0-5][0-9]`
 	return Gaps{
 		Usual: append(usual, "2020-01-01"), Odd: []server.Value{"2020-01-01t00:00:00z"},
-		Closed: &server.Props{Format: "date-time", Pattern: `^[0-9]{4}-[0-9]{2}-[0-9]{2}T` + clock + `:[0-5][0-9]` + fraction + `(Z|[-+]` + clock + `)$`},
+		Closed: &server.Props{
+			Format:  "date-time",
+			Pattern: `^[0-9]{4}-[0-9]{2}-[0-9]{2}T` + clock + `:[0-5][0-9]` + fraction + `(Z|[-+]` + clock + `)$`,
+		},
 	}
 }
 
 var knownTypes = map[string]*Known{
 	MetaV1 + ".Duration": {
-		Zero: "0s", Example: "1s", Spellings: []server.Value{"1h", "1m", "90s"}, Recode: recode[metav1.Duration], Literal: durationLiteral, Readers: wireReaders,
+		Zero: "0s", Example: "1s", Spellings: []server.Value{"1h", "1m", "90s"}, Recode: recode[metav1.Duration],
+		Literal: durationLiteral, Readers: wireReaders,
 		Gaps: Gaps{Usual: []server.Value{"1d", "9999999h"}, Closed: &server.Props{Pattern: durationPattern}},
 	},
 	MetaV1 + ".Time": {
-		Example: exampleTime, Spellings: []server.Value{"2003-02-03T04:05:06+02:00"}, Recode: recode[metav1.Time], Readers: timeReaders,
-		Gaps: timeGaps(`(\.[0-9]+)?`),
+		Example: exampleTime, Spellings: []server.Value{"2003-02-03T04:05:06+02:00"}, Recode: recode[metav1.Time],
+		Readers: timeReaders,
+		Gaps:    timeGaps(`(\.[0-9]+)?`),
 	},
 	MetaV1 + ".MicroTime": {
 		Example: "2001-02-03T04:05:06.000007Z", Recode: recode[metav1.MicroTime], Readers: timeReaders,
 		Gaps: timeGaps(`\.[0-9]{6}`, "2020-01-01T00:00:00Z"),
 	},
 	Resource + ".Quantity": {
-		Zero: "0", Example: "1", Spellings: []server.Value{"1000m", int64(1)}, Recode: recode[resource.Quantity], Literal: quantityLiteral, ByEqual: true,
-		Readers: append(strings.Fields("AsApproximateFloat64 AsCanonicalBytes AsFloat64Slow AsInt64 AsScale CanonicalizeBytes Cmp CmpInt64 IsZero MilliValue ScaledValue Sign Value"), wireReaders...),
-		Gaps:    Gaps{Usual: []server.Value{"1GB"}, Odd: []server.Value{"1e1.5"}, Closed: &server.Props{Pattern: quantityPattern}},
+		Zero: "0", Example: "1", Spellings: []server.Value{"1000m", int64(1)}, Recode: recode[resource.Quantity],
+		Literal: quantityLiteral, ByEqual: true,
+		Readers: append(strings.Fields("AsApproximateFloat64 AsCanonicalBytes AsFloat64Slow AsInt64 AsScale "+
+			"CanonicalizeBytes Cmp CmpInt64 IsZero MilliValue ScaledValue Sign Value"), wireReaders...),
+		Gaps: Gaps{
+			Usual: []server.Value{"1GB"}, Odd: []server.Value{"1e1.5"}, Closed: &server.Props{Pattern: quantityPattern},
+		},
 	},
 	IntStr + ".IntOrString": {
-		Zero: int64(0), Example: int64(1), Recode: recode[intstr.IntOrString], Literal: intOrStringLiteral, Readers: append([]string{"IntValue"}, wireReaders...),
-		Gaps: numberGaps[types.Int32],
+		Zero: int64(0), Example: int64(1), Recode: recode[intstr.IntOrString], Literal: intOrStringLiteral,
+		Readers: append([]string{"IntValue"}, wireReaders...),
+		Gaps:    numberGaps[types.Int32],
 	},
-	"time.Time": {Zero: "0001-01-01T00:00:00Z", Example: exampleTime, Recode: recode[time.Time], ByEqual: true, Gaps: timeGaps(`(\.[0-9]+)?`)},
+	"time.Time": {
+		Zero: "0001-01-01T00:00:00Z", Example: exampleTime, Recode: recode[time.Time], ByEqual: true,
+		Gaps: timeGaps(`(\.[0-9]+)?`),
+	},
 	"encoding/json.Number": {
 		Zero: int64(0), Example: int64(1), Recode: recode[json.Number],
-		Gaps: Gaps{Usual: []server.Value{"a"}, Closed: &server.Props{Pattern: `^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`}},
+		Gaps: Gaps{
+			Usual: []server.Value{"a"}, Closed: &server.Props{
+				Pattern: `^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`,
+			},
+		},
 	},
 
 	"encoding/json.RawMessage":            {},

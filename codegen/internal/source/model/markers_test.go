@@ -37,7 +37,8 @@ type (
 
 // Each marker stands in each place, on each shape of type, and the server's code must then refuse a value.
 func TestEveryMarkerOnEveryShapeIsHonoured(t *testing.T) {
-	const texts = "string Named OfBasic OfNamed OfAlias OfForeign FromForeign corev1.Protocol metav1.Duration OfDuration"
+	const texts = "string Named OfBasic OfNamed OfAlias OfForeign FromForeign corev1.Protocol metav1.Duration " +
+		"OfDuration"
 	type trial struct {
 		about     string
 		good, bad server.Value
@@ -57,7 +58,9 @@ func TestEveryMarkerOnEveryShapeIsHonoured(t *testing.T) {
 			add := func(comment, typ, around string) {
 				wrap := func(v string) server.Value { return server.Decode(fmt.Appendf(nil, around, v)) }
 				fmt.Fprintf(&fields, "%s\nF%d %s ~json:\"f%[2]d,omitempty\"~\n", comment, len(trials), typ)
-				trials = append(trials, trial{fmt.Sprint(c.marker, " with ", base, " as ", typ), wrap(c.good), wrap(c.bad)})
+				trials = append(trials, trial{
+					fmt.Sprint(c.marker, " with ", base, " as ", typ), wrap(c.good), wrap(c.bad),
+				})
 			}
 			comment := "// +kubebuilder:validation:" + c.marker
 			add(comment, base, "%s")

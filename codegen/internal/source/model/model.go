@@ -172,7 +172,8 @@ func Load(cfg load.Config, opts Options) (*API, error) {
 	}
 	a := &API{
 		Program: program, opts: opts, indexed: map[*packages.Package]bool{}, decls: map[*types.TypeName]*Decl{},
-		declOf: map[*types.Struct]*Decl{}, structs: map[*types.Struct]*Struct{}, defaults: map[types.Type]*server.Props{},
+		declOf: map[*types.Struct]*Decl{}, structs: map[*types.Struct]*Struct{},
+		defaults: map[types.Type]*server.Props{},
 	}
 	if !a.parse() {
 		return a, nil

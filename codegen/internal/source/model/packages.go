@@ -27,7 +27,8 @@ func (a *API) parse() bool {
 		}
 		for _, file := range root.Syntax {
 			if file.Name.Name != root.Name {
-				a.Diags.Errorf(file.Name.Pos(), "package %s stands in one folder with package %s", file.Name.Name, root.Name)
+				a.Diags.Errorf(file.Name.Pos(), "package %s stands in one folder with package %s", file.Name.Name,
+					root.Name)
 			}
 		}
 	}
@@ -148,7 +149,8 @@ func (a *API) findKinds(p *Package) {
 		if resource && (root || !marked && !parts[d] && d.Exported() && (p.Group != "" || a.opts.AnyKind)) {
 			root = true
 			kind := &Kind{Decl: d}
-			if list := a.declNamed(p, d.Name()+"List"); list != nil && Embeds(list.Type(), "TypeMeta") && Embeds(list.Type(), "ListMeta") {
+			if list := a.declNamed(p, d.Name()+"List"); list != nil && Embeds(list.Type(), "TypeMeta") &&
+				Embeds(list.Type(), "ListMeta") {
 				kind.List, lists[list] = list, true
 			}
 			p.Kinds = append(p.Kinds, kind)
@@ -228,7 +230,8 @@ func isValid(t types.Type) bool {
 }
 
 func (a *API) reportInvalid(f *Field) {
-	a.Diags.Errorf(f.Pos(), "the type of %s does not compile: %s", f.Name(), a.typeError(a.ByPath[f.Pkg().Path()], f.Pos()))
+	a.Diags.Errorf(f.Pos(), "the type of %s does not compile: %s", f.Name(),
+		a.typeError(a.ByPath[f.Pkg().Path()], f.Pos()))
 }
 
 // typeError finds what the type checker, whose errors controller-tools

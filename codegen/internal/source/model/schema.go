@@ -32,7 +32,8 @@ func (a *API) buildSchemas() (fit bool) {
 		}
 		for _, k := range p.Kinds {
 			if a.countPaths(a.Struct(k.Type()), sizes) > maxPaths {
-				a.Diags.Errorf(k.Pos(), "%s has more than %d fields with every type spelled out, which no CRD can hold; mark a large part +kubebuilder:validation:Schemaless", k.Name(), maxPaths)
+				a.Diags.Errorf(k.Pos(), "%s has more than %d fields with every type spelled out, "+
+					"which no CRD can hold; mark a large part +kubebuilder:validation:Schemaless", k.Name(), maxPaths)
 				return false
 			}
 			props, err := a.Schema(p.Package, k.Name())
@@ -137,7 +138,8 @@ func (a *API) attach(t types.Type, s *server.Schema, path string) {
 func (a *API) checkDefault(f *Field) {
 	for _, err := range f.Schema.Create(f.Schema.DefaultValue()).Errors {
 		if !server.FailsToCompile(err) { // gen reports that at the rule
-			a.Diags.Errorf(f.Pos(), "%s: no object could take the default %s (%s); change the default or the constraint", f.Path, f.Default, server.Reason(err))
+			a.Diags.Errorf(f.Pos(), "%s: no object could take the default %s (%s); "+
+				"change the default or the constraint", f.Path, f.Default, server.Reason(err))
 			return
 		}
 	}
@@ -177,7 +179,8 @@ func (a *API) CRDs(maxDescription int) []*CRD {
 				continue
 			}
 			if p.Group == "" {
-				a.Diags.Errorf(k.Pos(), "the CRD of %s needs an API group; put // +groupName=example.com above the package clause", k.Name())
+				a.Diags.Errorf(k.Pos(), "the CRD of %s needs an API group; put // +groupName=example.com above the "+
+					"package clause", k.Name())
 				continue
 			}
 			gk := schema.GroupKind{Group: p.Group, Kind: k.Name()}

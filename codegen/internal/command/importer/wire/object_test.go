@@ -23,7 +23,8 @@ func TestObject(t *testing.T) {
 	if text, err := marshalObject(members, noRest(nil)); string(text) != `{"a,b":0}` {
 		t.Errorf("got %s, %v", text, err)
 	}
-	if err := unmarshalObject([]byte(`{"a,b":""}`), members, &rest); err == nil || !strings.HasPrefix(err.Error(), "a,b: ") {
+	if err := unmarshalObject([]byte(`{"a,b":""}`), members, &rest); err == nil ||
+		!strings.HasPrefix(err.Error(), "a,b: ") {
 		t.Errorf("the error does not name the member: %v", err)
 	}
 }

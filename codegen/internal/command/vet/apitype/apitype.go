@@ -89,12 +89,14 @@ func IsBuiltIn(path string) bool {
 	return ok && slices.Contains(builtIn, module) || strings.HasPrefix(path+"/", "sigs.k8s.io/controller-runtime/")
 }
 
-var builtIn = strings.Fields("api apimachinery client-go apiserver apiextensions-apiserver kube-aggregator component-base kubernetes kubectl kubelet metrics utils")
+var builtIn = strings.Fields("api apimachinery client-go apiserver apiextensions-apiserver kube-aggregator " +
+	"component-base kubernetes kubectl kubelet metrics utils")
 
 // embedded returns the struct's field of a metav1 type, or nil.
 func (a *API) embedded(t types.Type, name string) *Field {
 	for _, f := range a.Fields(t) {
-		if n, ok := types.Unalias(f.Type()).(*types.Named); ok && f.Embedded() && n.Obj().Name() == name && n.Obj().Pkg().Path() == MetaV1 {
+		if n, ok := types.Unalias(f.Type()).(*types.Named); ok && f.Embedded() && n.Obj().Name() == name &&
+			n.Obj().Pkg().Path() == MetaV1 {
 			return f
 		}
 	}
@@ -122,7 +124,9 @@ func (a *API) IsKind(t types.Type) bool { return a.embedded(t, "TypeMeta") != ni
 
 func (a *API) addKind(t *types.TypeName) {
 	s, ok := t.Type().Underlying().(*types.Struct)
-	if !ok || !slices.ContainsFunc(slices.Collect(s.Fields()), func(v *types.Var) bool { return v.Name() == "TypeMeta" }) {
+	if !ok || !slices.ContainsFunc(slices.Collect(s.Fields()), func(v *types.Var) bool {
+		return v.Name() == "TypeMeta"
+	}) {
 		return
 	}
 	if a.embedded(s, "ListMeta") != nil {
@@ -302,5 +306,6 @@ func (f *Field) MayHaveFewer(items int) bool {
 func (f *Field) MayBeZero() bool {
 	m := f.Markers()
 	least, err := strconv.ParseFloat(m.Bounds.Minimum, 64)
-	return (err != nil || least < 0 || least == 0 && !m.Bounds.Exclusive) && cmp.Or(m.Bounds.Enum, "0") == "0" && !m.Ruled
+	return (err != nil || least < 0 || least == 0 && !m.Bounds.Exclusive) && cmp.Or(m.Bounds.Enum, "0") == "0" &&
+		!m.Ruled
 }

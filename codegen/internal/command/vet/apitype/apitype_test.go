@@ -11,7 +11,9 @@ import (
 func load(t *testing.T, declarations string) (*apitype.API, types.Type) {
 	p := testmod.Check(t, declarations)
 	markers := apitype.ReadMarkers(p.Files)
-	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers { return markers[v.Pos()] })
+	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers {
+		return markers[v.Pos()]
+	})
 	return api, p.Types.Scope().Lookup("Spec").Type()
 }
 

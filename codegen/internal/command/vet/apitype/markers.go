@@ -130,7 +130,8 @@ var allowComment = regexp.MustCompile(`(?://|/\*)\s*\+?nilsafe:allow=["{]?([a-z-
 func AllowedBy(group *ast.CommentGroup) (rules []string) {
 	for i := 0; group != nil && i < len(group.List); i++ {
 		for _, m := range allowComment.FindAllStringSubmatch(group.List[i].Text, -1) {
-			rules = append(rules, strings.FieldsFunc(m[1], func(r rune) bool { return strings.ContainsRune(",; \t", r) })...)
+			rules = append(rules,
+				strings.FieldsFunc(m[1], func(r rune) bool { return strings.ContainsRune(",; \t", r) })...)
 		}
 	}
 	return rules
@@ -206,7 +207,8 @@ func demands(ofStruct markers.MarkerValues, field *ast.Field) bool {
 
 func ruled(ofStruct markers.MarkerValues, field *ast.Field) bool {
 	return slices.ContainsFunc(ofStruct["kubebuilder:validation:XValidation"], func(value any) bool {
-		return strings.Contains(presenceTest.ReplaceAllString(value.(crdmarkers.XValidation).Rule, ""), "self."+jsonName(field))
+		return strings.Contains(presenceTest.ReplaceAllString(value.(crdmarkers.XValidation).Rule, ""),
+			"self."+jsonName(field))
 	})
 }
 

@@ -123,7 +123,8 @@ func (w witness) members(t types.Type, n *need, depth int) (members []string) {
 		case depth == 0 && f.Name() == "ObjectMeta":
 			members = append(members, `"metadata":{"name":"example"}`)
 		case f.JSON != "" && below != nil, f.Required() && !f.Markers().Default && (depth > 0 || f.JSON != "status"):
-			members = append(members, quote(f.JSON)+":"+w.value(f.Type(), f.Markers().Bounds, cmp.Or(below, &need{}), depth+1))
+			members = append(members,
+				quote(f.JSON)+":"+w.value(f.Type(), f.Markers().Bounds, cmp.Or(below, &need{}), depth+1))
 		}
 	}
 	return members
@@ -131,12 +132,14 @@ func (w witness) members(t types.Type, n *need, depth int) (members []string) {
 
 // encodings has an example of each common type that encodes itself.
 var encodings = map[string]string{
-	"Time": `"2001-02-03T04:05:06Z"`, "MicroTime": `"2001-02-03T04:05:06.000007Z"`, "Duration": `"1s"`, "Quantity": `"1"`, "IntOrString": "1",
+	"Time": `"2001-02-03T04:05:06Z"`, "MicroTime": `"2001-02-03T04:05:06.000007Z"`, "Duration": `"1s"`,
+	"Quantity": `"1"`, "IntOrString": "1",
 }
 
 func (w witness) value(t types.Type, b Bounds, n *need, depth int) string {
 	t = Deref(t)
-	if named, ok := types.Unalias(t).(*types.Named); ok && named.Obj().Pkg() != nil && IsBuiltIn(named.Obj().Pkg().Path()) && encodings[named.Obj().Name()] != "" {
+	if named, ok := types.Unalias(t).(*types.Named); ok && named.Obj().Pkg() != nil &&
+		IsBuiltIn(named.Obj().Pkg().Path()) && encodings[named.Obj().Name()] != "" {
 		return encodings[named.Obj().Name()]
 	}
 	filled := (b.Items > 0 || n.below != nil) && depth <= deepest
@@ -153,7 +156,8 @@ func (w witness) value(t types.Type, b Bounds, n *need, depth int) string {
 		} else if !filled {
 			return "[]"
 		}
-		return "[" + strings.Join(slices.Repeat([]string{w.value(u.Elem(), Bounds{}, n, depth+1)}, min(max(1, b.Items), 64)), ",") + "]"
+		return "[" + strings.Join(
+			slices.Repeat([]string{w.value(u.Elem(), Bounds{}, n, depth+1)}, min(max(1, b.Items), 64)), ",") + "]"
 	case *types.Basic:
 		return cmp.Or(n.json, w.scalar(u, b))
 	}

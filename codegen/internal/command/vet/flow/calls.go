@@ -14,13 +14,15 @@ var writesObject = regexp.MustCompile(`(?i)^(update|patch)`)
 // intoCallee follows a value that a call returned to each return of the callee.
 func (s *search) intoCallee(call *ssa.Call, st state) bool {
 	callee := staticCallee(&call.Call)
-	if _, builtin := call.Call.Value.(*ssa.Builtin); builtin && s.goal == storedObject && CalleeName(&call.Call) == "append" {
+	if _, builtin := call.Call.Value.(*ssa.Builtin); builtin && s.goal == storedObject &&
+		CalleeName(&call.Call) == "append" {
 		return s.intoAppended(call, st)
 	}
 	if s.goal == storedObject && s.API.IsKind(st.want.root.Type()) && writesObject.MatchString(CalleeName(&call.Call)) {
 		for _, sent := range call.Call.Args {
 			if types.Identical(sent.Type(), st.want.root.Type()) {
-				return s.substitute(&st, map[*path]ssa.Value{st.want.top(): sent}) && s.stepOverCall(call, &st) && s.before(call, st)
+				return s.substitute(&st, map[*path]ssa.Value{st.want.top(): sent}) && s.stepOverCall(call, &st) &&
+					s.before(call, st)
 			}
 		}
 	}
@@ -51,7 +53,8 @@ func (s *search) intoAppended(call *ssa.Call, st state) bool {
 	if steps := st.want.steps(); ok && len(steps) > 0 && isFresh(added.X) {
 		for _, instr := range *added.X.Referrers() {
 			if item, ok := instr.(*ssa.IndexAddr); ok {
-				return s.substitute(&st, map[*path]ssa.Value{st.want.top().child(steps[0]): content{item}}) && s.before(call, st)
+				return s.substitute(&st, map[*path]ssa.Value{st.want.top().child(steps[0]): content{item}}) &&
+					s.before(call, st)
 			}
 		}
 	}
@@ -81,7 +84,8 @@ func (s *search) intoCallers(fn *ssa.Function, st state) bool {
 	}
 	for _, site := range sites {
 		next, values := st, map[*path]ssa.Value{}
-		if call, ok := site.(ssa.CallInstruction); ok && slices.Contains(s.Callees(call.Common()), fn) && len(arguments(call.Common())) == len(fn.Params) {
+		if call, ok := site.(ssa.CallInstruction); ok && slices.Contains(s.Callees(call.Common()), fn) &&
+			len(arguments(call.Common())) == len(fn.Params) {
 			for i, arg := range arguments(call.Common()) {
 				values[s.rootPath(fn.Params[i])] = arg
 			}
@@ -101,7 +105,8 @@ func (s *search) intoCallers(fn *ssa.Function, st state) bool {
 			}
 		}
 		here := visit{site.Block(), st.want}
-		if s.visits[here]++; s.visits[here] <= maxVisits && s.substituteArguments(&next, values) && s.before(site, next) {
+		if s.visits[here]++; s.visits[here] <= maxVisits && s.substituteArguments(&next, values) &&
+			s.before(site, next) {
 			return true
 		}
 	}

@@ -83,17 +83,20 @@ func (p *Program) noteCall(sets map[string]bool, call *ssa.CallCommon) {
 	given := false
 	for _, arg := range arguments(call) {
 		at := p.pathOf(arg)
-		if _, isConst := arg.(*ssa.Const); isConst || isFresh(at.root) || types.Identical(arg.Type().Underlying(), types.Typ[types.String]) {
+		if _, isConst := arg.(*ssa.Const); isConst || isFresh(at.root) ||
+			types.Identical(arg.Type().Underlying(), types.Typ[types.String]) {
 			continue
 		}
 		given = true
-		if _, address := unwrap(arg).(*ssa.FieldAddr); address && at.field != nil && at.field.Tagged && isPointerField(at) {
+		if _, address := unwrap(arg).(*ssa.FieldAddr); address && at.field != nil && at.field.Tagged &&
+			isPointerField(at) {
 			sets[settledKey(at)] = true
 		}
 		if field := p.metadataSetBy(call, arg); field != nil {
 			sets[settledKey(field)] = true
 		}
-		if p.isUnknown(call) && overwrites.MatchString(CalleeName(call)) && p.API.Field(unwrap(arg).Type(), 0) != nil && isPointer(unwrap(arg).Type()) {
+		if p.isUnknown(call) && overwrites.MatchString(CalleeName(call)) && p.API.Field(unwrap(arg).Type(), 0) != nil &&
+			isPointer(unwrap(arg).Type()) {
 			if at.field == nil {
 				sets[anything] = true
 			} else if at.field.Tagged {
@@ -121,7 +124,9 @@ func isPointerField(at *path) bool {
 }
 
 func (p *Program) isUnknown(call *ssa.CallCommon) bool {
-	return !slices.ContainsFunc(p.Callees(call), func(fn *ssa.Function) bool { return fn.Blocks != nil || p.importedSummary(fn) != nil })
+	return !slices.ContainsFunc(p.Callees(call), func(fn *ssa.Function) bool {
+		return fn.Blocks != nil || p.importedSummary(fn) != nil
+	})
 }
 
 // metadataSetBy returns the labels or annotations of arg, if the call is one of
@@ -129,7 +134,8 @@ func (p *Program) isUnknown(call *ssa.CallCommon) bool {
 func (p *Program) metadataSetBy(call *ssa.CallCommon, arg ssa.Value) *path {
 	name, isSetter := strings.CutPrefix(CalleeName(call), "Set")
 	if isSetter {
-		if name = strings.TrimSuffix(strings.TrimPrefix(name, "MetaData"), "s") + "s"; name == "Labels" || name == "Annotations" {
+		if name = strings.TrimSuffix(strings.TrimPrefix(name, "MetaData"), "s") + "s"; name == "Labels" ||
+			name == "Annotations" {
 			return p.metadataOf(arg, name)
 		}
 	}
@@ -157,7 +163,8 @@ func (p *Program) maySet(call *ssa.Call, want *path) bool {
 		related = true
 		switch arg = unwrap(arg); arg.(type) {
 		case *ssa.FieldAddr, *ssa.Alloc:
-			if at == want && isPointer(arg.Type()) && p.API.Field(arg.Type(), 0) == nil { // the address of the pointer itself
+			// The address of the pointer itself.
+			if at == want && isPointer(arg.Type()) && p.API.Field(arg.Type(), 0) == nil {
 				return true
 			}
 		}
@@ -166,7 +173,8 @@ func (p *Program) maySet(call *ssa.Call, want *path) bool {
 		}
 		if at != want && want.within(at) && isPointer(arg.Type()) {
 			name := CalleeName(&call.Call)
-			if above = true; p.isUnknown(&call.Call) && overwrites.MatchString(name) && (!p.API.IsKind(arg.Type()) || !readsObject.MatchString(name)) {
+			if above = true; p.isUnknown(&call.Call) && overwrites.MatchString(name) &&
+				(!p.API.IsKind(arg.Type()) || !readsObject.MatchString(name)) {
 				return true
 			}
 		}
@@ -258,8 +266,10 @@ func (p *Program) noteDemands(instr ssa.Instruction, onlyInItems bool) {
 			implications, _ := p.implicationsOf(callee)
 			for _, i := range implications {
 				// A callee that merely follows the field also returns nil only if it is set.
-				if at := p.resolve(instr, callee, i.ParamPath); at != nil && i.Outcome == (Outcome{Value: null, Equal: true}) &&
-					(p.refusedFields[at.field] || len(i.ParamPath.Fields) == 0 && callee.Blocks != nil && p.refusedParameters[callee.Params[i.ParamPath.Parameter]]) {
+				if at := p.resolve(instr, callee, i.ParamPath); at != nil &&
+					i.Outcome == (Outcome{Value: null, Equal: true}) &&
+					(p.refusedFields[at.field] || len(i.ParamPath.Fields) == 0 && callee.Blocks != nil &&
+						p.refusedParameters[callee.Params[i.ParamPath.Parameter]]) {
 					demand(at)
 				}
 			}
@@ -314,7 +324,8 @@ func refusedIfNil(branch *ssa.If) ssa.Value {
 // ComparedWithZero returns the number that a comparison tests, if that tells 0 from 1, and its result for 0.
 func ComparedWithZero(op *ssa.BinOp) (v ssa.Value, atZero, ok bool) {
 	k, ok := op.Y.(*ssa.Const)
-	if !ok || zeroOf(op.Type()) != "false" || zeroOf(k.Type()) != "0" || k.Value == nil || k.Value.Kind() == constant.Complex {
+	if !ok || zeroOf(op.Type()) != "false" || zeroOf(k.Type()) != "0" || k.Value == nil ||
+		k.Value.Kind() == constant.Complex {
 		return nil, false, false
 	}
 	at := func(n int64) bool { return constant.Compare(constant.MakeInt64(n), op.Op, k.Value) }

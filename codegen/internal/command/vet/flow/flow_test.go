@@ -15,7 +15,9 @@ func unset(t *testing.T, functions string) (paths []string) {
 	p := testmod.Check(t, testmod.Pool(`A *int ~json:"a,omitempty"~; B *int ~json:"b,omitempty"~`)+
 		"func New(string) error\n"+functions)
 	markers := apitype.ReadMarkers(p.Files)
-	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers { return markers[v.Pos()] })
+	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers {
+		return markers[v.Pos()]
+	})
 	code := []flow.Package{{Types: p.Types, Files: p.Files, Info: p.Info}}
 	program := flow.New(p.Fset, code, api, nil)
 	for _, fn := range program.Functions {

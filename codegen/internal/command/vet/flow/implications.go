@@ -162,7 +162,8 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 			return
 		}
 		parameter, _ := at.root.(*ssa.Parameter)
-		if at.parent == nil && parameter != nil && (mayBeEmpty(parameter.Type()) || zeroOf(parameter.Type()) == "false") || at.field != nil && at.field.Tagged && mayBeEmpty(at.field.Type()) {
+		if at.parent == nil && parameter != nil && (mayBeEmpty(parameter.Type()) ||
+			zeroOf(parameter.Type()) == "false") || at.field != nil && at.field.Tagged && mayBeEmpty(at.field.Type()) {
 			if _, ok := p.placeOf(fn, at); ok {
 				paths = append(paths, at)
 			}
@@ -188,7 +189,8 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 				add(p.pathOf(v))
 			}
 		case *ssa.Call:
-			if name := CalleeName(&instr.Call); (name == "len" || strings.HasSuffix(name, "Deref")) && len(instr.Call.Args) > 0 {
+			if name := CalleeName(&instr.Call); (name == "len" || strings.HasSuffix(name, "Deref")) &&
+				len(instr.Call.Args) > 0 {
 				add(p.pathOf(instr.Call.Args[0]))
 			}
 			for _, callee := range p.Callees(&instr.Call) {

@@ -48,7 +48,8 @@ func (p *Program) UnsetAt(instr ssa.Instruction, v ssa.Value) (found []*Unset) {
 // It looks for a way on which the list may be empty, so any test of its length ends a way.
 func (p *Program) ShortAt(instr ssa.Instruction, list ssa.Value, items int) *Unset {
 	s, want := p.newSearch(storedObject), p.pathOf(list)
-	if s.items = items; want.parent != nil && !want.isHolder() && !p.mayBeUnset(want) || !s.before(instr, state{want: want}) {
+	if s.items = items; want.parent != nil && !want.isHolder() && !p.mayBeUnset(want) ||
+		!s.before(instr, state{want: want}) {
 		return nil
 	}
 	return s.found
@@ -72,7 +73,8 @@ func (p *Program) nilSources(v ssa.Value) (sources []*path) {
 	if call, ok := v.(*ssa.Call); ok {
 		if _, alias := p.resultOf(call); alias != nil && alias.NilIfUnreachable {
 			from := arguments(&call.Call)[alias.ParamPath.Parameter]
-			for step := at.parent; step != nil && step != p.pathOf(from) && step.within(p.pathOf(from)); step = step.parent {
+			for step := at.parent; step != nil && step != p.pathOf(from) &&
+				step.within(p.pathOf(from)); step = step.parent {
 				sources = append(sources, step)
 			}
 			sources = append(sources, p.nilSources(from)...)
@@ -94,7 +96,8 @@ func (p *Program) mayBeUnset(at *path) bool {
 	if at.field != nil && apitype.IsList(apitype.Deref(at.field.Type())) && !apitype.IsNilable(at.field.Type()) {
 		return at.field.Kind != nil && !at.field.InMetadata() && !p.Settled[settledKey(at)]
 	}
-	return at.field != nil && (at.field.MayBeNil() || p.Judge != nil && at.field.Kind != nil && apitype.IsNilable(at.field.Type()) && !at.field.InMetadata()) &&
+	return at.field != nil && (at.field.MayBeNil() ||
+		p.Judge != nil && at.field.Kind != nil && apitype.IsNilable(at.field.Type()) && !at.field.InMetadata()) &&
 		!p.Settled[settledKey(at)]
 }
 
@@ -105,7 +108,8 @@ func (p *Program) isLegal(u *Unset) bool {
 		}
 	}
 	last := u.Route.Last()
-	legal := u.Zero && last.MayBeZero() || u.Items > 0 && last.MayHaveFewer(u.Items) || !u.Zero && u.Items == 0 && last.MayBeNil()
+	legal := u.Zero && last.MayBeZero() || u.Items > 0 && last.MayHaveFewer(u.Items) ||
+		!u.Zero && u.Items == 0 && last.MayBeNil()
 	return legal && !slices.ContainsFunc(u.AlsoUnset, func(r apitype.Route) bool { return r.Last().AlwaysSet() })
 }
 
@@ -116,7 +120,8 @@ func (s *search) origin(st state) bool {
 	}
 	steps := st.want.steps()
 	start := slices.IndexFunc(steps, isOwn)
-	if start < 0 || !s.mayBeUnset(st.want) || slices.ContainsFunc(steps[start:], func(s step) bool { return s.field != nil && s.field.Kind == nil }) {
+	if start < 0 || !s.mayBeUnset(st.want) ||
+		slices.ContainsFunc(steps[start:], func(s step) bool { return s.field != nil && s.field.Kind == nil }) {
 		return false
 	}
 	if !s.isWellTyped(steps[start:]) || s.isLastOfUnion(st) || s.isFromEarlierPhase(st) {
@@ -176,9 +181,12 @@ func (p *Program) isWellTyped(steps []step) bool {
 // although all the struct's other fields are.
 func (s *search) isLastOfUnion(st state) bool {
 	union := st.want.parent
-	return union.field != nil && !isPointer(union.field.Type()) && slices.Contains(st.conditions, condition{union, null, false}) &&
+	return union.field != nil && !isPointer(union.field.Type()) &&
+		slices.Contains(st.conditions, condition{union, null, false}) &&
 		!slices.ContainsFunc(s.API.Fields(union.field.Type()), func(f *apitype.Field) bool {
-			return f != st.want.field && !slices.Contains(st.conditions, condition{union.child(step{field: f}), zeroOf(f.Type()), true})
+			return f != st.want.field && !slices.Contains(st.conditions, condition{
+				union.child(step{field: f}), zeroOf(f.Type()), true,
+			})
 		})
 }
 
@@ -188,7 +196,8 @@ func (s *search) intoHolder(holder *path, stores []*ssa.Store, st state) bool {
 	return slices.ContainsFunc(stores, func(store *ssa.Store) bool {
 		next, here := st, visit{store.Block(), st.want}
 		s.visits[here]++
-		return s.visits[here] <= maxVisits && s.substitute(&next, map[*path]ssa.Value{holder: store.Val}) && s.before(store, next)
+		return s.visits[here] <= maxVisits && s.substitute(&next, map[*path]ssa.Value{holder: store.Val}) &&
+			s.before(store, next)
 	})
 }
 
@@ -208,7 +217,8 @@ func describe(object *path, st state) *Unset {
 	found := &Unset{Trail: st.trail}
 	found.Route, _ = route(st.want)
 	for _, c := range st.conditions {
-		if to, ok := route(c.path); ok && c.value == null && c.equal && c.path.field != nil && apitype.IsNilable(c.path.field.Type()) {
+		if to, ok := route(c.path); ok && c.value == null && c.equal && c.path.field != nil &&
+			apitype.IsNilable(c.path.field.Type()) {
 			found.AlsoUnset = append(found.AlsoUnset, to)
 		} else if ok && c.nonZero() {
 			setting := apitype.Setting{Route: to}

@@ -26,7 +26,8 @@ func (p *Program) HasController() bool { return slices.ContainsFunc(p.API.Kinds,
 // isOwnOutput reports whether the program creates the objects of a kind with this field set,
 // and is not their controller. Only someone who edits one behind its back can unset it.
 func (p *Program) isOwnOutput(kind *apitype.Kind, at *path) bool {
-	return p.roles.created[kind.Type()] && !p.Reconciles(kind) && (p.roles.filled[settledKey(at)] || p.roles.filled[at.field.ID()])
+	return p.roles.created[kind.Type()] && !p.Reconciles(kind) &&
+		(p.roles.filled[settledKey(at)] || p.roles.filled[at.field.ID()])
 }
 
 // isFromEarlierPhase reports whether the value is a part of the status that the program
@@ -63,7 +64,8 @@ func (p *Program) noteRoles(fn *ssa.Function) {
 			for _, arg := range instr.Call.Args {
 				if t := apitype.Deref(unwrap(arg).Type()); name == "For" {
 					p.roles.reconciled[types.Unalias(t)] = true
-				} else if strings.HasPrefix(name, "Create") && (instr.Call.IsInvoke() || p.isUnknown(&instr.Call)) && isFresh(unwrap(arg)) {
+				} else if strings.HasPrefix(name, "Create") && (instr.Call.IsInvoke() || p.isUnknown(&instr.Call)) &&
+					isFresh(unwrap(arg)) {
 					p.roles.created[types.Unalias(t)] = true
 				}
 			}

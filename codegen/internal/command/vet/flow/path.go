@@ -222,7 +222,8 @@ func (p *Program) metadataOf(v ssa.Value, name string) *path {
 // its labels directly below it, so where v is a kind, its ObjectMeta comes between.
 func (p *Program) below(v ssa.Value, steps []step) *path {
 	at := p.pathOf(v)
-	if len(steps) > 0 && steps[0].field != nil && steps[0].field.InMetadata() && steps[0].field == p.API.Metadata(steps[0].field.Name()) {
+	if len(steps) > 0 && steps[0].field != nil && steps[0].field.InMetadata() &&
+		steps[0].field == p.API.Metadata(steps[0].field.Name()) {
 		if meta := p.API.ObjectMeta(unwrap(v).Type()); meta != nil {
 			at = at.child(step{field: meta})
 		}
@@ -233,7 +234,8 @@ func (p *Program) below(v ssa.Value, steps []step) *path {
 // askedBefore returns an earlier call of the same predicate on the same values, or nil.
 // The two are taken to give the same answer.
 func (p *Program) askedBefore(call *ssa.Call) *ssa.Call {
-	if staticCallee(&call.Call) == nil || len(call.Call.Args) == 0 || !types.Identical(call.Type(), types.Typ[types.Bool]) {
+	if staticCallee(&call.Call) == nil || len(call.Call.Args) == 0 ||
+		!types.Identical(call.Type(), types.Typ[types.Bool]) {
 		return nil
 	}
 	same := func(a, b ssa.Value) bool {
@@ -245,7 +247,8 @@ func (p *Program) askedBefore(call *ssa.Call) *ssa.Call {
 	}
 	for block := call.Block().Idom(); block != nil; block = block.Idom() {
 		for _, instr := range block.Instrs {
-			if earlier, ok := instr.(*ssa.Call); ok && earlier.Call.Value == call.Call.Value && slices.EqualFunc(earlier.Call.Args, call.Call.Args, same) {
+			if earlier, ok := instr.(*ssa.Call); ok && earlier.Call.Value == call.Call.Value &&
+				slices.EqualFunc(earlier.Call.Args, call.Call.Args, same) {
 				return earlier
 			}
 		}
@@ -317,7 +320,8 @@ func isError(t types.Type) bool { return types.Identical(t, errorType) }
 func (p *Program) neverNil(v ssa.Value) bool {
 	isError := isError(v.Type())
 	switch v := v.(type) {
-	case *ssa.Alloc, *ssa.FieldAddr, *ssa.IndexAddr, *ssa.MakeMap, *ssa.MakeSlice, *ssa.MakeClosure, *ssa.Function, *ssa.Global, *ssa.FreeVar:
+	case *ssa.Alloc, *ssa.FieldAddr, *ssa.IndexAddr, *ssa.MakeMap, *ssa.MakeSlice, *ssa.MakeClosure, *ssa.Function,
+		*ssa.Global, *ssa.FreeVar:
 		return true
 	case *ssa.MakeInterface:
 		return isError || p.neverNil(v.X)

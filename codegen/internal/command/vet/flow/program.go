@@ -73,13 +73,16 @@ type Package struct {
 // and may return nil. It is nil itself where the packages are the whole program.
 func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*types.Func) *Summary) *Program {
 	p := &Program{
-		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{}, forTests: map[*token.File]bool{}, imported: imported,
-		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{}, holders: map[*apitype.Field][]*ssa.Store{},
-		roots: map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
+		API: api, Settled: map[string]bool{}, fset: fset, generated: map[*token.File]bool{},
+		forTests: map[*token.File]bool{}, imported: imported,
+		methods: map[string][]*ssa.Function{}, callers: map[*ssa.Function][]ssa.Instruction{},
+		holders: map[*apitype.Field][]*ssa.Store{},
+		roots:   map[ssa.Value]*path{}, paths: map[ssa.Value]*path{}, callees: map[*ssa.CallCommon][]*ssa.Function{},
 		refusedFields: map[*apitype.Field]bool{}, refusedParameters: map[ssa.Value]bool{},
 		roles:   roles{map[types.Type]bool{}, map[types.Type]bool{}, map[string]bool{}, map[*apitype.Field]bool{}},
 		choices: map[*ssa.Function][]Choice{},
-		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{}, sets: map[*ssa.Function]map[string]bool{},
+		aliases: map[*ssa.Function]*Alias{}, implications: map[*ssa.Function][]Implication{},
+		sets: map[*ssa.Function]map[string]bool{},
 	}
 	if p.whole = imported == nil; p.whole {
 		p.imported = func(*types.Func) *Summary { return nil }
@@ -99,7 +102,9 @@ func New(fset *token.FileSet, pkgs []Package, api *apitype.API, imported func(*t
 		built := code.Package(pkg.Types)
 		built.Build()
 		helpers := namedForTests.MatchString(pkg.Types.Path()) &&
-			slices.ContainsFunc(pkg.Files, func(f *ast.File) bool { return !p.isTestFile(f.FileStart) && importsTesting(f) })
+			slices.ContainsFunc(pkg.Files, func(f *ast.File) bool {
+				return !p.isTestFile(f.FileStart) && importsTesting(f)
+			})
 		p.add(built.Func("init"))
 		for _, file := range pkg.Files {
 			p.generated[fset.File(file.FileStart)] = ast.IsGenerated(file)
@@ -149,12 +154,15 @@ func (p *Program) isTestFile(pos token.Pos) bool {
 }
 
 var (
-	testLibrary   = regexp.MustCompile(`^"(testing"|github.com/onsi/|github.com/stretchr/testify/|sigs.k8s.io/e2e-framework/)`)
+	testLibrary = regexp.MustCompile(
+		`^"(testing"|github.com/onsi/|github.com/stretchr/testify/|sigs.k8s.io/e2e-framework/)`)
 	namedForTests = regexp.MustCompile(`/(test|e2e)`)
 )
 
 func importsTesting(file *ast.File) bool {
-	return slices.ContainsFunc(file.Imports, func(i *ast.ImportSpec) bool { return testLibrary.MatchString(i.Path.Value) })
+	return slices.ContainsFunc(file.Imports, func(i *ast.ImportSpec) bool {
+		return testLibrary.MatchString(i.Path.Value)
+	})
 }
 
 // Instructions yields all of a function's.
@@ -201,7 +209,8 @@ func (p *Program) noteValues(fn *ssa.Function) {
 			p.called.Set(call.Common().Signature(), true)
 		}
 		for value := range taken(instr) {
-			if alike, _ := p.values.At(value.Signature).([]*ssa.Function); isPlain(value) && !slices.Contains(alike, value) {
+			if alike, _ := p.values.At(value.Signature).([]*ssa.Function); isPlain(value) &&
+				!slices.Contains(alike, value) {
 				p.values.Set(value.Signature, append(alike, value))
 			}
 		}
@@ -248,7 +257,8 @@ func functionOf(v ssa.Value) *ssa.Function {
 
 // staticCallee returns nil unless the call's arguments are the callee's parameters.
 func staticCallee(call *ssa.CallCommon) *ssa.Function {
-	if closure, ok := call.Value.(*ssa.MakeClosure); call.IsInvoke() || ok && closure.Fn.(*ssa.Function).Parent() == nil {
+	if closure, ok := call.Value.(*ssa.MakeClosure); call.IsInvoke() ||
+		ok && closure.Fn.(*ssa.Function).Parent() == nil {
 		return nil
 	}
 	return functionOf(call.Value)

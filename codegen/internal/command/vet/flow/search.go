@@ -49,7 +49,8 @@ func (p *Program) newSearch(g goal) *search {
 // before reports whether some way leads to just before an instruction. So do the
 // methods below, each from its own starting point.
 func (s *search) before(instr ssa.Instruction, st state) bool {
-	if st.trail = append(slices.Clip(st.trail), instr.Parent()); len(st.trail) > maxHops || st.want.hasItem() && s.handledInLoop(instr, st.want) {
+	if st.trail = append(slices.Clip(st.trail), instr.Parent()); len(st.trail) > maxHops ||
+		st.want.hasItem() && s.handledInLoop(instr, st.want) {
 		return false
 	}
 	return s.walk(instr.Block(), slices.Index(instr.Block().Instrs, instr), st)
@@ -117,7 +118,8 @@ func (s *search) walk(block *ssa.BasicBlock, end int, st state) bool {
 			if !s.assume(&next, branch.Cond, nil, "false", from.Succs[0] != block) {
 				continue
 			}
-			next.inPhase = next.inPhase || next.want.field != nil && next.want.field.InStatus() && s.asksPhase(branch.Cond, next.want)
+			next.inPhase = next.inPhase ||
+				next.want.field != nil && next.want.field.InStatus() && s.asksPhase(branch.Cond, next.want)
 		}
 		here := visit{from, next.want}
 		if s.visits[here]++; s.visits[here] <= maxVisits && s.walk(from, len(from.Instrs), next) {
@@ -151,7 +153,8 @@ func Followed(instr ssa.Instruction) ssa.Value {
 			return instr.X
 		}
 	case *ssa.Call:
-		if fn := staticCallee(&instr.Call); fn != nil && fn.Name() == "Copy" && fn.Pkg != nil && fn.Pkg.Pkg.Path() == "maps" {
+		if fn := staticCallee(&instr.Call); fn != nil && fn.Name() == "Copy" && fn.Pkg != nil &&
+			fn.Pkg.Pkg.Path() == "maps" {
 			return instr.Call.Args[0]
 		}
 	}
@@ -180,14 +183,17 @@ func (s *search) stepOver(instr ssa.Instruction, st *state) bool {
 			return false
 		}
 	case *ssa.Alloc: // it starts as zero
-		if !s.isDecoded(instr) && !assignedInClosure(instr) && slices.ContainsFunc(st.conditions, func(c condition) bool {
-			return c.path.root == instr && c.nonZero() && !isPassedOn(instr)
-		}) {
+		if !s.isDecoded(instr) && !assignedInClosure(instr) &&
+			slices.ContainsFunc(st.conditions, func(c condition) bool {
+				return c.path.root == instr && c.nonZero() && !isPassedOn(instr)
+			}) {
 			return false
 		}
 	}
 	if slices.ContainsFunc(st.conditions, func(c condition) bool { return definedBy(c.path.root) == instr }) {
-		st.conditions = slices.DeleteFunc(slices.Clone(st.conditions), func(c condition) bool { return definedBy(c.path.root) == instr })
+		st.conditions = slices.DeleteFunc(slices.Clone(st.conditions), func(c condition) bool {
+			return definedBy(c.path.root) == instr
+		})
 	}
 	return true
 }
@@ -224,7 +230,8 @@ func (s *search) stepOverStore(at *path, v ssa.Value, st *state) bool {
 		return true
 	case isConst && k.IsNil() && at == st.want && at.field != nil: // the use may have read it earlier
 		return true
-	case at.field != nil && at.field == st.want.field && at != st.want && (at.reaches(st.want) || at.root != st.want.root && !isFresh(at.root)):
+	case at.field != nil && at.field == st.want.field && at != st.want &&
+		(at.reaches(st.want) || at.root != st.want.root && !isFresh(at.root)):
 		return false // it may be the same object
 	case st.want.within(at) || slices.ContainsFunc(st.conditions, affects):
 		return s.substitute(st, map[*path]ssa.Value{at: v})
@@ -241,7 +248,8 @@ func isFresh(root ssa.Value) bool {
 var neverReturns = regexp.MustCompile(`^(Fatal|Exit|Panic|FailNow$)`)
 
 func (s *search) stepOverCall(call *ssa.Call, st *state) bool {
-	if name := CalleeName(&call.Call); name != "" && strings.IndexByte("FEP", name[0]) >= 0 && neverReturns.MatchString(name) {
+	if name := CalleeName(&call.Call); name != "" && strings.IndexByte("FEP", name[0]) >= 0 &&
+		neverReturns.MatchString(name) {
 		return false
 	}
 	if s.maySet(call, st.want) {

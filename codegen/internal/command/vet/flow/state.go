@@ -41,7 +41,8 @@ func (st *state) add(c condition) bool {
 		if other == c {
 			return true
 		}
-		if other.path == c.path && (other.value == c.value || other.equal && c.equal && (!isZero(other.value) || !isZero(c.value))) {
+		if other.path == c.path &&
+			(other.value == c.value || other.equal && c.equal && (!isZero(other.value) || !isZero(c.value))) {
 			return false
 		}
 	}
@@ -59,7 +60,8 @@ func (p *Program) assume(st *state, v ssa.Value, below []step, value string, equ
 	} else if ok {
 		return (constText(k) == value) == equal
 	}
-	if call, ok := definedBy(c.path.root).(*ssa.Call); ok && c.path.isHolder() && c.path.parent.parent == nil && !p.assumeResult(st, call, c) {
+	if call, ok := definedBy(c.path.root).(*ssa.Call); ok && c.path.isHolder() && c.path.parent.parent == nil &&
+		!p.assumeResult(st, call, c) {
 		return false
 	}
 	if len(below) > 0 {
@@ -169,7 +171,8 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 	}
 	if _, builtin := call.Call.Value.(*ssa.Builtin); builtin {
 		// Empty is taken for nil, which at worst ends a way too early.
-		return !isLength(call) || !c.equal && c.value != "0" || p.assume(st, args[0], nil, zeroOf(args[0].Type()), !c.nonZero())
+		return !isLength(call) || !c.equal && c.value != "0" ||
+			p.assume(st, args[0], nil, zeroOf(args[0].Type()), !c.nonZero())
 	}
 	known := false
 	for _, callee := range p.Callees(&call.Call) {
@@ -185,7 +188,8 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 				if !p.assume(st, args[i.ParamPath.Parameter], nil, "false", false) {
 					return false
 				}
-			case i.IfReachable && at.field == st.want.field && at.reaches(st.want), !i.IfReachable && !st.add(condition{at, null, false}):
+			case i.IfReachable && at.field == st.want.field && at.reaches(st.want), !i.IfReachable &&
+				!st.add(condition{at, null, false}):
 				return false
 			}
 		}

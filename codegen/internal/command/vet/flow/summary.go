@@ -45,8 +45,12 @@ type Choice struct {
 
 // Summarize returns nil for a function of which there is nothing to tell.
 func (p *Program) Summarize(fn *ssa.Function) *Summary {
-	s := &Summary{Alias: p.aliasOf(fn), Choices: p.choicesOf(fn), Sets: slices.Sorted(maps.Keys(p.setsOf(fn))), Generated: p.Generated(fn)}
-	if s.Implications, _ = p.implicationsOf(fn); s.Alias == nil && len(s.Choices)+len(s.Implications)+len(s.Sets) == 0 && !s.Generated {
+	s := &Summary{
+		Alias: p.aliasOf(fn), Choices: p.choicesOf(fn), Sets: slices.Sorted(maps.Keys(p.setsOf(fn))),
+		Generated: p.Generated(fn),
+	}
+	if s.Implications, _ = p.implicationsOf(fn); s.Alias == nil &&
+		len(s.Choices)+len(s.Implications)+len(s.Sets) == 0 && !s.Generated {
 		return nil
 	}
 	return s
@@ -137,7 +141,8 @@ func (p *Program) resultOf(call *ssa.Call) (*path, *Alias) {
 
 // Getter returns the field that a call of GetF returns, or nil for any other call.
 func (p *Program) Getter(call *ssa.Call) *apitype.Field {
-	if at, _ := p.resultOf(call); at != nil && at.field != nil && at.field.Tagged && CalleeName(&call.Call) == "Get"+at.field.Name() {
+	if at, _ := p.resultOf(call); at != nil && at.field != nil && at.field.Tagged &&
+		CalleeName(&call.Call) == "Get"+at.field.Name() {
 		return at.field
 	}
 	return nil

@@ -122,7 +122,9 @@ func (c *Checker) report(p Problem, about ...*apitype.Field) {
 	}
 	c.seen[key] = true
 	if c.allows(p.At.Pos(), p.Rule) || c.allows(p.At.End()-1, p.Rule) ||
-		slices.ContainsFunc(about, func(f *apitype.Field) bool { return slices.Contains(f.Markers().Allow, p.Rule.Name) }) {
+		slices.ContainsFunc(about, func(f *apitype.Field) bool {
+			return slices.Contains(f.Markers().Allow, p.Rule.Name)
+		}) {
 		c.Accepted++
 	} else {
 		c.Problems = append(c.Problems, p)

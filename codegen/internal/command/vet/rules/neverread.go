@@ -20,8 +20,11 @@ var (
 	// What only carries a value to another version or copy does not make it take effect.
 	copies = regexp.MustCompile(`^(DeepCopy|DeepEqual$|Convert(To|From)$|(auto)?Convert_)|(To|From)Hub$`)
 	// These take any value, and compare, log, fill or store it.
-	readsNothing = regexp.MustCompile(`Equal|Diff$|Derivative$|^(Info|Warn|Debug|Error|Fatal|Print|Log|With|Trace|Any$|Event|Annotated|Wrap|Invalid$|Duplicate$|NotSupported$|KObj|Unmarshal|Decode|FromUnstructured|TypeOf$|Add|Enqueue|[eE]nqueue|Update|Delete|Store$|Sort|Slice)|KeyFunc$|^Accessor$`)
-	encodes      = regexp.MustCompile(`(?i)encode|marshal|tounstructured|^print|^convert$`)
+	readsNothing = regexp.MustCompile(
+		`Equal|Diff$|Derivative$|^(Info|Warn|Debug|Error|Fatal|Print|Log|With|Trace|Any$|Event|Annotated|Wrap|` +
+			`Invalid$|Duplicate$|NotSupported$|KObj|Unmarshal|Decode|FromUnstructured|TypeOf$|Add|Enqueue|[eE]nqueue|` +
+			`Update|Delete|Store$|Sort|Slice)|KeyFunc$|^Accessor$`)
+	encodes = regexp.MustCompile(`(?i)encode|marshal|tounstructured|^print|^convert$`)
 )
 
 // reads collects what the program reads, each by the end of the route that leads to it.
@@ -50,7 +53,8 @@ func (c *Checker) NeverRead(isUsers func(*types.Package) bool) {
 	}
 	for _, fn := range c.Functions {
 		if outer := outermost(fn); !c.InTest(fn) && !c.Generated(fn) && !copies.MatchString(outer.Name()) {
-			r.add(fn, outer.Signature.Recv() == nil || !slices.ContainsFunc(c.API.Fields(outer.Signature.Recv().Type()), isBelowKind))
+			r.add(fn, outer.Signature.Recv() == nil ||
+				!slices.ContainsFunc(c.API.Fields(outer.Signature.Recv().Type()), isBelowKind))
 		}
 	}
 	for _, kind := range c.API.Kinds {
@@ -100,7 +104,8 @@ func (r reads) add(fn *ssa.Function, outsideAPI bool) {
 			}
 		case *ssa.Store:
 			// What is stored in a field of an object, or of a copy of one, is then read by that field's route.
-			if to := r.Routes(instr.Addr); len(to) > 0 && len(to[0]) > 0 && r.API.Field(apitype.Inner(instr.Val.Type()), 0) != nil {
+			if to := r.Routes(instr.Addr); len(to) > 0 && len(to[0]) > 0 &&
+				r.API.Field(apitype.Inner(instr.Val.Type()), 0) != nil {
 				r.noteCopy(instr.Val)
 			}
 		case *ssa.ChangeType: // its fields are read under other names
@@ -213,7 +218,8 @@ func (r reads) addCall(instr ssa.CallInstruction, read reader) {
 	code := cmp.Or(callee.Origin(), callee)
 	for i, arg := range call.Args {
 		if code.Blocks == nil || i >= len(code.Params) ||
-			!types.Identical(arg.Type(), code.Params[i].Type()) && code != callee && isReadWhole(code.Params[i], map[ssa.Value]bool{}) {
+			!types.Identical(arg.Type(), code.Params[i].Type()) && code != callee &&
+				isReadWhole(code.Params[i], map[ssa.Value]bool{}) {
 			r.addWhole(arg, instr.Pos())
 		}
 	}
@@ -240,7 +246,8 @@ func (r reads) addAccessor(call *ssa.CallCommon, method *ssa.Function, read read
 		receiver = call.Args[0]
 	}
 	// That a struct is there may be all that it has to say.
-	if route == nil || m[1] == "Has" && r.API.Field(route.Last().Type(), 0) == nil && !isEmptyStruct(route.Last().Type()) {
+	if route == nil ||
+		m[1] == "Has" && r.API.Field(route.Last().Type(), 0) == nil && !isEmptyStruct(route.Last().Type()) {
 		return
 	}
 	if made, ok := receiver.(*ssa.Alloc); ok && m[1] == "Ensure" && startsEmpty(made) {
@@ -304,7 +311,8 @@ func (r reads) addWhole(v ssa.Value, at token.Pos) {
 	}
 }
 
-// isLiteral reports whether v is a struct that is filled field by field and then used once, so that it holds nothing else.
+// isLiteral reports whether v is a struct that is filled field by field and then used once, so that it
+// holds nothing else.
 func isLiteral(v ssa.Value) bool {
 	made, ok := v.(*ssa.Alloc)
 	if !ok || !startsEmpty(made) {
@@ -392,15 +400,21 @@ func (r reads) reportBelow(kind *apitype.Kind, above apitype.Route) {
 		_, whole := r.readWhole(route)
 		switch {
 		case !f.Own() || !f.OnWire() || slices.Contains(above, f):
-		case f.Pkg() != kind.Pkg() && r.fileOf(f.Pos()) == nil && f.Pkg() != above.Last().Pkg(): // another project's type
+		// Another project's type.
+		case f.Pkg() != kind.Pkg() && r.fileOf(f.Pos()) == nil && f.Pkg() != above.Last().Pkg():
 		case whole:
-		case f.Inline || slices.ContainsFunc(r.fields[f], func(end apitype.Route) bool { return r.leadsTo(end, route) }):
+		case f.Inline ||
+			slices.ContainsFunc(r.fields[f], func(end apitype.Route) bool { return r.leadsTo(end, route) }):
 			r.reportBelow(kind, route)
 		default:
 			r.report(Problem{
-				Rule: finding.NeverRead, At: span{f.Pos(), f.Pos() + token.Pos(len(f.Name()))}, Subject: typeName(t) + f.Name(),
-				Kind: kind.TypeName, Path: route.String(), Witness: func() string { return r.API.WitnessWith(route, r.Text) },
-				Message: fmt.Sprintf("no code reads %s, so what users declare there never takes effect; use it, or remove it from the API", route),
+				Rule: finding.NeverRead, At: span{f.Pos(), f.Pos() + token.Pos(len(f.Name()))},
+				Subject: typeName(t) + f.Name(),
+				Kind:    kind.TypeName, Path: route.String(), Witness: func() string {
+					return r.API.WitnessWith(route, r.Text)
+				},
+				Message: fmt.Sprintf("no code reads %s, so what users declare there never takes effect; use it, "+
+					"or remove it from the API", route),
 			}, f)
 		}
 	}

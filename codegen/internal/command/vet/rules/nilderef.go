@@ -51,7 +51,8 @@ func (c *Checker) judge(instr ssa.Instruction, v ssa.Value) {
 		}
 		field := unset.Route.Last()
 		p := Problem{
-			Rule: finding.NilDeref, At: use.whole, Subject: types.ExprString(use.whole), Kind: unset.Route[0].Kind.TypeName, Path: unset.Route.String(),
+			Rule: finding.NilDeref, At: use.whole, Subject: types.ExprString(use.whole),
+			Kind: unset.Route[0].Kind.TypeName, Path: unset.Route.String(),
 			Witness: func() string { return cmp.Or(unset.Witness, c.API.Witness(unset.Route, unset.Settings, c.Text)) },
 		}
 		nilable := "it"
@@ -72,7 +73,8 @@ func (c *Checker) judge(instr ssa.Instruction, v ssa.Value) {
 		if field.Markers().Nullable {
 			reason = "nullable"
 		}
-		p.Message = fmt.Sprintf("%s is %s, and this panics where it is unset%s; %s", unset.Route, reason, describeTrail(unset.Trail), remedy)
+		p.Message = fmt.Sprintf("%s is %s, and this panics where it is unset%s; %s", unset.Route, reason,
+			describeTrail(unset.Trail), remedy)
 		c.report(p, field)
 	}
 }
@@ -197,7 +199,8 @@ func (c *Checker) throughGetters(info *types.Info, u use) string {
 			break
 		}
 		result := c.getterResult(info, sel)
-		if result == nil || len(calls) == 0 && !types.Identical(result, want) || len(calls) > 0 && apitype.Deref(result) == result {
+		if result == nil || len(calls) == 0 && !types.Identical(result, want) ||
+			len(calls) > 0 && apitype.Deref(result) == result {
 			break
 		}
 		calls, covered, e = append(calls, ".Get"+sel.Sel.Name+"()"), covered || sel == u.at, sel.X
@@ -216,7 +219,8 @@ func (c *Checker) getterResult(info *types.Info, field *ast.SelectorExpr) types.
 	}
 	found, _, _ := types.LookupFieldOrMethod(holder.Type, holder.Addressable(), nil, "Get"+field.Sel.Name)
 	getter, ok := found.(*types.Func)
-	if !ok || !c.IsGenerated(getter) || getter.Signature().Params().Len() != 0 || getter.Signature().Results().Len() != 1 ||
+	if !ok || !c.IsGenerated(getter) || getter.Signature().Params().Len() != 0 ||
+		getter.Signature().Results().Len() != 1 ||
 		!types.Identical(apitype.Deref(getter.Signature().Recv().Type()), apitype.Deref(holder.Type)) {
 		return nil
 	}

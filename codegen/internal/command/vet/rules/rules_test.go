@@ -15,7 +15,9 @@ import (
 func checker(t *testing.T, declarations string) *rules.Checker {
 	p := testmod.Check(t, declarations)
 	markers := apitype.ReadMarkers(p.Files)
-	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers { return markers[v.Pos()] })
+	api := apitype.New(p.Fset, []*types.Package{p.Types}, func(v *types.Var) *apitype.Markers {
+		return markers[v.Pos()]
+	})
 	code := []flow.Package{{Types: p.Types, Files: p.Files, Info: p.Info}}
 	program := flow.New(p.Fset, code, api, nil)
 	c := rules.NewChecker(p.Fset, program, code)
@@ -43,7 +45,10 @@ func TestProblems(t *testing.T) {
 		{"func F(o *Pool) int { return *o.Spec.A + o.Spec.B } // nilsafe:allow=nil-deref", "", 1},
 		{"func F(o *Pool) int { o.Spec.A = nil; return o.Spec.B }", "never-read spec.a at Spec.A", 0},
 		{"func Send(...any); func F(o *Pool) int { Send(o.Spec); return o.Spec.B }", "", 0},
-		{"func Print(...any); func F(o *Pool) int { Print(o.Spec); return o.Spec.B }", "never-read spec.a at Spec.A", 0},
+		{
+			"func Print(...any); func F(o *Pool) int { Print(o.Spec); return o.Spec.B }", "never-read spec.a at Spec.A",
+			0,
+		},
 		{"func F(o *Pool) *Pool { return &Pool{Spec: Spec{B: o.Spec.B}} }", "", 0}, // it is made for another to read
 	} {
 		if got, accepted := check(t, c.code); strings.Join(got, "; ") != c.want || accepted != c.accepted {
@@ -79,32 +84,56 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		{finding.NeverRead, others + "Use(budget(&o.Spec.Main), budget(&o.Spec.Spare))", "", ""},
 		{finding.NeverRead, others + "Send(o.Spec.Spare); _ = budget(nil)", "", "spec.main.budget"},
 		{finding.NeverRead, others + "o.Spec.Main = o.Spec.Spare; Use(budget(&o.Spec.Main))", "", ""},
-		{finding.NeverRead, others + "Use(budget(&o.Spec.Main)); r := Role{Budget: o.Spec.Spare.Budget}; _ = r", "", "spec.spare.budget"},
-		{finding.NeverRead, others + "Use(budget(&o.Spec.Main)); name[int](o)", "func name[T any](*Pool) {}", "spec.spare.budget"},
-		{finding.NeverRead, others + "Use(budget(&o.Spec.Main)); Send(&Pool{ObjectMeta: o.ObjectMeta})", "", "spec.spare.budget"},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); r := Role{Budget: o.Spec.Spare.Budget}; _ = r", "",
+			"spec.spare.budget",
+		},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); name[int](o)", "func name[T any](*Pool) {}",
+			"spec.spare.budget",
+		},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); Send(&Pool{ObjectMeta: o.ObjectMeta})", "",
+			"spec.spare.budget",
+		},
 		{finding.IndexEmpty, "Send(o.Spec.Steps[0]); Send(o.Spec.Steps[0])", "", "spec.steps"},
 		{finding.IndexEmpty, "Send(o.Spec.Zones[0])", "", ""},
 		{finding.IndexEmpty, "Send(o.Spec.Zones[1])", "", "spec.zones"},
 		{finding.IndexEmpty, "if len(o.Spec.Steps) > 0 { Send(o.Spec.Steps[0]) }", "", ""},
 		{finding.IndexEmpty, "for range o.Spec.Steps { Send(o.Spec.Steps[0]) }", "", ""},
 		{finding.IndexEmpty, "first(o.Spec.Steps)", "func first(l []string) string { return l[0] }", "spec.steps"},
-		{finding.IndexEmpty, "if has(o) { Send(o.Spec.Steps[0]) }", "func has(o *Pool) bool { return len(o.Spec.Steps) != 0 }", ""},
+		{
+			finding.IndexEmpty, "if has(o) { Send(o.Spec.Steps[0]) }",
+			"func has(o *Pool) bool { return len(o.Spec.Steps) != 0 }", "",
+		},
 		{finding.IndexEmpty, "Send(o.Spec.Steps[0])",
 			`func ValidateCreate(o *Pool) error { if len(o.Spec.Steps) < 1 { return New("") }; return nil }`, ""},
 		{finding.ZeroOverridden, "n := *o.Spec.Size; if n == 0 { n = 3 }; Use(n)", "", "spec.size"},
-		{finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil && *o.Spec.Size > 0 { n = *o.Spec.Size }; Use(n)", "", "spec.size"},
+		{
+			finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil && *o.Spec.Size > 0 { n = *o.Spec.Size }; Use(n)",
+			"", "spec.size",
+		},
 		{finding.ZeroOverridden, "n := *o.Spec.Port; if n == 0 { n = 3 }; Use(n)", "", ""},
 		{finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil { n = *o.Spec.Size }; Use(n)", "", ""},
 		{finding.ZeroOverridden, "if *o.Spec.Size == 0 { return }; Use(*o.Spec.Size)", "", ""},
-		{finding.NilDeref, "a, b := o.Spec.Size, o.Spec.Port; if (a == nil) != (b == nil) { return }; Send(a != nil && *a != *b)", "", ""},
+		{
+			finding.NilDeref, "a, b := o.Spec.Size, o.Spec.Port; if (a == nil) != (b == nil) { return }; " +
+				"Send(a != nil && *a != *b)", "", "",
+		},
 		{finding.NilDeref, "if need(o.Spec.Size != nil) == nil { Use(*o.Spec.Size) }",
 			`func need(ok bool) error { if !ok { return New("") }; return nil }`, ""},
 		{finding.NilDeref, `if k := key(o.Spec.Tags); k != "" { o.Spec.Tags[k] = "" }`,
 			`func key(m map[string]string) string { for k := range m { return k }; return "" }`, ""},
 		{finding.NilDeref, "Use(*o.Spec.Size)", "func resetToDefault(o *Pool) { o.Spec.Size = new(int) }", "spec.size"},
-		{finding.NilDeref, "setDefaults(o); Use(*o.Spec.Size)", "func setDefaults(o *Pool) { o.Spec.Size = new(int) }", ""},
+		{
+			finding.NilDeref, "setDefaults(o); Use(*o.Spec.Size)",
+			"func setDefaults(o *Pool) { o.Spec.Size = new(int) }", "",
+		},
 		{finding.NilDeref, "Use(*o.Spec.Size)", "func (o *Pool) Default() { o.Spec.Size = new(int) }", ""},
-		{finding.NilDeref, "", "type R struct{ pool func() *Pool }; func (r *R) G() int { return *r.pool().Spec.Size }", "spec.size"},
+		{
+			finding.NilDeref, "",
+			"type R struct{ pool func() *Pool }; func (r *R) G() int { return *r.pool().Spec.Size }", "spec.size",
+		},
 	} {
 		var got []string
 		for _, p := range checker(t, testmod.Pool(api)+rest+"func F(o *Pool) { "+c.body+" }\n"+c.more).Problems {

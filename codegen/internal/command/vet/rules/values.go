@@ -87,7 +87,8 @@ func (c *Checker) numberField(v ssa.Value) *apitype.Field {
 
 func isOtherNumber(v ssa.Value) bool {
 	k, ok := v.(*ssa.Const)
-	return ok && k.Value != nil && (k.Value.Kind() == constant.Int || k.Value.Kind() == constant.Float) && constant.Sign(k.Value) != 0
+	return ok && k.Value != nil && (k.Value.Kind() == constant.Int || k.Value.Kind() == constant.Float) &&
+		constant.Sign(k.Value) != 0
 }
 
 func (c *Checker) judgeZeroTest(branch *ssa.If) {
@@ -117,13 +118,15 @@ func (c *Checker) replaces(f *apitype.Field, from, block *ssa.BasicBlock) bool {
 	return slices.ContainsFunc(block.Instrs, func(instr ssa.Instruction) bool {
 		switch instr := instr.(type) {
 		case *ssa.Phi:
-			return isOtherNumber(instr.Edges[slices.Index(block.Preds, from)]) && slices.ContainsFunc(instr.Edges, isField)
+			return isOtherNumber(instr.Edges[slices.Index(block.Preds, from)]) &&
+				slices.ContainsFunc(instr.Edges, isField)
 		case *ssa.Store:
 			k, isConst := instr.Val.(*ssa.Const)
 			return onlyIfZero && c.FieldOf(instr.Addr) == f && (!isConst || isOtherNumber(k))
 		case *ssa.Call:
 			args := instr.Call.Args
-			return onlyIfZero && flow.CalleeName(&instr.Call) == "Set"+f.Name() && len(args) == 2 && isOtherNumber(args[1])
+			return onlyIfZero && flow.CalleeName(&instr.Call) == "Set"+f.Name() && len(args) == 2 &&
+				isOtherNumber(args[1])
 		case *ssa.Return:
 			for other := range flow.Instructions(block.Parent()) {
 				ret, ok := other.(*ssa.Return)
@@ -161,7 +164,8 @@ func (c *Checker) judgeOr(call *ssa.Call) {
 func (c *Checker) reportZero(instr ssa.Instruction, f *apitype.Field) {
 	if zero := c.ZeroOf(f); zero != nil {
 		c.reportAt(instr, finding.ZeroOverridden, zero, fmt.Sprintf(
-			"%s may be declared as 0, and this puts another value in its place; test for nil alone, or forbid 0 with Minimum=1",
+			"%s may be declared as 0, and this puts another value in its place; test for nil alone, "+
+				"or forbid 0 with Minimum=1",
 			zero.Route))
 	}
 }

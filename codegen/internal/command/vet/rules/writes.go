@@ -29,7 +29,8 @@ func (c *Checker) WritesThroughGetters(fn *ssa.Function) {
 			continue
 		}
 		use, ok := useAt(f.enclosing(positionOf(instr)))
-		if called := chain[i].getter.Pos(); !ok || c.ChainsOnly && (called < use.whole.Pos() || called > use.whole.End()) {
+		if called := chain[i].getter.Pos(); !ok ||
+			c.ChainsOnly && (called < use.whole.Pos() || called > use.whole.End()) {
 			continue
 		}
 		var route apitype.Route
@@ -46,8 +47,10 @@ func (c *Checker) WritesThroughGetters(fn *ssa.Function) {
 			remedy = "store a map with Set" + culprit.Name()
 		}
 		c.report(Problem{
-			Rule: finding.WriteThroughGetter, At: use.whole, Subject: types.ExprString(use.whole), Kind: nameOf(chain[0].holder), Path: route.String(),
-			Message: fmt.Sprintf("Get%s gives nil or a copy of the default if the field is unset, so this write panics or is lost; %s", culprit.Name(), remedy),
+			Rule: finding.WriteThroughGetter, At: use.whole, Subject: types.ExprString(use.whole),
+			Kind: nameOf(chain[0].holder), Path: route.String(),
+			Message: fmt.Sprintf("Get%s gives nil or a copy of the default if the field is unset, "+
+				"so this write panics or is lost; %s", culprit.Name(), remedy),
 		}, route...)
 	}
 }
@@ -74,7 +77,8 @@ func (c *Checker) written(instr ssa.Instruction) ssa.Value {
 	case *ssa.MapUpdate:
 		return instr.Map
 	case *ssa.Call:
-		if _, ok := cutWriteVerb(flow.CalleeName(&instr.Call)); ok && !instr.Call.IsInvoke() && instr.Call.Signature().Recv() != nil {
+		if _, ok := cutWriteVerb(flow.CalleeName(&instr.Call)); ok && !instr.Call.IsInvoke() &&
+			instr.Call.Signature().Recv() != nil {
 			return instr.Call.Args[0]
 		}
 	}
