@@ -20,7 +20,8 @@ import (
 // crdOf returns a CRD of the kind Pool whose spec has these properties.
 func crdOf(properties string) []byte {
 	return fmt.Appendf(
-		nil, `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": {"group": "example.com",
+		nil, `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+"spec": {"group": "example.com",
 "names": {"kind": "Pool"}, "versions": [{"name": "v1", "schema": {"openAPIV3Schema": {"type": "object", "properties": {
 "spec": {"type": "object", "properties": {%s}}}}}}]}}`, properties)
 }

@@ -155,7 +155,11 @@ func boolArgument(call *ssa.Call, callee *ssa.Function, at ParamPath) ssa.Value 
 
 func isLength(v ssa.Value) bool {
 	call, ok := v.(*ssa.Call)
-	return ok && CalleeName(&call.Call) == "len"
+	if !ok {
+		return false
+	}
+	builtin, ok := call.Call.Value.(*ssa.Builtin)
+	return ok && builtin.Name() == "len"
 }
 
 // assumeResult adds what follows from a condition on one result of a call, or on a member of that.
