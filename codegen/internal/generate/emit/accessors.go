@@ -13,6 +13,7 @@ import (
 
 func (g *generator) accessorsFile() {
 	for _, d := range g.pkg.Types {
+		g.listMapKeys(d)
 		if d.NoAccessors || g.api.Struct(d.Type()) == nil {
 			continue
 		}

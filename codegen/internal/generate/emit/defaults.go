@@ -65,25 +65,31 @@ func (g *generator) defaultValue(e expr, t types.Type, depth int) {
 }
 
 func (g *generator) defaultParts(e expr, t types.Type, depth int) {
-	elem := model.Elem(t)
+	if elem := model.Elem(t); elem != nil {
+		g.eachPart(e, t, depth, func(part expr, depth int) { g.defaultValue(part, elem, depth) })
+	} else if s := g.api.Struct(t); s != nil {
+		for _, f := range s.Fields {
+			g.defaultField(e, f, depth)
+		}
+	}
+}
+
+// eachPart prints a block that may change what the pointer, list or map e holds.
+func (g *generator) eachPart(e expr, t types.Type, depth int, body func(part expr, depth int)) {
 	switch t.Underlying().(type) {
 	case *types.Pointer:
 		g.p("if %s != nil {", e)
-		g.defaultValue(e.elem(), elem, depth)
+		body(e.elem(), depth)
 		g.p("}")
 	case *types.Slice, *types.Array:
 		g.p("for %s := range %s {", level("i", depth), e)
-		g.defaultValue(e.index(level("i", depth)), elem, depth+1)
+		body(e.index(level("i", depth)), depth+1)
 		g.p("}")
 	case *types.Map:
 		key, val := level("key", depth), level("val", depth)
 		g.p("for %s, %s := range %s {", key, val, e)
-		g.defaultValue(variable(val), elem, depth+1)
+		body(variable(val), depth+1)
 		g.p("%s = %s\n}", e.index(key), val)
-	case *types.Struct:
-		for _, f := range g.api.Struct(t).Fields {
-			g.defaultField(e, f, depth)
-		}
 	}
 }
 
@@ -100,6 +106,8 @@ func (g *generator) defaultField(owner expr, f *model.Field, depth int) {
 		return
 	}
 	switch {
+	case f.Partial():
+		g.defaultKeys(e, t, g.defaultedKeys(f), depth)
 	case f.Inline && model.IsPointer(t):
 		// Its fields stand in an object that is present.
 		g.p("if %s == nil {\n%[1]s = new(%s)\n}", e, g.typ(model.Elem(t)))

@@ -206,6 +206,16 @@ func (m Markers) Text(name string) string {
 // Schemaless reports whether a field has no schema below it.
 func (m Markers) Schemaless() bool { return m.Has(crdmarkers.SchemalessName) }
 
+// ListMapKeys returns the JSON names that +listMapKey gives.
+func (m Markers) ListMapKeys() (keys []string) {
+	for _, value := range slices.Concat(m.values["listMapKey"], m.values["k8s:listMapKey"]) {
+		if key := string(value.(crdmarkers.ListMapKey)); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // Root reads the markers that make a type a runtime.Object or not.
 func (m Markers) Root() (on, set bool) {
 	if on, set = m.values.Get(rootMarker).(bool); set {

@@ -25,6 +25,7 @@ var table = []Definition{
 	{"handled", "", Field, "a function named by +nilsafe:after converts it", bare[Handled]},
 	{"stash", "", Field, "the hub lacks it, so keep it in annotations", bare[Stash]},
 	{"key", "=FIELD,...", Field, "the JSON names that identify an item of this list", parseKey},
+	{"partial", "", Field, "it holds an override, so nothing below it is required or defaulted", bare[Partial]},
 }
 
 // What the markers say. Each has a type of its own, by which All and Has find it.
@@ -51,6 +52,8 @@ type (
 	Stash struct{}
 	// Key is the JSON names that identify an item.
 	Key []string
+	// Partial says that a field holds an override.
+	Partial struct{}
 )
 
 func parseAccessors(rest string) (Value, error) {

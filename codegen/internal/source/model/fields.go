@@ -91,6 +91,7 @@ func (a *API) readFieldMarkers(f *Field) {
 	if core := Core(f.Type()); IsBasic(core) && a.Matched[f.Pkg().Path()] {
 		f.scalar = a.Decl(core)
 	}
+	a.checkPartial(f)
 	a.readDefaults(f)
 }
 

@@ -30,6 +30,7 @@ type API struct {
 	declOf   map[*types.Struct]*Decl
 	structs  map[*types.Struct]*Struct
 	defaults map[types.Type]*server.Props
+	partials []*Field // attached last, so that a type's other uses give its fields their schemas
 }
 
 // Package is one package that was asked for, or the hub of one.

@@ -38,6 +38,7 @@ func (a *API) buildSchemas() (fit bool) {
 			}
 			props, err := a.Schema(p.Package, k.Name())
 			if err == nil {
+				maps.Copy(props.Properties, a.openPartials(k.Type(), *props, false, nil).Properties)
 				if a.opts.Decodable || !a.opts.BoundsIfGenerated || p.isGenerated() {
 					// The CRD is made from this very map.
 					maps.Copy(props.Properties, a.closeProperties(k.Type(), props, a.opts.Decodable))
@@ -50,6 +51,9 @@ func (a *API) buildSchemas() (fit bool) {
 			a.attach(k.Type(), k.Schema, "")
 			a.ReportErrors(a.opts.NeedCRDs, k.Pos())
 		}
+	}
+	for ; len(a.partials) > 0; a.partials = a.partials[1:] {
+		a.attach(a.partials[0].Type(), a.partials[0].Schema, a.partials[0].Path)
 	}
 	return true
 }
@@ -127,10 +131,14 @@ func (a *API) attach(t types.Type, s *server.Schema, path string) {
 			continue
 		}
 		f.Schema, f.Path = s.Member(f.JSON), strings.TrimPrefix(path+"."+f.JSON, ".")
-		if f.Default != nil {
+		if f.Default != nil && f.Schema.Default != nil {
 			a.checkDefault(f)
 		}
-		a.attach(f.Type(), f.Schema, f.Path)
+		if f.Partial() {
+			a.partials = append(a.partials, f)
+		} else {
+			a.attach(f.Type(), f.Schema, f.Path)
+		}
 	}
 }
 
