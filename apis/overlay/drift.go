@@ -8,132 +8,187 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nilsafe/nilsafe/internal/jsonedit"
+	declare "github.com/nilsafe/nilsafe/internal/declared"
 	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
+	"github.com/nilsafe/nilsafe/internal/kinds"
 )
 
-// A Change is a declared value that is not in effect. Path is as in
-// spec.ports[0].name. Want and Got are JSON, and Got is empty if the value is absent.
+// A Change is a value that [Merge] would change. Path is as in spec.ports[0].name.
+// Want and Got are JSON, or empty for no value.
 type Change struct{ Path, Want, Got string }
 
 // String returns the change as a line for a log or an event. It leaves out the
 // values, which may be secret.
 func (c Change) String() string {
-	if c.Got == "" {
-		return cmp.Or(c.Path, ".") + " is missing"
+	switch path := cmp.Or(c.Path, "."); {
+	case c.Got == "":
+		return path + " is missing"
+	case c.Want == "":
+		return path + " must go"
+	default:
+		return path + " differs"
 	}
-	return cmp.Or(c.Path, ".") + " differs"
 }
 
 // MarshalText returns [Change.String], so that a structured log shows no value either.
 func (c Change) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-// Drift returns the values of declared that observed does not have, in path
-// order. It ignores whatever is not declared, inside list items too, so the
-// server's defaults are no drift. Items compare by position, and a list of
-// another length is one change. Quantities compare by amount.
+// Drift returns what [Merge] of declared would change in observed, in path order, with
+// list items at their observed indexes. A nil declared declares nothing, and a nil
+// observed has nothing.
 //
-// A nil declared declares nothing, and a nil observed has nothing.
+// So that it settles, it overlooks what a server does: it drops an object's apiVersion
+// and kind, respells or rounds a quantity, and adds defaults to the items of a list
+// that Merge replaces. Any field that such an item does not declare counts as a default,
+// except in maps and in those types of Kubernetes that have none, such as a toleration.
 func Drift[T any](declared, observed *T) ([]Change, error) {
-	if declared == nil || reflect.ValueOf(declared).Elem().IsZero() {
-		return nil, nil
+	var merged T
+	if observed != nil {
+		merged = *observed
 	}
-	want, err := jsontree.From(declared)
-	if err != nil {
-		return nil, fmt.Errorf("declared: %w", err)
-	}
-	got, err := jsontree.From(observed)
+	got, err := declare.Tree(&merged)
 	if err != nil {
 		return nil, fmt.Errorf("observed: %w", err)
 	}
-	want = onlyDeclared(reflect.ValueOf(declared), want, got)
-	return drift(nil, nil, want, got, observed != nil), nil
+	if err := Merge(&merged, declared); err != nil {
+		return nil, fmt.Errorf("declared: %w", err)
+	}
+	want, err := declare.Tree(&merged)
+	if err != nil {
+		return nil, fmt.Errorf("declared: %w", err)
+	}
+	var changes drifts
+	changes.value(spot{goType: jsonfield.PointedTo(reflect.TypeFor[T]())}, want, got)
+	return changes, nil
 }
 
-// onlyDeclared corrects want, the JSON of v, to what v declares. The encoder
-// writes zeros that nobody set, such as a Service's targetPort, and omits empty
-// lists that somebody did.
-func onlyDeclared(v reflect.Value, want, got any) any {
-	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
-		v = v.Elem()
+// A spot is one value of the two trees.
+type spot struct {
+	goType   reflect.Type // without pointers; nil if unknown
+	path     jsontree.Path
+	merges   bool // it is a list with a key
+	replaced bool // it lies in an item of a replaced list
+}
+
+func (s spot) is(kind reflect.Kind) bool { return s.goType != nil && s.goType.Kind() == kind }
+
+func (s spot) below(step jsontree.Step) spot {
+	return spot{goType: jsonfield.MemberType(s.goType, step.Name), path: s.path.With(step), replaced: s.replaced}
+}
+
+// withoutDefaults are types of k8s.io/api in which the server fills in nothing.
+var withoutDefaults = []string{
+	"EnvFromSource", "HTTPHeader", "KeyToPath", "LabelSelectorRequirement", "NodeSelectorRequirement",
+	"NodeSelectorTerm", "PodDNSConfigOption", "PolicyRule", "Sysctl", "Toleration",
+}
+
+func (s spot) mayHaveDefaults() bool {
+	if s.goType == nil {
+		return true
 	}
-	if !v.IsValid() {
-		return want
+	return !s.is(reflect.Map) && (!kinds.IsBuiltIn(s.goType) || !slices.Contains(withoutDefaults, s.goType.Name()))
+}
+
+// absent stands for no value, which is not null.
+type absent struct{}
+
+func member(object map[string]any, name string) any {
+	if value, ok := object[name]; ok {
+		return value
 	}
-	if v.Type() == reflect.TypeFor[resource.Quantity]() {
-		text, _ := got.(string)
-		if q, err := resource.ParseQuantity(text); err == nil && q.Cmp(v.Interface().(resource.Quantity).DeepCopy()) == 0 {
-			return got
+	return absent{}
+}
+
+type drifts []Change
+
+func (d *drifts) add(path jsontree.Path, want, got any) {
+	text := func(value any) string {
+		if value == (absent{}) {
+			return ""
 		}
+		return jsontree.Text(value)
 	}
-	if jsonedit.EncodesItself(v.Type()) {
-		return want
-	}
+	*d = append(*d, Change{path.String(), text(want), text(got)})
+}
+
+func (d *drifts) value(s spot, want, got any) {
 	switch want := want.(type) {
-	case []any:
-		for i := range want {
-			item, _ := jsontree.Get(got, jsontree.Path{jsontree.Index(i)})
-			want[i] = onlyDeclared(v.Index(i), want[i], item)
-		}
 	case map[string]any:
-		got, _ := got.(map[string]any)
-		if v.Kind() == reflect.Struct {
-			onlyDeclaredFields(v, want, got)
-			break
+		if object, ok := got.(map[string]any); ok {
+			d.members(s, want, object)
+			return
 		}
-		for key, value := range v.Seq2() {
-			name := jsonedit.KeyName(key)
-			if entry, ok := want[name]; ok {
-				want[name] = onlyDeclared(value, entry, got[name])
+		if before := len(*d); got == (absent{}) || got == nil {
+			if d.members(s, want, nil); len(*d) > before {
+				return
 			}
-		}
-	}
-	return want
-}
-
-func onlyDeclaredFields(v reflect.Value, want, got map[string]any) {
-	for _, f := range jsonfield.Of(v.Type()) {
-		value, ok := f.In(v)
-		member, written := want[f.Name]
-		switch {
-		case !ok || value.IsZero():
-			delete(want, f.Name)
-		case written:
-			want[f.Name] = onlyDeclared(value, member, got[f.Name])
-		case value.Kind() == reflect.Slice && got[f.Name] != nil:
-			want[f.Name] = []any{} // under omitempty, an absent list is as empty as it gets
-		}
-	}
-}
-
-func drift(changes []Change, path jsontree.Path, want, got any, present bool) []Change {
-	switch want := want.(type) {
-	case map[string]any:
-		object, isObject := got.(map[string]any)
-		if isObject || got == nil && len(want) > 0 {
-			for _, name := range slices.Sorted(maps.Keys(want)) {
-				member, ok := object[name]
-				changes = drift(changes, append(path, jsontree.Field(name)), want[name], member, ok)
-			}
-			return changes
 		}
 	case []any:
-		if items, ok := got.([]any); ok && len(items) == len(want) {
-			for i := range want {
-				changes = drift(changes, append(path, jsontree.Index(i)), want[i], items[i], true)
-			}
-			return changes
+		items, ok := got.([]any)
+		if ok && (len(items) == len(want) || s.merges && !s.replaced && len(want) > 0) {
+			d.items(s, want, items)
+			return
 		}
 	default:
-		if present && jsontree.Equal(want, got) {
-			return changes
+		if want == got || s.goType == reflect.TypeFor[resource.Quantity]() && isStoredAs(want, got) {
+			return
 		}
 	}
-	change := Change{Path: path.String(), Want: jsontree.Text(want)}
-	if present {
-		change.Got = jsontree.Text(got)
+	if !jsontree.Equal(want, got) {
+		d.add(s.path, want, got)
 	}
-	return append(changes, change)
+}
+
+func (d *drifts) items(s spot, want, got []any) {
+	s.replaced = s.replaced || !s.merges
+	for i := range want {
+		if at := s.below(jsontree.Index(i)); i < len(got) {
+			d.value(at, want[i], got[i])
+		} else {
+			d.add(at.path, want[i], absent{})
+		}
+	}
+}
+
+func (d *drifts) members(s spot, want, got map[string]any) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(got))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		at, wanted, has := s.below(jsontree.Field(name)), member(want, name), member(got, name)
+		undeclared, missing := wanted == absent{}, has == absent{}
+		if s.is(reflect.Struct) {
+			if f, ok := jsonfield.ByName(s.goType, name); ok {
+				at.merges = keyOf(f.Owner, s.goType.FieldByIndex(f.Index)).merges()
+				isEmpty := jsontree.IsZero(wanted) && f.Type.Kind() != reflect.Pointer
+				isCollection := at.is(reflect.Slice) || at.is(reflect.Map)
+				undeclared = undeclared || isEmpty && !isCollection
+				if missing && (undeclared || isEmpty && f.OmitEmpty || f.Owner == reflect.TypeFor[metav1.TypeMeta]()) {
+					continue
+				}
+			}
+		}
+		if !undeclared || !s.replaced || !s.mayHaveDefaults() {
+			d.value(at, wanted, has)
+		}
+	}
+}
+
+// isStoredAs reports whether got is the quantity want, or that rounded up to a thousandth.
+func isStoredAs(want, got any) bool {
+	parse := func(value any) (resource.Quantity, bool) {
+		text, _ := value.(string)
+		q, err := resource.ParseQuantity(text)
+		return q, err == nil
+	}
+	a, okA := parse(want)
+	b, okB := parse(got)
+	if !okA || !okB {
+		return false
+	}
+	exact := a.Cmp(b) == 0
+	a.RoundUp(resource.Milli)
+	return exact || a.Cmp(b) == 0
 }

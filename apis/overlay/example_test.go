@@ -30,6 +30,13 @@ func Example() {
 	// false ClusterFirst
 }
 
+func ExamplePatch() {
+	pod := corev1.PodSpec{HostPID: true, Containers: []corev1.Container{{Name: "app", Image: "shop"}}}
+	err := overlay.Patch(&pod, []byte(`{hostPID: false, containers: [{name: app, workingDir: /w}]}`))
+	fmt.Println(pod.HostPID, pod.Containers[0].Image, pod.Containers[0].WorkingDir, err)
+	// Output: false shop /w <nil>
+}
+
 func ExampleEdit() {
 	type Spec struct {
 		Every metav1.Duration `json:"every"`

@@ -9,13 +9,19 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/nilsafe/nilsafe/internal/jsonedit"
+	"github.com/nilsafe/nilsafe/internal/jsonfield"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
 	"github.com/nilsafe/nilsafe/internal/manifest"
+	"github.com/nilsafe/nilsafe/internal/oneof"
 )
 
 // Merge sets in dst everything that src declares, zeros included. Structs and
-// maps merge by field and key, free-form JSON too, and lists are replaced whole.
-// Fields that JSON ignores are not read.
+// maps merge by field and key, free-form JSON too. Fields that JSON ignores are not read.
+//
+// A list merges by its patchMergeKey tag or, in a generated type, its +listMapKey,
+// and new items come last. Finalizers merge too. Other lists are replaced. An empty
+// list or map clears. Setting one member of a one-of of Kubernetes' own types, such as
+// a probe's handler or a volume's source, clears the others.
 //
 // Afterwards dst holds no memory of src. The maps and structs that dst pointed
 // to are replaced, not written to, so other holders of them see no change. On an
@@ -36,10 +42,24 @@ func Merge[T any](dst, src *T) error {
 }
 
 func mergeDeclared(dst, src reflect.Value, depth int) error {
-	if src.IsZero() {
+	switch {
+	case src.IsZero():
 		return nil
+	case clears(src):
+		dst.SetZero()
 	}
 	return merge(dst, src, depth)
+}
+
+// clears reports whether v is an empty map. One in an interface is not: there, {} may
+// as well stand for a struct.
+func clears(v reflect.Value) bool { return v.Kind() == reflect.Map && v.Len() == 0 }
+
+func unlessCleared(old, src reflect.Value) reflect.Value {
+	if clears(src) {
+		return reflect.Value{}
+	}
+	return old
 }
 
 // merge writes to dst itself, but to nothing that dst points to.
@@ -62,7 +82,7 @@ func mergeParts(dst, src reflect.Value, depth int) error {
 	case reflect.Struct:
 		return mergeFields(dst, src, depth)
 	case reflect.Pointer:
-		out, err := merged(dst.Elem(), src.Elem(), depth)
+		out, err := merged(unlessCleared(dst.Elem(), src.Elem()), src.Elem(), depth)
 		if err != nil {
 			return err
 		}
@@ -79,7 +99,7 @@ func mergeParts(dst, src reflect.Value, depth int) error {
 			out.SetMapIndex(key, value)
 		}
 		for key, value := range src.Seq2() {
-			value, err := merged(out.MapIndex(key), value, depth)
+			value, err := merged(unlessCleared(out.MapIndex(key), value), value, depth)
 			if err != nil {
 				return err
 			}
@@ -115,10 +135,15 @@ func merged(old, src reflect.Value, depth int) (reflect.Value, error) {
 }
 
 func mergeFields(dst, src reflect.Value, depth int) error {
+	displace(dst, oneof.Struct(src))
 	for i := range src.NumField() {
 		f := src.Type().Field(i)
 		switch {
 		case f.Tag.Get("json") == "-":
+		case f.IsExported() && f.Type.Kind() == reflect.Slice && src.Field(i).Len() > 0 && keyOf(src.Type(), f).merges():
+			if err := mergeItems(dst.Field(i), src.Field(i), keyOf(src.Type(), f), depth+1); err != nil {
+				return err
+			}
 		case f.IsExported(), f.Anonymous && f.Type.Kind() == reflect.Struct:
 			if err := mergeDeclared(dst.Field(i), src.Field(i), depth+1); err != nil {
 				return err
@@ -127,6 +152,41 @@ func mergeFields(dst, src reflect.Value, depth int) error {
 			return fmt.Errorf("%s embeds the unexported pointer %s, which cannot be set", src.Type(), f.Type)
 		}
 	}
+	return nil
+}
+
+// displace clears the fields of a struct that cannot stay beside the declared ones.
+// It leaves those of inlined structs to their own turn.
+func displace(dst reflect.Value, declared oneof.Object) {
+	for _, name := range oneof.Displaced(dst.Type(), declared, oneof.Struct(dst)) {
+		if f, _ := jsonfield.ByName(dst.Type(), name); len(f.Index) == 1 {
+			dst.Field(f.Index[0]).SetZero()
+		}
+	}
+}
+
+// mergeItems merges each item of src into those of dst with its key, or appends it.
+func mergeItems(dst, src reflect.Value, key listKey, depth int) error {
+	old, err := itemTrees(dst)
+	if err != nil {
+		return err
+	}
+	items, err := itemTrees(src)
+	if err != nil {
+		return err
+	}
+	out := reflect.AppendSlice(reflect.MakeSlice(src.Type(), 0, len(old)+len(items)), dst)
+	for i, targets := range key.pair(old, items) {
+		if len(targets) == 0 {
+			targets, out = []int{out.Len()}, reflect.Append(out, reflect.Zero(src.Type().Elem()))
+		}
+		for _, target := range targets {
+			if err := merge(out.Index(target), src.Index(i), depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	dst.Set(out)
 	return nil
 }
 

@@ -176,8 +176,9 @@ func TestDrift(t *testing.T) {
 		want               []overlay.Change
 	}{
 		{`{}`, `{"on":true}`, nil},
-		{`{"items":[{"on":false}],"labels":{},"cpu":"1Gi"}`, `{"items":[{"on":false,"size":1}],"labels":{"a":""},"cpu":"1073741824"}`, nil},
+		{`{"items":[{"on":false}],"cpu":"1Gi"}`, `{"items":[{"on":false,"size":1}],"labels":{"a":""},"cpu":"1073741824"}`, nil},
 		{`{"on":false,"tags":[],"child":{"size":0}}`, `{"on":true}`, []overlay.Change{{"child.size", "0", ""}, {"on", "false", "true"}, {"tags", "[]", ""}}},
+		{`{"labels":{}}`, `{"labels":{"a":""}}`, []overlay.Change{{"labels.a", "", `""`}}},
 		{`{"child":{}}`, `{}`, []overlay.Change{{"child", "{}", ""}}},
 		{`{"tags":["a"]}`, `{"tags":["a","b"]}`, []overlay.Change{{"tags", `["a"]`, `["a","b"]`}}},
 		{`{"items":[{},{"labels":{"a/b":""}}]}`, `{"items":[{},{}]}`, []overlay.Change{{`items[1].labels["a/b"]`, `""`, ""}}},

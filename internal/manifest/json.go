@@ -99,3 +99,9 @@ func Quote(s string) string {
 	_ = enc.Encode(s) // a string always encodes
 	return string(buf.Bytes()[:buf.Len()-1])
 }
+
+// JSON returns the JSON of a root from [Parse], as [Read] gives it. It expands the root's merge keys.
+func JSON(root *yaml.Node) ([]byte, error) {
+	applyMergeKeys(root)
+	return appendJSON(nil, root)
+}
