@@ -8,14 +8,13 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/nilsafe/nilsafe/apis/children"
 	"github.com/nilsafe/nilsafe/apis/flagger/v1beta1"
 	"github.com/nilsafe/nilsafe/apis/overlay"
 )
@@ -70,16 +69,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconcile.Result{}, r.Client.Update(ctx, &canary)
 }
 
-// apply sends the template alone. A Canary writes nothing that is unset, so it
-// serves as its own apply configuration.
+// apply sends the template alone.
 func (r *Reconciler) apply(ctx context.Context, req reconcile.Request) error {
 	declared := &v1beta1.Canary{Spec: *r.Template}
-	declared.SetGroupVersionKind(v1beta1.GroupVersion.WithKind("Canary"))
 	declared.Namespace, declared.Name = req.Namespace, req.Name
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(declared)
+	config, err := children.Config(declared, r.Client.Scheme())
 	if err != nil {
 		return err
 	}
-	return r.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(&unstructured.Unstructured{Object: content}),
-		client.FieldOwner("canary-template"), client.ForceOwnership)
+	return r.Client.Apply(ctx, config, client.FieldOwner("canary-template"), client.ForceOwnership)
 }

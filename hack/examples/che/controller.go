@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/nilsafe/nilsafe/apis/children"
 	"github.com/nilsafe/nilsafe/apis/settings"
 	"github.com/nilsafe/nilsafe/hack/examples/internal/workload"
 )
@@ -45,6 +47,8 @@ var derived = []struct{ key, field, fallback string }{
 type Reconciler struct {
 	Client client.Client
 	Events events.EventRecorder
+
+	children *children.Set
 }
 
 func newCluster() *unstructured.Unstructured {
@@ -55,8 +59,10 @@ func newCluster() *unstructured.Unstructured {
 
 // Setup adds the controller to a manager.
 func (r *Reconciler) Setup(mgr manager.Manager) error {
+	r.children = children.New(r.Client, "che", &corev1.ConfigMap{}, &appsv1.StatefulSet{})
 	return builder.ControllerManagedBy(mgr).
 		For(newCluster()).
+		Owns(&appsv1.StatefulSet{}).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.clustersOf)).
 		Complete(r)
 }
@@ -87,21 +93,39 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 
-	var edits []settings.Edit
-	w := workload.Workload{Client: r.Client, Owner: cluster, Name: derivedName}
-	err = w.WriteConfigMap(ctx, resolved.Values(), func(stored *corev1.ConfigMap) {
-		if stored.ResourceVersion != "" {
-			edits = resolved.HandEdits(stored.Data, stored.Annotations[recordAnnotation])
-		}
-		metav1.SetMetaDataAnnotation(&stored.ObjectMeta, recordAnnotation, resolved.Record())
-	})
+	edits, err := r.handEdits(ctx, cluster, resolved)
 	if err != nil {
+		return reconcile.Result{}, err
+	}
+	configMap := workload.ConfigMap(derivedName, resolved.Values())
+	configMap.Annotations = map[string]string{recordAnnotation: resolved.Record()}
+	server := workload.StatefulSet(derivedName, "che-server", 1, resolved.Hash())
+	if _, err := r.children.Sync(ctx, cluster, configMap, server); err != nil {
 		return reconcile.Result{}, err
 	}
 	for _, edit := range edits {
 		r.Events.Eventf(cluster, nil, corev1.EventTypeWarning, "HandEditReverted", "Revert", "ConfigMap %s: %v", derivedName, edit)
 	}
-	return reconcile.Result{}, w.WriteStatefulSet(ctx, "che-server", 1, resolved.Hash())
+	return reconcile.Result{}, nil
+}
+
+// handEdits also removes the keys that someone added. Sync would leave them, as another's.
+func (r *Reconciler) handEdits(ctx context.Context, cluster client.Object, resolved settings.Resolved) ([]settings.Edit, error) {
+	var stored corev1.ConfigMap
+	err := r.Client.Get(ctx, client.ObjectKey{Namespace: cluster.GetNamespace(), Name: derivedName}, &stored)
+	if err != nil || !metav1.IsControlledBy(&stored, cluster) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	edits, cleaned := resolved.HandEdits(stored.Data, stored.Annotations[recordAnnotation]), stored.DeepCopy()
+	for _, edit := range edits {
+		if edit.Kind == settings.Added {
+			delete(cleaned.Data, edit.Key)
+		}
+	}
+	if len(cleaned.Data) == len(stored.Data) {
+		return edits, nil
+	}
+	return edits, r.Client.Patch(ctx, cleaned, client.StrategicMergeFrom(&stored))
 }
 
 // resolve gives each field a layer of its own, so that a message can name it.

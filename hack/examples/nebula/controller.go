@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/nilsafe/nilsafe/apis/children"
 	"github.com/nilsafe/nilsafe/apis/settings"
 	"github.com/nilsafe/nilsafe/apis/settings/gflags"
 	"github.com/nilsafe/nilsafe/hack/examples/internal/workload"
@@ -48,6 +51,8 @@ type Reconciler struct {
 	URL func(cluster client.ObjectKey, component string, ordinal int) string
 	// Period is how often replicas are checked, since they restart unannounced.
 	Period time.Duration
+
+	children *children.Set
 }
 
 func newCluster() *unstructured.Unstructured {
@@ -58,8 +63,11 @@ func newCluster() *unstructured.Unstructured {
 
 // Setup adds the controller to a manager.
 func (r *Reconciler) Setup(mgr manager.Manager) error {
+	r.children = children.New(r.Client, "nebula", &corev1.ConfigMap{}, &appsv1.StatefulSet{})
 	return builder.ControllerManagedBy(mgr).
 		For(newCluster(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Owns(&corev1.ConfigMap{}).
+		Owns(&appsv1.StatefulSet{}).
 		Complete(r)
 }
 
@@ -70,50 +78,61 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.Client.Get(ctx, req.NamespacedName, cluster); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	var report settings.Report
+	var declared []client.Object
+	var plans []plan
 	for _, component := range r.Components {
-		path := "spec." + component.Name + ".config"
-		config, _, err := unstructured.NestedStringMap(cluster.Object, "spec", component.Name, "config")
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		flags := settings.Resolve(settings.Layer{Name: "defaults", Values: component.Live}, settings.Layer{Name: path, Values: config})
-		file, err := gflags.Render(component.Base, flags.Values())
+		p, err := r.plan(cluster, component)
 		if err != nil {
 			return reconcile.Result{}, r.setCondition(ctx, cluster, metav1.Condition{
-				Type: ConditionType, Status: metav1.ConditionFalse, Reason: "Invalid", Message: fmt.Sprintf("%s: %v", path, err),
+				Type: ConditionType, Status: metav1.ConditionFalse, Reason: "Invalid", Message: err.Error(),
 			})
 		}
-		results, err := r.deliver(ctx, cluster, component, flags, file)
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		report.Results = append(report.Results, results...)
+		declared, plans = append(declared, p.children...), append(plans, p)
 	}
-	return reconcile.Result{RequeueAfter: r.Period}, r.setCondition(ctx, cluster, report.Condition(ConditionType, cluster.GetGeneration()))
+	if _, err := r.children.Sync(ctx, cluster, declared...); err != nil {
+		return reconcile.Result{}, err
+	}
+	var report settings.Report
+	for _, p := range plans {
+		report.Results = append(report.Results, settings.Sync(ctx, p.live, p.replicas...).Results...)
+	}
+	condition := report.Condition(ConditionType, cluster.GetGeneration())
+	return reconcile.Result{RequeueAfter: r.Period}, r.setCondition(ctx, cluster, condition)
 }
 
-func (r *Reconciler) deliver(ctx context.Context, cluster *unstructured.Unstructured, component Component, flags settings.Resolved, file []byte) ([]settings.Result, error) {
+// A plan is what one component should have.
+type plan struct {
+	children []client.Object
+	live     map[string]string
+	replicas []settings.Replica
+}
+
+func (r *Reconciler) plan(cluster *unstructured.Unstructured, component Component) (plan, error) {
 	field := func(name string) []string { return []string{"spec", component.Name, name} }
+	path := "spec." + component.Name + ".config"
+	config, _, err := unstructured.NestedStringMap(cluster.Object, field("config")...)
+	if err != nil {
+		return plan{}, fmt.Errorf("%s is no map of strings", path)
+	}
+	flags := settings.Resolve(settings.Layer{Name: "defaults", Values: component.Live}, settings.Layer{Name: path, Values: config})
+	file, err := gflags.Render(component.Base, flags.Values())
+	if err != nil {
+		return plan{}, fmt.Errorf("%s: %w", path, err)
+	}
 	image, _, _ := unstructured.NestedString(cluster.Object, field("image")...)
 	count, found, _ := unstructured.NestedInt64(cluster.Object, field("replicas")...)
 	if !found {
 		count = 1
 	}
-	live := slices.Collect(maps.Keys(component.Live))
-
-	w := workload.Workload{Client: r.Client, Owner: cluster, Name: cluster.GetName() + "-" + component.Name}
-	if err := w.WriteConfigMap(ctx, map[string]string{"nebula-" + component.Name + ".conf": string(file)}, nil); err != nil {
-		return nil, err
-	}
-	if err := w.WriteStatefulSet(ctx, image, int32(count), flags.Hash(live...)); err != nil {
-		return nil, err
-	}
-	var replicas []settings.Replica
+	name, live := cluster.GetName()+"-"+component.Name, slices.Collect(maps.Keys(component.Live))
+	p := plan{live: flags.Only(live...), children: []client.Object{
+		workload.ConfigMap(name, map[string]string{"nebula-" + component.Name + ".conf": string(file)}),
+		workload.StatefulSet(name, image, int32(count), flags.Hash(live...)),
+	}}
 	for i := range int(count) {
-		replicas = append(replicas, gflags.NewReplica(r.URL(client.ObjectKeyFromObject(cluster), component.Name, i), nil))
+		p.replicas = append(p.replicas, gflags.NewReplica(r.URL(client.ObjectKeyFromObject(cluster), component.Name, i), nil))
 	}
-	return settings.Sync(ctx, flags.Only(live...), replicas...).Results, nil
+	return p, nil
 }
 
 func (r *Reconciler) setCondition(ctx context.Context, cluster *unstructured.Unstructured, condition metav1.Condition) error {

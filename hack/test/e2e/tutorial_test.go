@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 	"github.com/nilsafe/nilsafe/hack/internal/steps"
@@ -67,6 +69,26 @@ func TestTutorial(t *testing.T) {
 	must(t, server.Client.Patch(t.Context(), sample, mergePatch(`{"metadata":{"annotations":null}}`)))
 	wantTree(t, reread(t, "apps.example.com/v2", "Pool", client.ObjectKeyFromObject(sample)).Object["spec"],
 		`{drain: false, scale: {replicas: 0}, zones: []}`)
+
+	key := client.ObjectKeyFromObject(sample)
+	for _, step := range [][2]string{
+		{`{"spec":{"containers":[{"name":"log","image":"busybox"},{"name":"web","tty":true}]}}`, "nginx:1.29 true busybox false "},
+		{`null`, "nginx:1.29 false "},
+	} {
+		patch := mergePatch(`{"spec":{"template":` + step[0] + `}}`)
+		must(t, server.Client.Patch(t.Context(), &unstructured.Unstructured{Object: stored}, patch))
+		testserver.Eventually(t, func() error {
+			deployment, got := &appsv1.Deployment{}, ""
+			must(t, server.Client.Get(t.Context(), key, deployment))
+			for _, c := range deployment.Spec.Template.Spec.Containers {
+				got += fmt.Sprint(c.Image, " ", c.TTY, " ")
+			}
+			if got != step[1] || *deployment.Spec.Replicas != 0 {
+				return fmt.Errorf("the containers are %s", got)
+			}
+			return server.Client.Get(t.Context(), key, &corev1.Service{})
+		})
+	}
 }
 
 func shell(t *testing.T, m scratch.Module, env ...string) steps.Shell {
