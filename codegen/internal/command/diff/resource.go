@@ -155,6 +155,12 @@ func (u *upgrade) compareSubresources(before, after crdVersion) {
 	switch {
 	case had.Scale == nil && has.Scale != nil:
 		u.widened(before.Name, "the scale subresource")
+		for _, path := range []string{has.Scale.SpecReplicasPath, has.Scale.StatusReplicasPath} {
+			if mayHoldOtherTypes(u.old.Schemas[before.Name], path) {
+				u.report(finding.Unproven, before.Name,
+					"the scale subresource refuses every write of an object whose "+path+" is no integer", "", "")
+			}
+		}
 	case !reflect.DeepEqual(had.Scale, has.Scale):
 		u.broke(before.Name, "the scale subresource is gone, or has other paths",
 			"autoscalers fail, or change another field", "keep it as it was")
@@ -165,6 +171,18 @@ func (u *upgrade) compareSubresources(before, after crdVersion) {
 				"lists and watches with that field selector fail", "keep it")
 		}
 	}
+}
+
+// mayHoldOtherTypes reports whether a path, as a scale subresource spells it, may have a value that
+// server.Replicas does not judge.
+func mayHoldOtherTypes(s *server.Schema, path string) bool {
+	for name := range strings.SplitSeq(strings.TrimPrefix(path, "."), ".") {
+		if _, named := s.Properties[name]; !named {
+			return s.KeepsUnknown || s.Values() != nil
+		}
+		s = s.Member(name)
+	}
+	return s.Nullable || s.Type != "integer" && s.Type != "string" && !s.XIntOrString
 }
 
 // versionUpgrade is the comparison of one version's schemas.
@@ -212,28 +230,49 @@ func (v *versionUpgrade) run(u *upgrade) {
 				relabel(other.Name, "the conversion webhook is gone, and "+other.Name+" lacks it", nil)
 			}
 		}
-	case was != is && !converts(u.old) && !converts(u.new):
+	case converts(u.old) || converts(u.new):
+	// Where this version had the storage version's schema, that one's own comparison says it all.
+	case was != is || !reflect.DeepEqual(u.old.Schemas[v.name].Props, u.old.Schemas[was].Props):
 		before, after := compare(u.old.Schemas[was]), compare(u.new.Schemas[is])
 		if is != v.name {
-			relabel(is, "objects are now stored as "+is+", which lacks it, and no conversion webhook is named", before)
+			relabel(is, "objects are stored as "+is+", which lacks it, and no conversion webhook is named", before)
 		}
+		v.compareStorage(u, before, after)
+	}
+}
+
+// compareStorage takes what the old and the new storage version do to this version's objects, and reports
+// where they differ in more than pruning.
+func (v *versionUpgrade) compareStorage(u *upgrade, before, after []compat.Change) {
+	is := storageVersion(u.new)
+	for _, change := range slices.Concat(after, before) {
+		old, updated := u.old.Schemas[storageVersion(u.old)].At(change.Path...), u.new.Schemas[is].At(change.Path...)
+		own := cmp.Or(u.new.Schemas[v.name].At(change.Path...), server.Anything)
+		isKnown := func(c compat.Change) bool {
+			return c.Rule != finding.Widened && c.Path.String() == change.Path.String()
+		}
+		if change.Rule == finding.Widened || slices.ContainsFunc(v.changes, isKnown) {
+			continue
+		}
+		isDefault := cmp.Or(change.Suspected, change.Rule) == finding.DefaultChanged
+		was, now := cmp.Or(old, own), cmp.Or(updated, own)
+		holdsParts := func(s *server.Schema) bool { return s.Admits("object") || s.Admits("array") }
+		switch {
 		// The storage version's defaults fill in what this version leaves unset.
-		for _, change := range slices.Concat(after, before) {
-			old, updated := u.old.Schemas[was].At(change.Path...), u.new.Schemas[is].At(change.Path...)
-			own := u.new.Schemas[v.name].At(change.Path...)
-			isKnown := func(c compat.Change) bool {
-				return c.Rule == change.Rule && c.Path.String() == change.Path.String()
-			}
-			if change.Rule != finding.DefaultChanged || own == nil || own.Default != nil || updated == nil ||
-				defaultOf(old) == defaultOf(updated) || slices.ContainsFunc(v.changes, isKnown) {
-				continue
-			}
-			change.Cause = fmt.Sprintf("objects are now stored as %s, where its default is %s and not %s",
+		case isDefault && own.Default == nil && defaultOf(old) != defaultOf(updated):
+			change.Cause = fmt.Sprintf("objects are stored as %s, where its default is %s and not %s",
 				is, defaultOf(updated), defaultOf(old))
 			change.Effect = "the same manifest is read as something else"
 			change.Remedy = "give the versions the same default"
-			v.changes = append(v.changes, change)
+		case isDefault && (was.Nullable != now.Nullable || own.Nullable && defaultOf(old) != defaultOf(updated)),
+			was.Type != now.Type && holdsParts(own):
+			change.Rule, change.Suspected, change.Witness = finding.Unproven, nil, nil
+			change.Cause = "objects are stored as " + is +
+				", where its type or default changes, with no conversion webhook"
+		default:
+			continue
 		}
+		v.changes = append(v.changes, change)
 	}
 }
 
