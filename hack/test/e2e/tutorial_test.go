@@ -36,7 +36,8 @@ var serviceReference = regexp.MustCompile(`"service":{"name":"([^"]*)","namespac
 
 func TestTutorial(t *testing.T) {
 	server.RequireReal(t)
-	m := scratch.Module{TB: t, Dir: t.TempDir()}
+	m := scratch.Module{TB: t, Dir: filepath.Join(t.TempDir(), "pools")} // kubebuilder names things after the folder
+	must(t, os.Mkdir(m.Dir, 0o755))
 	if *kubebuilder == "" {
 		m = scratch.New(t)
 		m.Run("go", "mod", "edit", "-module=example.com/pools")
