@@ -18,9 +18,7 @@ func (x *AnalysisMatch) GetHeaders() map[string]HeaderMatch {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *AnalysisMatch) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *AnalysisMatch) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // SetHeaders sets headers. A nil v is stored as empty.
 func (x *AnalysisMatch) SetHeaders(v map[string]HeaderMatch) {
@@ -46,9 +44,7 @@ func (x *AnalysisMatch) GetSourceLabels() map[string]string {
 }
 
 // HasSourceLabels reports whether sourceLabels is set.
-func (x *AnalysisMatch) HasSourceLabels() bool {
-	return x != nil && x.SourceLabels != nil
-}
+func (x *AnalysisMatch) HasSourceLabels() bool { return x != nil && x.SourceLabels != nil }
 
 // SetSourceLabels sets sourceLabels. A nil v is stored as empty.
 func (x *AnalysisMatch) SetSourceLabels(v map[string]string) {
@@ -74,9 +70,7 @@ func (x *AnalysisMatch) GetURI() *HeaderMatch {
 }
 
 // HasURI reports whether uri is set.
-func (x *AnalysisMatch) HasURI() bool {
-	return x != nil && x.URI != nil
-}
+func (x *AnalysisMatch) HasURI() bool { return x != nil && x.URI != nil }
 
 // EnsureURI returns uri, first setting it empty if it is unset.
 func (x *AnalysisMatch) EnsureURI() *HeaderMatch {
@@ -102,9 +96,7 @@ func (x *AnalysisMatch) GetScheme() *HeaderMatch {
 }
 
 // HasScheme reports whether scheme is set.
-func (x *AnalysisMatch) HasScheme() bool {
-	return x != nil && x.Scheme != nil
-}
+func (x *AnalysisMatch) HasScheme() bool { return x != nil && x.Scheme != nil }
 
 // EnsureScheme returns scheme, first setting it empty if it is unset.
 func (x *AnalysisMatch) EnsureScheme() *HeaderMatch {
@@ -130,9 +122,7 @@ func (x *AnalysisMatch) GetMethod() *HeaderMatch {
 }
 
 // HasMethod reports whether method is set.
-func (x *AnalysisMatch) HasMethod() bool {
-	return x != nil && x.Method != nil
-}
+func (x *AnalysisMatch) HasMethod() bool { return x != nil && x.Method != nil }
 
 // EnsureMethod returns method, first setting it empty if it is unset.
 func (x *AnalysisMatch) EnsureMethod() *HeaderMatch {
@@ -158,9 +148,7 @@ func (x *AnalysisMatch) GetAuthority() *HeaderMatch {
 }
 
 // HasAuthority reports whether authority is set.
-func (x *AnalysisMatch) HasAuthority() bool {
-	return x != nil && x.Authority != nil
-}
+func (x *AnalysisMatch) HasAuthority() bool { return x != nil && x.Authority != nil }
 
 // EnsureAuthority returns authority, first setting it empty if it is unset.
 func (x *AnalysisMatch) EnsureAuthority() *HeaderMatch {
@@ -186,14 +174,10 @@ func (x *AnalysisMatch) GetPort() uint32 {
 }
 
 // HasPort reports whether port is set.
-func (x *AnalysisMatch) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *AnalysisMatch) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *AnalysisMatch) SetPort(v uint32) {
-	x.Port = &v
-}
+func (x *AnalysisMatch) SetPort(v uint32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *AnalysisMatch) ClearPort() {
@@ -211,9 +195,7 @@ func (x *AnalysisMatch) GetGateways() []string {
 }
 
 // HasGateways reports whether gateways is set.
-func (x *AnalysisMatch) HasGateways() bool {
-	return x != nil && x.Gateways != nil
-}
+func (x *AnalysisMatch) HasGateways() bool { return x != nil && x.Gateways != nil }
 
 // SetGateways sets gateways. A nil v is stored as empty.
 func (x *AnalysisMatch) SetGateways(v []string) {
@@ -221,6 +203,11 @@ func (x *AnalysisMatch) SetGateways(v []string) {
 		v = []string{}
 	}
 	x.Gateways = v
+}
+
+// AppendGateways adds items to gateways.
+func (x *AnalysisMatch) AppendGateways(items ...string) {
+	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
 
 // ClearGateways unsets gateways.
@@ -255,14 +242,10 @@ func (x *CanaryAnalysis) GetInterval() string {
 }
 
 // HasInterval reports whether interval is set.
-func (x *CanaryAnalysis) HasInterval() bool {
-	return x != nil && x.Interval != nil
-}
+func (x *CanaryAnalysis) HasInterval() bool { return x != nil && x.Interval != nil }
 
 // SetInterval sets interval.
-func (x *CanaryAnalysis) SetInterval(v string) {
-	x.Interval = &v
-}
+func (x *CanaryAnalysis) SetInterval(v string) { x.Interval = &v }
 
 // ClearInterval unsets interval.
 func (x *CanaryAnalysis) ClearInterval() {
@@ -280,14 +263,10 @@ func (x *CanaryAnalysis) GetThreshold() int {
 }
 
 // HasThreshold reports whether threshold is set.
-func (x *CanaryAnalysis) HasThreshold() bool {
-	return x != nil && x.Threshold != nil
-}
+func (x *CanaryAnalysis) HasThreshold() bool { return x != nil && x.Threshold != nil }
 
 // SetThreshold sets threshold.
-func (x *CanaryAnalysis) SetThreshold(v int) {
-	x.Threshold = &v
-}
+func (x *CanaryAnalysis) SetThreshold(v int) { x.Threshold = &v }
 
 // ClearThreshold unsets threshold.
 func (x *CanaryAnalysis) ClearThreshold() {
@@ -305,14 +284,10 @@ func (x *CanaryAnalysis) GetMaxWeight() int {
 }
 
 // HasMaxWeight reports whether maxWeight is set.
-func (x *CanaryAnalysis) HasMaxWeight() bool {
-	return x != nil && x.MaxWeight != nil
-}
+func (x *CanaryAnalysis) HasMaxWeight() bool { return x != nil && x.MaxWeight != nil }
 
 // SetMaxWeight sets maxWeight.
-func (x *CanaryAnalysis) SetMaxWeight(v int) {
-	x.MaxWeight = &v
-}
+func (x *CanaryAnalysis) SetMaxWeight(v int) { x.MaxWeight = &v }
 
 // ClearMaxWeight unsets maxWeight.
 func (x *CanaryAnalysis) ClearMaxWeight() {
@@ -330,14 +305,10 @@ func (x *CanaryAnalysis) GetStepWeight() int {
 }
 
 // HasStepWeight reports whether stepWeight is set.
-func (x *CanaryAnalysis) HasStepWeight() bool {
-	return x != nil && x.StepWeight != nil
-}
+func (x *CanaryAnalysis) HasStepWeight() bool { return x != nil && x.StepWeight != nil }
 
 // SetStepWeight sets stepWeight.
-func (x *CanaryAnalysis) SetStepWeight(v int) {
-	x.StepWeight = &v
-}
+func (x *CanaryAnalysis) SetStepWeight(v int) { x.StepWeight = &v }
 
 // ClearStepWeight unsets stepWeight.
 func (x *CanaryAnalysis) ClearStepWeight() {
@@ -355,14 +326,10 @@ func (x *CanaryAnalysis) GetIterations() int {
 }
 
 // HasIterations reports whether iterations is set.
-func (x *CanaryAnalysis) HasIterations() bool {
-	return x != nil && x.Iterations != nil
-}
+func (x *CanaryAnalysis) HasIterations() bool { return x != nil && x.Iterations != nil }
 
 // SetIterations sets iterations.
-func (x *CanaryAnalysis) SetIterations(v int) {
-	x.Iterations = &v
-}
+func (x *CanaryAnalysis) SetIterations(v int) { x.Iterations = &v }
 
 // ClearIterations unsets iterations.
 func (x *CanaryAnalysis) ClearIterations() {
@@ -380,14 +347,10 @@ func (x *CanaryAnalysis) GetMirror() bool {
 }
 
 // HasMirror reports whether mirror is set.
-func (x *CanaryAnalysis) HasMirror() bool {
-	return x != nil && x.Mirror != nil
-}
+func (x *CanaryAnalysis) HasMirror() bool { return x != nil && x.Mirror != nil }
 
 // SetMirror sets mirror.
-func (x *CanaryAnalysis) SetMirror(v bool) {
-	x.Mirror = &v
-}
+func (x *CanaryAnalysis) SetMirror(v bool) { x.Mirror = &v }
 
 // ClearMirror unsets mirror.
 func (x *CanaryAnalysis) ClearMirror() {
@@ -405,9 +368,7 @@ func (x *CanaryAnalysis) GetMatch() []AnalysisMatch {
 }
 
 // HasMatch reports whether match is set.
-func (x *CanaryAnalysis) HasMatch() bool {
-	return x != nil && x.Match != nil
-}
+func (x *CanaryAnalysis) HasMatch() bool { return x != nil && x.Match != nil }
 
 // SetMatch sets match. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetMatch(v []AnalysisMatch) {
@@ -415,6 +376,11 @@ func (x *CanaryAnalysis) SetMatch(v []AnalysisMatch) {
 		v = []AnalysisMatch{}
 	}
 	x.Match = v
+}
+
+// AppendMatch adds items to match.
+func (x *CanaryAnalysis) AppendMatch(items ...AnalysisMatch) {
+	x.Match = append(append([]AnalysisMatch{}, x.Match...), items...)
 }
 
 // ClearMatch unsets match.
@@ -433,9 +399,7 @@ func (x *CanaryAnalysis) GetMetrics() []CanaryMetric {
 }
 
 // HasMetrics reports whether metrics is set.
-func (x *CanaryAnalysis) HasMetrics() bool {
-	return x != nil && x.Metrics != nil
-}
+func (x *CanaryAnalysis) HasMetrics() bool { return x != nil && x.Metrics != nil }
 
 // SetMetrics sets metrics. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetMetrics(v []CanaryMetric) {
@@ -443,6 +407,11 @@ func (x *CanaryAnalysis) SetMetrics(v []CanaryMetric) {
 		v = []CanaryMetric{}
 	}
 	x.Metrics = v
+}
+
+// AppendMetrics adds items to metrics.
+func (x *CanaryAnalysis) AppendMetrics(items ...CanaryMetric) {
+	x.Metrics = append(append([]CanaryMetric{}, x.Metrics...), items...)
 }
 
 // ClearMetrics unsets metrics.
@@ -461,9 +430,7 @@ func (x *CanaryAnalysis) GetWebhooks() []CanaryWebhook {
 }
 
 // HasWebhooks reports whether webhooks is set.
-func (x *CanaryAnalysis) HasWebhooks() bool {
-	return x != nil && x.Webhooks != nil
-}
+func (x *CanaryAnalysis) HasWebhooks() bool { return x != nil && x.Webhooks != nil }
 
 // SetWebhooks sets webhooks. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetWebhooks(v []CanaryWebhook) {
@@ -471,6 +438,11 @@ func (x *CanaryAnalysis) SetWebhooks(v []CanaryWebhook) {
 		v = []CanaryWebhook{}
 	}
 	x.Webhooks = v
+}
+
+// AppendWebhooks adds items to webhooks.
+func (x *CanaryAnalysis) AppendWebhooks(items ...CanaryWebhook) {
+	x.Webhooks = append(append([]CanaryWebhook{}, x.Webhooks...), items...)
 }
 
 // ClearWebhooks unsets webhooks.
@@ -489,14 +461,10 @@ func (x *CanaryCondition) GetType() string {
 }
 
 // HasType reports whether type is set.
-func (x *CanaryCondition) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *CanaryCondition) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *CanaryCondition) SetType(v string) {
-	x.Type = &v
-}
+func (x *CanaryCondition) SetType(v string) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *CanaryCondition) ClearType() {
@@ -514,14 +482,10 @@ func (x *CanaryCondition) GetStatus() metav1.ConditionStatus {
 }
 
 // HasStatus reports whether status is set.
-func (x *CanaryCondition) HasStatus() bool {
-	return x != nil && x.Status != nil
-}
+func (x *CanaryCondition) HasStatus() bool { return x != nil && x.Status != nil }
 
 // SetStatus sets status.
-func (x *CanaryCondition) SetStatus(v metav1.ConditionStatus) {
-	x.Status = &v
-}
+func (x *CanaryCondition) SetStatus(v metav1.ConditionStatus) { x.Status = &v }
 
 // ClearStatus unsets status.
 func (x *CanaryCondition) ClearStatus() {
@@ -539,14 +503,10 @@ func (x *CanaryCondition) GetReason() string {
 }
 
 // HasReason reports whether reason is set.
-func (x *CanaryCondition) HasReason() bool {
-	return x != nil && x.Reason != nil
-}
+func (x *CanaryCondition) HasReason() bool { return x != nil && x.Reason != nil }
 
 // SetReason sets reason.
-func (x *CanaryCondition) SetReason(v string) {
-	x.Reason = &v
-}
+func (x *CanaryCondition) SetReason(v string) { x.Reason = &v }
 
 // ClearReason unsets reason.
 func (x *CanaryCondition) ClearReason() {
@@ -564,14 +524,10 @@ func (x *CanaryCondition) GetMessage() string {
 }
 
 // HasMessage reports whether message is set.
-func (x *CanaryCondition) HasMessage() bool {
-	return x != nil && x.Message != nil
-}
+func (x *CanaryCondition) HasMessage() bool { return x != nil && x.Message != nil }
 
 // SetMessage sets message.
-func (x *CanaryCondition) SetMessage(v string) {
-	x.Message = &v
-}
+func (x *CanaryCondition) SetMessage(v string) { x.Message = &v }
 
 // ClearMessage unsets message.
 func (x *CanaryCondition) ClearMessage() {
@@ -589,14 +545,10 @@ func (x *CanaryCondition) GetLastUpdateTime() metav1.Time {
 }
 
 // HasLastUpdateTime reports whether lastUpdateTime is set.
-func (x *CanaryCondition) HasLastUpdateTime() bool {
-	return x != nil && x.LastUpdateTime != nil
-}
+func (x *CanaryCondition) HasLastUpdateTime() bool { return x != nil && x.LastUpdateTime != nil }
 
 // SetLastUpdateTime sets lastUpdateTime.
-func (x *CanaryCondition) SetLastUpdateTime(v metav1.Time) {
-	x.LastUpdateTime = &v
-}
+func (x *CanaryCondition) SetLastUpdateTime(v metav1.Time) { x.LastUpdateTime = &v }
 
 // ClearLastUpdateTime unsets lastUpdateTime.
 func (x *CanaryCondition) ClearLastUpdateTime() {
@@ -619,9 +571,7 @@ func (x *CanaryCondition) HasLastTransitionTime() bool {
 }
 
 // SetLastTransitionTime sets lastTransitionTime.
-func (x *CanaryCondition) SetLastTransitionTime(v metav1.Time) {
-	x.LastTransitionTime = &v
-}
+func (x *CanaryCondition) SetLastTransitionTime(v metav1.Time) { x.LastTransitionTime = &v }
 
 // ClearLastTransitionTime unsets lastTransitionTime.
 func (x *CanaryCondition) ClearLastTransitionTime() {
@@ -639,9 +589,7 @@ func (x *CanaryList) GetItems() []Canary {
 }
 
 // HasItems reports whether items is set.
-func (x *CanaryList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *CanaryList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *CanaryList) SetItems(v []Canary) {
@@ -649,6 +597,11 @@ func (x *CanaryList) SetItems(v []Canary) {
 		v = []Canary{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *CanaryList) AppendItems(items ...Canary) {
+	x.Items = append(append([]Canary{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -667,14 +620,10 @@ func (x *CanaryMetric) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryMetric) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryMetric) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryMetric) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryMetric) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryMetric) ClearName() {
@@ -692,14 +641,10 @@ func (x *CanaryMetric) GetInterval() string {
 }
 
 // HasInterval reports whether interval is set.
-func (x *CanaryMetric) HasInterval() bool {
-	return x != nil && x.Interval != nil
-}
+func (x *CanaryMetric) HasInterval() bool { return x != nil && x.Interval != nil }
 
 // SetInterval sets interval.
-func (x *CanaryMetric) SetInterval(v string) {
-	x.Interval = &v
-}
+func (x *CanaryMetric) SetInterval(v string) { x.Interval = &v }
 
 // ClearInterval unsets interval.
 func (x *CanaryMetric) ClearInterval() {
@@ -717,14 +662,10 @@ func (x *CanaryMetric) GetThreshold() float64 {
 }
 
 // HasThreshold reports whether threshold is set.
-func (x *CanaryMetric) HasThreshold() bool {
-	return x != nil && x.Threshold != nil
-}
+func (x *CanaryMetric) HasThreshold() bool { return x != nil && x.Threshold != nil }
 
 // SetThreshold sets threshold.
-func (x *CanaryMetric) SetThreshold(v float64) {
-	x.Threshold = &v
-}
+func (x *CanaryMetric) SetThreshold(v float64) { x.Threshold = &v }
 
 // ClearThreshold unsets threshold.
 func (x *CanaryMetric) ClearThreshold() {
@@ -742,14 +683,10 @@ func (x *CanaryMetric) GetQuery() string {
 }
 
 // HasQuery reports whether query is set.
-func (x *CanaryMetric) HasQuery() bool {
-	return x != nil && x.Query != nil
-}
+func (x *CanaryMetric) HasQuery() bool { return x != nil && x.Query != nil }
 
 // SetQuery sets query.
-func (x *CanaryMetric) SetQuery(v string) {
-	x.Query = &v
-}
+func (x *CanaryMetric) SetQuery(v string) { x.Query = &v }
 
 // ClearQuery unsets query.
 func (x *CanaryMetric) ClearQuery() {
@@ -767,14 +704,10 @@ func (x *CanaryService) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryService) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryService) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryService) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryService) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryService) ClearName() {
@@ -792,14 +725,10 @@ func (x *CanaryService) GetPort() int32 {
 }
 
 // HasPort reports whether port is set.
-func (x *CanaryService) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *CanaryService) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *CanaryService) SetPort(v int32) {
-	x.Port = &v
-}
+func (x *CanaryService) SetPort(v int32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *CanaryService) ClearPort() {
@@ -817,14 +746,10 @@ func (x *CanaryService) GetPortName() string {
 }
 
 // HasPortName reports whether portName is set.
-func (x *CanaryService) HasPortName() bool {
-	return x != nil && x.PortName != nil
-}
+func (x *CanaryService) HasPortName() bool { return x != nil && x.PortName != nil }
 
 // SetPortName sets portName.
-func (x *CanaryService) SetPortName(v string) {
-	x.PortName = &v
-}
+func (x *CanaryService) SetPortName(v string) { x.PortName = &v }
 
 // ClearPortName unsets portName.
 func (x *CanaryService) ClearPortName() {
@@ -842,14 +767,10 @@ func (x *CanaryService) GetTargetPort() intstr.IntOrString {
 }
 
 // HasTargetPort reports whether targetPort is set.
-func (x *CanaryService) HasTargetPort() bool {
-	return x != nil && x.TargetPort != nil
-}
+func (x *CanaryService) HasTargetPort() bool { return x != nil && x.TargetPort != nil }
 
 // SetTargetPort sets targetPort.
-func (x *CanaryService) SetTargetPort(v intstr.IntOrString) {
-	x.TargetPort = &v
-}
+func (x *CanaryService) SetTargetPort(v intstr.IntOrString) { x.TargetPort = &v }
 
 // ClearTargetPort unsets targetPort.
 func (x *CanaryService) ClearTargetPort() {
@@ -867,14 +788,10 @@ func (x *CanaryService) GetPortDiscovery() bool {
 }
 
 // HasPortDiscovery reports whether portDiscovery is set.
-func (x *CanaryService) HasPortDiscovery() bool {
-	return x != nil && x.PortDiscovery != nil
-}
+func (x *CanaryService) HasPortDiscovery() bool { return x != nil && x.PortDiscovery != nil }
 
 // SetPortDiscovery sets portDiscovery.
-func (x *CanaryService) SetPortDiscovery(v bool) {
-	x.PortDiscovery = &v
-}
+func (x *CanaryService) SetPortDiscovery(v bool) { x.PortDiscovery = &v }
 
 // ClearPortDiscovery unsets portDiscovery.
 func (x *CanaryService) ClearPortDiscovery() {
@@ -892,14 +809,10 @@ func (x *CanaryService) GetTimeout() string {
 }
 
 // HasTimeout reports whether timeout is set.
-func (x *CanaryService) HasTimeout() bool {
-	return x != nil && x.Timeout != nil
-}
+func (x *CanaryService) HasTimeout() bool { return x != nil && x.Timeout != nil }
 
 // SetTimeout sets timeout.
-func (x *CanaryService) SetTimeout(v string) {
-	x.Timeout = &v
-}
+func (x *CanaryService) SetTimeout(v string) { x.Timeout = &v }
 
 // ClearTimeout unsets timeout.
 func (x *CanaryService) ClearTimeout() {
@@ -917,14 +830,10 @@ func (x *CanaryService) GetMeshName() string {
 }
 
 // HasMeshName reports whether meshName is set.
-func (x *CanaryService) HasMeshName() bool {
-	return x != nil && x.MeshName != nil
-}
+func (x *CanaryService) HasMeshName() bool { return x != nil && x.MeshName != nil }
 
 // SetMeshName sets meshName.
-func (x *CanaryService) SetMeshName(v string) {
-	x.MeshName = &v
-}
+func (x *CanaryService) SetMeshName(v string) { x.MeshName = &v }
 
 // ClearMeshName unsets meshName.
 func (x *CanaryService) ClearMeshName() {
@@ -942,9 +851,7 @@ func (x *CanaryService) GetGateways() []string {
 }
 
 // HasGateways reports whether gateways is set.
-func (x *CanaryService) HasGateways() bool {
-	return x != nil && x.Gateways != nil
-}
+func (x *CanaryService) HasGateways() bool { return x != nil && x.Gateways != nil }
 
 // SetGateways sets gateways. A nil v is stored as empty.
 func (x *CanaryService) SetGateways(v []string) {
@@ -952,6 +859,11 @@ func (x *CanaryService) SetGateways(v []string) {
 		v = []string{}
 	}
 	x.Gateways = v
+}
+
+// AppendGateways adds items to gateways.
+func (x *CanaryService) AppendGateways(items ...string) {
+	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
 
 // ClearGateways unsets gateways.
@@ -970,9 +882,7 @@ func (x *CanaryService) GetHosts() []string {
 }
 
 // HasHosts reports whether hosts is set.
-func (x *CanaryService) HasHosts() bool {
-	return x != nil && x.Hosts != nil
-}
+func (x *CanaryService) HasHosts() bool { return x != nil && x.Hosts != nil }
 
 // SetHosts sets hosts. A nil v is stored as empty.
 func (x *CanaryService) SetHosts(v []string) {
@@ -980,6 +890,11 @@ func (x *CanaryService) SetHosts(v []string) {
 		v = []string{}
 	}
 	x.Hosts = v
+}
+
+// AppendHosts adds items to hosts.
+func (x *CanaryService) AppendHosts(items ...string) {
+	x.Hosts = append(append([]string{}, x.Hosts...), items...)
 }
 
 // ClearHosts unsets hosts.
@@ -998,9 +913,7 @@ func (x *CanaryService) GetBackends() []string {
 }
 
 // HasBackends reports whether backends is set.
-func (x *CanaryService) HasBackends() bool {
-	return x != nil && x.Backends != nil
-}
+func (x *CanaryService) HasBackends() bool { return x != nil && x.Backends != nil }
 
 // SetBackends sets backends. A nil v is stored as empty.
 func (x *CanaryService) SetBackends(v []string) {
@@ -1008,6 +921,11 @@ func (x *CanaryService) SetBackends(v []string) {
 		v = []string{}
 	}
 	x.Backends = v
+}
+
+// AppendBackends adds items to backends.
+func (x *CanaryService) AppendBackends(items ...string) {
+	x.Backends = append(append([]string{}, x.Backends...), items...)
 }
 
 // ClearBackends unsets backends.
@@ -1026,9 +944,7 @@ func (x *CanaryService) GetMatch() []HTTPMatchRequest {
 }
 
 // HasMatch reports whether match is set.
-func (x *CanaryService) HasMatch() bool {
-	return x != nil && x.Match != nil
-}
+func (x *CanaryService) HasMatch() bool { return x != nil && x.Match != nil }
 
 // SetMatch sets match. A nil v is stored as empty.
 func (x *CanaryService) SetMatch(v []HTTPMatchRequest) {
@@ -1036,6 +952,11 @@ func (x *CanaryService) SetMatch(v []HTTPMatchRequest) {
 		v = []HTTPMatchRequest{}
 	}
 	x.Match = v
+}
+
+// AppendMatch adds items to match.
+func (x *CanaryService) AppendMatch(items ...HTTPMatchRequest) {
+	x.Match = append(append([]HTTPMatchRequest{}, x.Match...), items...)
 }
 
 // ClearMatch unsets match.
@@ -1054,9 +975,7 @@ func (x *CanaryService) GetRewrite() *HTTPRewrite {
 }
 
 // HasRewrite reports whether rewrite is set.
-func (x *CanaryService) HasRewrite() bool {
-	return x != nil && x.Rewrite != nil
-}
+func (x *CanaryService) HasRewrite() bool { return x != nil && x.Rewrite != nil }
 
 // EnsureRewrite returns rewrite, first setting it empty if it is unset.
 func (x *CanaryService) EnsureRewrite() *HTTPRewrite {
@@ -1082,9 +1001,7 @@ func (x *CanaryService) GetRetries() *HTTPRetry {
 }
 
 // HasRetries reports whether retries is set.
-func (x *CanaryService) HasRetries() bool {
-	return x != nil && x.Retries != nil
-}
+func (x *CanaryService) HasRetries() bool { return x != nil && x.Retries != nil }
 
 // EnsureRetries returns retries, first setting it empty if it is unset.
 func (x *CanaryService) EnsureRetries() *HTTPRetry {
@@ -1110,9 +1027,7 @@ func (x *CanaryService) GetHeaders() *Headers {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *CanaryService) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *CanaryService) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // EnsureHeaders returns headers, first setting it empty if it is unset.
 func (x *CanaryService) EnsureHeaders() *Headers {
@@ -1138,9 +1053,7 @@ func (x *CanaryService) GetCorsPolicy() *CorsPolicy {
 }
 
 // HasCorsPolicy reports whether corsPolicy is set.
-func (x *CanaryService) HasCorsPolicy() bool {
-	return x != nil && x.CorsPolicy != nil
-}
+func (x *CanaryService) HasCorsPolicy() bool { return x != nil && x.CorsPolicy != nil }
 
 // EnsureCorsPolicy returns corsPolicy, first setting it empty if it is unset.
 func (x *CanaryService) EnsureCorsPolicy() *CorsPolicy {
@@ -1166,9 +1079,7 @@ func (x *CanaryService) GetTrafficPolicy() *TrafficPolicy {
 }
 
 // HasTrafficPolicy reports whether trafficPolicy is set.
-func (x *CanaryService) HasTrafficPolicy() bool {
-	return x != nil && x.TrafficPolicy != nil
-}
+func (x *CanaryService) HasTrafficPolicy() bool { return x != nil && x.TrafficPolicy != nil }
 
 // EnsureTrafficPolicy returns trafficPolicy, first setting it empty if it is unset.
 func (x *CanaryService) EnsureTrafficPolicy() *TrafficPolicy {
@@ -1194,14 +1105,10 @@ func (x *CanarySpec) GetProvider() string {
 }
 
 // HasProvider reports whether provider is set.
-func (x *CanarySpec) HasProvider() bool {
-	return x != nil && x.Provider != nil
-}
+func (x *CanarySpec) HasProvider() bool { return x != nil && x.Provider != nil }
 
 // SetProvider sets provider.
-func (x *CanarySpec) SetProvider(v string) {
-	x.Provider = &v
-}
+func (x *CanarySpec) SetProvider(v string) { x.Provider = &v }
 
 // ClearProvider unsets provider.
 func (x *CanarySpec) ClearProvider() {
@@ -1219,14 +1126,10 @@ func (x *CanarySpec) GetMetricsServer() string {
 }
 
 // HasMetricsServer reports whether metricsServer is set.
-func (x *CanarySpec) HasMetricsServer() bool {
-	return x != nil && x.MetricsServer != nil
-}
+func (x *CanarySpec) HasMetricsServer() bool { return x != nil && x.MetricsServer != nil }
 
 // SetMetricsServer sets metricsServer.
-func (x *CanarySpec) SetMetricsServer(v string) {
-	x.MetricsServer = &v
-}
+func (x *CanarySpec) SetMetricsServer(v string) { x.MetricsServer = &v }
 
 // ClearMetricsServer unsets metricsServer.
 func (x *CanarySpec) ClearMetricsServer() {
@@ -1249,9 +1152,7 @@ func (x *CanarySpec) HasProgressDeadlineSeconds() bool {
 }
 
 // SetProgressDeadlineSeconds sets progressDeadlineSeconds.
-func (x *CanarySpec) SetProgressDeadlineSeconds(v int32) {
-	x.ProgressDeadlineSeconds = &v
-}
+func (x *CanarySpec) SetProgressDeadlineSeconds(v int32) { x.ProgressDeadlineSeconds = &v }
 
 // ClearProgressDeadlineSeconds unsets progressDeadlineSeconds.
 func (x *CanarySpec) ClearProgressDeadlineSeconds() {
@@ -1269,9 +1170,7 @@ func (x *CanarySpec) GetTargetRef() *CrossVersionObjectReference {
 }
 
 // HasTargetRef reports whether targetRef is set.
-func (x *CanarySpec) HasTargetRef() bool {
-	return x != nil && x.TargetRef != nil
-}
+func (x *CanarySpec) HasTargetRef() bool { return x != nil && x.TargetRef != nil }
 
 // EnsureTargetRef returns targetRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureTargetRef() *CrossVersionObjectReference {
@@ -1297,9 +1196,7 @@ func (x *CanarySpec) GetAutoscalerRef() *CrossVersionObjectReference {
 }
 
 // HasAutoscalerRef reports whether autoscalerRef is set.
-func (x *CanarySpec) HasAutoscalerRef() bool {
-	return x != nil && x.AutoscalerRef != nil
-}
+func (x *CanarySpec) HasAutoscalerRef() bool { return x != nil && x.AutoscalerRef != nil }
 
 // EnsureAutoscalerRef returns autoscalerRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureAutoscalerRef() *CrossVersionObjectReference {
@@ -1325,9 +1222,7 @@ func (x *CanarySpec) GetIngressRef() *CrossVersionObjectReference {
 }
 
 // HasIngressRef reports whether ingressRef is set.
-func (x *CanarySpec) HasIngressRef() bool {
-	return x != nil && x.IngressRef != nil
-}
+func (x *CanarySpec) HasIngressRef() bool { return x != nil && x.IngressRef != nil }
 
 // EnsureIngressRef returns ingressRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureIngressRef() *CrossVersionObjectReference {
@@ -1353,9 +1248,7 @@ func (x *CanarySpec) GetService() *CanaryService {
 }
 
 // HasService reports whether service is set.
-func (x *CanarySpec) HasService() bool {
-	return x != nil && x.Service != nil
-}
+func (x *CanarySpec) HasService() bool { return x != nil && x.Service != nil }
 
 // EnsureService returns service, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureService() *CanaryService {
@@ -1381,14 +1274,10 @@ func (x *CanarySpec) GetSkipAnalysis() bool {
 }
 
 // HasSkipAnalysis reports whether skipAnalysis is set.
-func (x *CanarySpec) HasSkipAnalysis() bool {
-	return x != nil && x.SkipAnalysis != nil
-}
+func (x *CanarySpec) HasSkipAnalysis() bool { return x != nil && x.SkipAnalysis != nil }
 
 // SetSkipAnalysis sets skipAnalysis.
-func (x *CanarySpec) SetSkipAnalysis(v bool) {
-	x.SkipAnalysis = &v
-}
+func (x *CanarySpec) SetSkipAnalysis(v bool) { x.SkipAnalysis = &v }
 
 // ClearSkipAnalysis unsets skipAnalysis.
 func (x *CanarySpec) ClearSkipAnalysis() {
@@ -1406,9 +1295,7 @@ func (x *CanarySpec) GetCanaryAnalysis() *CanaryAnalysis {
 }
 
 // HasCanaryAnalysis reports whether canaryAnalysis is set.
-func (x *CanarySpec) HasCanaryAnalysis() bool {
-	return x != nil && x.CanaryAnalysis != nil
-}
+func (x *CanarySpec) HasCanaryAnalysis() bool { return x != nil && x.CanaryAnalysis != nil }
 
 // EnsureCanaryAnalysis returns canaryAnalysis, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureCanaryAnalysis() *CanaryAnalysis {
@@ -1434,14 +1321,10 @@ func (x *CanaryStatus) GetPhase() string {
 }
 
 // HasPhase reports whether phase is set.
-func (x *CanaryStatus) HasPhase() bool {
-	return x != nil && x.Phase != nil
-}
+func (x *CanaryStatus) HasPhase() bool { return x != nil && x.Phase != nil }
 
 // SetPhase sets phase.
-func (x *CanaryStatus) SetPhase(v string) {
-	x.Phase = &v
-}
+func (x *CanaryStatus) SetPhase(v string) { x.Phase = &v }
 
 // ClearPhase unsets phase.
 func (x *CanaryStatus) ClearPhase() {
@@ -1459,14 +1342,10 @@ func (x *CanaryStatus) GetFailedChecks() int {
 }
 
 // HasFailedChecks reports whether failedChecks is set.
-func (x *CanaryStatus) HasFailedChecks() bool {
-	return x != nil && x.FailedChecks != nil
-}
+func (x *CanaryStatus) HasFailedChecks() bool { return x != nil && x.FailedChecks != nil }
 
 // SetFailedChecks sets failedChecks.
-func (x *CanaryStatus) SetFailedChecks(v int) {
-	x.FailedChecks = &v
-}
+func (x *CanaryStatus) SetFailedChecks(v int) { x.FailedChecks = &v }
 
 // ClearFailedChecks unsets failedChecks.
 func (x *CanaryStatus) ClearFailedChecks() {
@@ -1484,14 +1363,10 @@ func (x *CanaryStatus) GetCanaryWeight() int {
 }
 
 // HasCanaryWeight reports whether canaryWeight is set.
-func (x *CanaryStatus) HasCanaryWeight() bool {
-	return x != nil && x.CanaryWeight != nil
-}
+func (x *CanaryStatus) HasCanaryWeight() bool { return x != nil && x.CanaryWeight != nil }
 
 // SetCanaryWeight sets canaryWeight.
-func (x *CanaryStatus) SetCanaryWeight(v int) {
-	x.CanaryWeight = &v
-}
+func (x *CanaryStatus) SetCanaryWeight(v int) { x.CanaryWeight = &v }
 
 // ClearCanaryWeight unsets canaryWeight.
 func (x *CanaryStatus) ClearCanaryWeight() {
@@ -1509,14 +1384,10 @@ func (x *CanaryStatus) GetIterations() int {
 }
 
 // HasIterations reports whether iterations is set.
-func (x *CanaryStatus) HasIterations() bool {
-	return x != nil && x.Iterations != nil
-}
+func (x *CanaryStatus) HasIterations() bool { return x != nil && x.Iterations != nil }
 
 // SetIterations sets iterations.
-func (x *CanaryStatus) SetIterations(v int) {
-	x.Iterations = &v
-}
+func (x *CanaryStatus) SetIterations(v int) { x.Iterations = &v }
 
 // ClearIterations unsets iterations.
 func (x *CanaryStatus) ClearIterations() {
@@ -1534,9 +1405,7 @@ func (x *CanaryStatus) GetTrackedConfigs() map[string]string {
 }
 
 // HasTrackedConfigs reports whether trackedConfigs is set.
-func (x *CanaryStatus) HasTrackedConfigs() bool {
-	return x != nil && x.TrackedConfigs != nil
-}
+func (x *CanaryStatus) HasTrackedConfigs() bool { return x != nil && x.TrackedConfigs != nil }
 
 // SetTrackedConfigs sets trackedConfigs. A nil v is stored as empty.
 func (x *CanaryStatus) SetTrackedConfigs(v map[string]string) {
@@ -1562,14 +1431,10 @@ func (x *CanaryStatus) GetLastAppliedSpec() string {
 }
 
 // HasLastAppliedSpec reports whether lastAppliedSpec is set.
-func (x *CanaryStatus) HasLastAppliedSpec() bool {
-	return x != nil && x.LastAppliedSpec != nil
-}
+func (x *CanaryStatus) HasLastAppliedSpec() bool { return x != nil && x.LastAppliedSpec != nil }
 
 // SetLastAppliedSpec sets lastAppliedSpec.
-func (x *CanaryStatus) SetLastAppliedSpec(v string) {
-	x.LastAppliedSpec = &v
-}
+func (x *CanaryStatus) SetLastAppliedSpec(v string) { x.LastAppliedSpec = &v }
 
 // ClearLastAppliedSpec unsets lastAppliedSpec.
 func (x *CanaryStatus) ClearLastAppliedSpec() {
@@ -1587,14 +1452,10 @@ func (x *CanaryStatus) GetLastPromotedSpec() string {
 }
 
 // HasLastPromotedSpec reports whether lastPromotedSpec is set.
-func (x *CanaryStatus) HasLastPromotedSpec() bool {
-	return x != nil && x.LastPromotedSpec != nil
-}
+func (x *CanaryStatus) HasLastPromotedSpec() bool { return x != nil && x.LastPromotedSpec != nil }
 
 // SetLastPromotedSpec sets lastPromotedSpec.
-func (x *CanaryStatus) SetLastPromotedSpec(v string) {
-	x.LastPromotedSpec = &v
-}
+func (x *CanaryStatus) SetLastPromotedSpec(v string) { x.LastPromotedSpec = &v }
 
 // ClearLastPromotedSpec unsets lastPromotedSpec.
 func (x *CanaryStatus) ClearLastPromotedSpec() {
@@ -1612,14 +1473,10 @@ func (x *CanaryStatus) GetLastTransitionTime() metav1.Time {
 }
 
 // HasLastTransitionTime reports whether lastTransitionTime is set.
-func (x *CanaryStatus) HasLastTransitionTime() bool {
-	return x != nil && x.LastTransitionTime != nil
-}
+func (x *CanaryStatus) HasLastTransitionTime() bool { return x != nil && x.LastTransitionTime != nil }
 
 // SetLastTransitionTime sets lastTransitionTime.
-func (x *CanaryStatus) SetLastTransitionTime(v metav1.Time) {
-	x.LastTransitionTime = &v
-}
+func (x *CanaryStatus) SetLastTransitionTime(v metav1.Time) { x.LastTransitionTime = &v }
 
 // ClearLastTransitionTime unsets lastTransitionTime.
 func (x *CanaryStatus) ClearLastTransitionTime() {
@@ -1637,9 +1494,7 @@ func (x *CanaryStatus) GetConditions() []CanaryCondition {
 }
 
 // HasConditions reports whether conditions is set.
-func (x *CanaryStatus) HasConditions() bool {
-	return x != nil && x.Conditions != nil
-}
+func (x *CanaryStatus) HasConditions() bool { return x != nil && x.Conditions != nil }
 
 // SetConditions sets conditions. A nil v is stored as empty.
 func (x *CanaryStatus) SetConditions(v []CanaryCondition) {
@@ -1647,6 +1502,11 @@ func (x *CanaryStatus) SetConditions(v []CanaryCondition) {
 		v = []CanaryCondition{}
 	}
 	x.Conditions = v
+}
+
+// AppendConditions adds items to conditions.
+func (x *CanaryStatus) AppendConditions(items ...CanaryCondition) {
+	x.Conditions = append(append([]CanaryCondition{}, x.Conditions...), items...)
 }
 
 // ClearConditions unsets conditions.
@@ -1665,14 +1525,10 @@ func (x *CanaryWebhook) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryWebhook) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryWebhook) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryWebhook) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryWebhook) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryWebhook) ClearName() {
@@ -1690,14 +1546,10 @@ func (x *CanaryWebhook) GetType() string {
 }
 
 // HasType reports whether type is set.
-func (x *CanaryWebhook) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *CanaryWebhook) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *CanaryWebhook) SetType(v string) {
-	x.Type = &v
-}
+func (x *CanaryWebhook) SetType(v string) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *CanaryWebhook) ClearType() {
@@ -1715,14 +1567,10 @@ func (x *CanaryWebhook) GetURL() string {
 }
 
 // HasURL reports whether url is set.
-func (x *CanaryWebhook) HasURL() bool {
-	return x != nil && x.URL != nil
-}
+func (x *CanaryWebhook) HasURL() bool { return x != nil && x.URL != nil }
 
 // SetURL sets url.
-func (x *CanaryWebhook) SetURL(v string) {
-	x.URL = &v
-}
+func (x *CanaryWebhook) SetURL(v string) { x.URL = &v }
 
 // ClearURL unsets url.
 func (x *CanaryWebhook) ClearURL() {
@@ -1740,14 +1588,10 @@ func (x *CanaryWebhook) GetTimeout() string {
 }
 
 // HasTimeout reports whether timeout is set.
-func (x *CanaryWebhook) HasTimeout() bool {
-	return x != nil && x.Timeout != nil
-}
+func (x *CanaryWebhook) HasTimeout() bool { return x != nil && x.Timeout != nil }
 
 // SetTimeout sets timeout.
-func (x *CanaryWebhook) SetTimeout(v string) {
-	x.Timeout = &v
-}
+func (x *CanaryWebhook) SetTimeout(v string) { x.Timeout = &v }
 
 // ClearTimeout unsets timeout.
 func (x *CanaryWebhook) ClearTimeout() {
@@ -1765,9 +1609,7 @@ func (x *CanaryWebhook) GetMetadata() map[string]string {
 }
 
 // HasMetadata reports whether metadata is set.
-func (x *CanaryWebhook) HasMetadata() bool {
-	return x != nil && x.Metadata != nil
-}
+func (x *CanaryWebhook) HasMetadata() bool { return x != nil && x.Metadata != nil }
 
 // SetMetadata sets metadata. A nil v is stored as empty.
 func (x *CanaryWebhook) SetMetadata(v map[string]string) {
@@ -1793,9 +1635,7 @@ func (x *ConnectionPoolSettings) GetTCP() *TCPSettings {
 }
 
 // HasTCP reports whether tcp is set.
-func (x *ConnectionPoolSettings) HasTCP() bool {
-	return x != nil && x.TCP != nil
-}
+func (x *ConnectionPoolSettings) HasTCP() bool { return x != nil && x.TCP != nil }
 
 // EnsureTCP returns tcp, first setting it empty if it is unset.
 func (x *ConnectionPoolSettings) EnsureTCP() *TCPSettings {
@@ -1821,9 +1661,7 @@ func (x *ConnectionPoolSettings) GetHTTP() *HTTPSettings {
 }
 
 // HasHTTP reports whether http is set.
-func (x *ConnectionPoolSettings) HasHTTP() bool {
-	return x != nil && x.HTTP != nil
-}
+func (x *ConnectionPoolSettings) HasHTTP() bool { return x != nil && x.HTTP != nil }
 
 // EnsureHTTP returns http, first setting it empty if it is unset.
 func (x *ConnectionPoolSettings) EnsureHTTP() *HTTPSettings {
@@ -1849,14 +1687,10 @@ func (x *ConsistentHashLB) GetHTTPHeaderName() string {
 }
 
 // HasHTTPHeaderName reports whether httpHeaderName is set.
-func (x *ConsistentHashLB) HasHTTPHeaderName() bool {
-	return x != nil && x.HTTPHeaderName != nil
-}
+func (x *ConsistentHashLB) HasHTTPHeaderName() bool { return x != nil && x.HTTPHeaderName != nil }
 
 // SetHTTPHeaderName sets httpHeaderName.
-func (x *ConsistentHashLB) SetHTTPHeaderName(v string) {
-	x.HTTPHeaderName = &v
-}
+func (x *ConsistentHashLB) SetHTTPHeaderName(v string) { x.HTTPHeaderName = &v }
 
 // ClearHTTPHeaderName unsets httpHeaderName.
 func (x *ConsistentHashLB) ClearHTTPHeaderName() {
@@ -1874,9 +1708,7 @@ func (x *ConsistentHashLB) GetHTTPCookie() *HTTPCookie {
 }
 
 // HasHTTPCookie reports whether httpCookie is set.
-func (x *ConsistentHashLB) HasHTTPCookie() bool {
-	return x != nil && x.HTTPCookie != nil
-}
+func (x *ConsistentHashLB) HasHTTPCookie() bool { return x != nil && x.HTTPCookie != nil }
 
 // EnsureHTTPCookie returns httpCookie, first setting it empty if it is unset.
 func (x *ConsistentHashLB) EnsureHTTPCookie() *HTTPCookie {
@@ -1902,14 +1734,10 @@ func (x *ConsistentHashLB) GetUseSourceIP() bool {
 }
 
 // HasUseSourceIP reports whether useSourceIp is set.
-func (x *ConsistentHashLB) HasUseSourceIP() bool {
-	return x != nil && x.UseSourceIP != nil
-}
+func (x *ConsistentHashLB) HasUseSourceIP() bool { return x != nil && x.UseSourceIP != nil }
 
 // SetUseSourceIP sets useSourceIp.
-func (x *ConsistentHashLB) SetUseSourceIP(v bool) {
-	x.UseSourceIP = &v
-}
+func (x *ConsistentHashLB) SetUseSourceIP(v bool) { x.UseSourceIP = &v }
 
 // ClearUseSourceIP unsets useSourceIp.
 func (x *ConsistentHashLB) ClearUseSourceIP() {
@@ -1927,14 +1755,10 @@ func (x *ConsistentHashLB) GetMinimumRingSize() uint64 {
 }
 
 // HasMinimumRingSize reports whether minimumRingSize is set.
-func (x *ConsistentHashLB) HasMinimumRingSize() bool {
-	return x != nil && x.MinimumRingSize != nil
-}
+func (x *ConsistentHashLB) HasMinimumRingSize() bool { return x != nil && x.MinimumRingSize != nil }
 
 // SetMinimumRingSize sets minimumRingSize.
-func (x *ConsistentHashLB) SetMinimumRingSize(v uint64) {
-	x.MinimumRingSize = &v
-}
+func (x *ConsistentHashLB) SetMinimumRingSize(v uint64) { x.MinimumRingSize = &v }
 
 // ClearMinimumRingSize unsets minimumRingSize.
 func (x *ConsistentHashLB) ClearMinimumRingSize() {
@@ -1952,9 +1776,7 @@ func (x *CorsPolicy) GetAllowOrigin() []string {
 }
 
 // HasAllowOrigin reports whether allowOrigin is set.
-func (x *CorsPolicy) HasAllowOrigin() bool {
-	return x != nil && x.AllowOrigin != nil
-}
+func (x *CorsPolicy) HasAllowOrigin() bool { return x != nil && x.AllowOrigin != nil }
 
 // SetAllowOrigin sets allowOrigin. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowOrigin(v []string) {
@@ -1962,6 +1784,11 @@ func (x *CorsPolicy) SetAllowOrigin(v []string) {
 		v = []string{}
 	}
 	x.AllowOrigin = v
+}
+
+// AppendAllowOrigin adds items to allowOrigin.
+func (x *CorsPolicy) AppendAllowOrigin(items ...string) {
+	x.AllowOrigin = append(append([]string{}, x.AllowOrigin...), items...)
 }
 
 // ClearAllowOrigin unsets allowOrigin.
@@ -1980,9 +1807,7 @@ func (x *CorsPolicy) GetAllowMethods() []string {
 }
 
 // HasAllowMethods reports whether allowMethods is set.
-func (x *CorsPolicy) HasAllowMethods() bool {
-	return x != nil && x.AllowMethods != nil
-}
+func (x *CorsPolicy) HasAllowMethods() bool { return x != nil && x.AllowMethods != nil }
 
 // SetAllowMethods sets allowMethods. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowMethods(v []string) {
@@ -1990,6 +1815,11 @@ func (x *CorsPolicy) SetAllowMethods(v []string) {
 		v = []string{}
 	}
 	x.AllowMethods = v
+}
+
+// AppendAllowMethods adds items to allowMethods.
+func (x *CorsPolicy) AppendAllowMethods(items ...string) {
+	x.AllowMethods = append(append([]string{}, x.AllowMethods...), items...)
 }
 
 // ClearAllowMethods unsets allowMethods.
@@ -2008,9 +1838,7 @@ func (x *CorsPolicy) GetAllowHeaders() []string {
 }
 
 // HasAllowHeaders reports whether allowHeaders is set.
-func (x *CorsPolicy) HasAllowHeaders() bool {
-	return x != nil && x.AllowHeaders != nil
-}
+func (x *CorsPolicy) HasAllowHeaders() bool { return x != nil && x.AllowHeaders != nil }
 
 // SetAllowHeaders sets allowHeaders. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowHeaders(v []string) {
@@ -2018,6 +1846,11 @@ func (x *CorsPolicy) SetAllowHeaders(v []string) {
 		v = []string{}
 	}
 	x.AllowHeaders = v
+}
+
+// AppendAllowHeaders adds items to allowHeaders.
+func (x *CorsPolicy) AppendAllowHeaders(items ...string) {
+	x.AllowHeaders = append(append([]string{}, x.AllowHeaders...), items...)
 }
 
 // ClearAllowHeaders unsets allowHeaders.
@@ -2036,9 +1869,7 @@ func (x *CorsPolicy) GetExposeHeaders() []string {
 }
 
 // HasExposeHeaders reports whether exposeHeaders is set.
-func (x *CorsPolicy) HasExposeHeaders() bool {
-	return x != nil && x.ExposeHeaders != nil
-}
+func (x *CorsPolicy) HasExposeHeaders() bool { return x != nil && x.ExposeHeaders != nil }
 
 // SetExposeHeaders sets exposeHeaders. A nil v is stored as empty.
 func (x *CorsPolicy) SetExposeHeaders(v []string) {
@@ -2046,6 +1877,11 @@ func (x *CorsPolicy) SetExposeHeaders(v []string) {
 		v = []string{}
 	}
 	x.ExposeHeaders = v
+}
+
+// AppendExposeHeaders adds items to exposeHeaders.
+func (x *CorsPolicy) AppendExposeHeaders(items ...string) {
+	x.ExposeHeaders = append(append([]string{}, x.ExposeHeaders...), items...)
 }
 
 // ClearExposeHeaders unsets exposeHeaders.
@@ -2064,14 +1900,10 @@ func (x *CorsPolicy) GetMaxAge() string {
 }
 
 // HasMaxAge reports whether maxAge is set.
-func (x *CorsPolicy) HasMaxAge() bool {
-	return x != nil && x.MaxAge != nil
-}
+func (x *CorsPolicy) HasMaxAge() bool { return x != nil && x.MaxAge != nil }
 
 // SetMaxAge sets maxAge.
-func (x *CorsPolicy) SetMaxAge(v string) {
-	x.MaxAge = &v
-}
+func (x *CorsPolicy) SetMaxAge(v string) { x.MaxAge = &v }
 
 // ClearMaxAge unsets maxAge.
 func (x *CorsPolicy) ClearMaxAge() {
@@ -2089,14 +1921,10 @@ func (x *CorsPolicy) GetAllowCredentials() bool {
 }
 
 // HasAllowCredentials reports whether allowCredentials is set.
-func (x *CorsPolicy) HasAllowCredentials() bool {
-	return x != nil && x.AllowCredentials != nil
-}
+func (x *CorsPolicy) HasAllowCredentials() bool { return x != nil && x.AllowCredentials != nil }
 
 // SetAllowCredentials sets allowCredentials.
-func (x *CorsPolicy) SetAllowCredentials(v bool) {
-	x.AllowCredentials = &v
-}
+func (x *CorsPolicy) SetAllowCredentials(v bool) { x.AllowCredentials = &v }
 
 // ClearAllowCredentials unsets allowCredentials.
 func (x *CorsPolicy) ClearAllowCredentials() {
@@ -2114,14 +1942,10 @@ func (x *CrossVersionObjectReference) GetAPIVersion() string {
 }
 
 // HasAPIVersion reports whether apiVersion is set.
-func (x *CrossVersionObjectReference) HasAPIVersion() bool {
-	return x != nil && x.APIVersion != nil
-}
+func (x *CrossVersionObjectReference) HasAPIVersion() bool { return x != nil && x.APIVersion != nil }
 
 // SetAPIVersion sets apiVersion.
-func (x *CrossVersionObjectReference) SetAPIVersion(v string) {
-	x.APIVersion = &v
-}
+func (x *CrossVersionObjectReference) SetAPIVersion(v string) { x.APIVersion = &v }
 
 // ClearAPIVersion unsets apiVersion.
 func (x *CrossVersionObjectReference) ClearAPIVersion() {
@@ -2139,14 +1963,10 @@ func (x *CrossVersionObjectReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *CrossVersionObjectReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *CrossVersionObjectReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *CrossVersionObjectReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *CrossVersionObjectReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *CrossVersionObjectReference) ClearKind() {
@@ -2164,14 +1984,10 @@ func (x *CrossVersionObjectReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CrossVersionObjectReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CrossVersionObjectReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CrossVersionObjectReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *CrossVersionObjectReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CrossVersionObjectReference) ClearName() {
@@ -2189,14 +2005,10 @@ func (x *HTTPCookie) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *HTTPCookie) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *HTTPCookie) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *HTTPCookie) SetName(v string) {
-	x.Name = &v
-}
+func (x *HTTPCookie) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *HTTPCookie) ClearName() {
@@ -2214,14 +2026,10 @@ func (x *HTTPCookie) GetPath() string {
 }
 
 // HasPath reports whether path is set.
-func (x *HTTPCookie) HasPath() bool {
-	return x != nil && x.Path != nil
-}
+func (x *HTTPCookie) HasPath() bool { return x != nil && x.Path != nil }
 
 // SetPath sets path.
-func (x *HTTPCookie) SetPath(v string) {
-	x.Path = &v
-}
+func (x *HTTPCookie) SetPath(v string) { x.Path = &v }
 
 // ClearPath unsets path.
 func (x *HTTPCookie) ClearPath() {
@@ -2239,14 +2047,10 @@ func (x *HTTPCookie) GetTTL() string {
 }
 
 // HasTTL reports whether ttl is set.
-func (x *HTTPCookie) HasTTL() bool {
-	return x != nil && x.TTL != nil
-}
+func (x *HTTPCookie) HasTTL() bool { return x != nil && x.TTL != nil }
 
 // SetTTL sets ttl.
-func (x *HTTPCookie) SetTTL(v string) {
-	x.TTL = &v
-}
+func (x *HTTPCookie) SetTTL(v string) { x.TTL = &v }
 
 // ClearTTL unsets ttl.
 func (x *HTTPCookie) ClearTTL() {
@@ -2264,9 +2068,7 @@ func (x *HTTPMatchRequest) GetURI() *StringMatch {
 }
 
 // HasURI reports whether uri is set.
-func (x *HTTPMatchRequest) HasURI() bool {
-	return x != nil && x.URI != nil
-}
+func (x *HTTPMatchRequest) HasURI() bool { return x != nil && x.URI != nil }
 
 // EnsureURI returns uri, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureURI() *StringMatch {
@@ -2292,9 +2094,7 @@ func (x *HTTPMatchRequest) GetScheme() *StringMatch {
 }
 
 // HasScheme reports whether scheme is set.
-func (x *HTTPMatchRequest) HasScheme() bool {
-	return x != nil && x.Scheme != nil
-}
+func (x *HTTPMatchRequest) HasScheme() bool { return x != nil && x.Scheme != nil }
 
 // EnsureScheme returns scheme, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureScheme() *StringMatch {
@@ -2320,9 +2120,7 @@ func (x *HTTPMatchRequest) GetMethod() *StringMatch {
 }
 
 // HasMethod reports whether method is set.
-func (x *HTTPMatchRequest) HasMethod() bool {
-	return x != nil && x.Method != nil
-}
+func (x *HTTPMatchRequest) HasMethod() bool { return x != nil && x.Method != nil }
 
 // EnsureMethod returns method, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureMethod() *StringMatch {
@@ -2348,9 +2146,7 @@ func (x *HTTPMatchRequest) GetAuthority() *StringMatch {
 }
 
 // HasAuthority reports whether authority is set.
-func (x *HTTPMatchRequest) HasAuthority() bool {
-	return x != nil && x.Authority != nil
-}
+func (x *HTTPMatchRequest) HasAuthority() bool { return x != nil && x.Authority != nil }
 
 // EnsureAuthority returns authority, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureAuthority() *StringMatch {
@@ -2376,9 +2172,7 @@ func (x *HTTPMatchRequest) GetHeaders() map[string]StringMatch {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *HTTPMatchRequest) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *HTTPMatchRequest) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // SetHeaders sets headers. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetHeaders(v map[string]StringMatch) {
@@ -2404,14 +2198,10 @@ func (x *HTTPMatchRequest) GetPort() uint32 {
 }
 
 // HasPort reports whether port is set.
-func (x *HTTPMatchRequest) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *HTTPMatchRequest) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *HTTPMatchRequest) SetPort(v uint32) {
-	x.Port = &v
-}
+func (x *HTTPMatchRequest) SetPort(v uint32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *HTTPMatchRequest) ClearPort() {
@@ -2429,9 +2219,7 @@ func (x *HTTPMatchRequest) GetSourceLabels() map[string]string {
 }
 
 // HasSourceLabels reports whether sourceLabels is set.
-func (x *HTTPMatchRequest) HasSourceLabels() bool {
-	return x != nil && x.SourceLabels != nil
-}
+func (x *HTTPMatchRequest) HasSourceLabels() bool { return x != nil && x.SourceLabels != nil }
 
 // SetSourceLabels sets sourceLabels. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetSourceLabels(v map[string]string) {
@@ -2457,9 +2245,7 @@ func (x *HTTPMatchRequest) GetGateways() []string {
 }
 
 // HasGateways reports whether gateways is set.
-func (x *HTTPMatchRequest) HasGateways() bool {
-	return x != nil && x.Gateways != nil
-}
+func (x *HTTPMatchRequest) HasGateways() bool { return x != nil && x.Gateways != nil }
 
 // SetGateways sets gateways. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetGateways(v []string) {
@@ -2467,6 +2253,11 @@ func (x *HTTPMatchRequest) SetGateways(v []string) {
 		v = []string{}
 	}
 	x.Gateways = v
+}
+
+// AppendGateways adds items to gateways.
+func (x *HTTPMatchRequest) AppendGateways(items ...string) {
+	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
 
 // ClearGateways unsets gateways.
@@ -2485,14 +2276,10 @@ func (x *HTTPRetry) GetAttempts() int {
 }
 
 // HasAttempts reports whether attempts is set.
-func (x *HTTPRetry) HasAttempts() bool {
-	return x != nil && x.Attempts != nil
-}
+func (x *HTTPRetry) HasAttempts() bool { return x != nil && x.Attempts != nil }
 
 // SetAttempts sets attempts.
-func (x *HTTPRetry) SetAttempts(v int) {
-	x.Attempts = &v
-}
+func (x *HTTPRetry) SetAttempts(v int) { x.Attempts = &v }
 
 // ClearAttempts unsets attempts.
 func (x *HTTPRetry) ClearAttempts() {
@@ -2510,14 +2297,10 @@ func (x *HTTPRetry) GetPerTryTimeout() string {
 }
 
 // HasPerTryTimeout reports whether perTryTimeout is set.
-func (x *HTTPRetry) HasPerTryTimeout() bool {
-	return x != nil && x.PerTryTimeout != nil
-}
+func (x *HTTPRetry) HasPerTryTimeout() bool { return x != nil && x.PerTryTimeout != nil }
 
 // SetPerTryTimeout sets perTryTimeout.
-func (x *HTTPRetry) SetPerTryTimeout(v string) {
-	x.PerTryTimeout = &v
-}
+func (x *HTTPRetry) SetPerTryTimeout(v string) { x.PerTryTimeout = &v }
 
 // ClearPerTryTimeout unsets perTryTimeout.
 func (x *HTTPRetry) ClearPerTryTimeout() {
@@ -2535,14 +2318,10 @@ func (x *HTTPRetry) GetRetryOn() string {
 }
 
 // HasRetryOn reports whether retryOn is set.
-func (x *HTTPRetry) HasRetryOn() bool {
-	return x != nil && x.RetryOn != nil
-}
+func (x *HTTPRetry) HasRetryOn() bool { return x != nil && x.RetryOn != nil }
 
 // SetRetryOn sets retryOn.
-func (x *HTTPRetry) SetRetryOn(v string) {
-	x.RetryOn = &v
-}
+func (x *HTTPRetry) SetRetryOn(v string) { x.RetryOn = &v }
 
 // ClearRetryOn unsets retryOn.
 func (x *HTTPRetry) ClearRetryOn() {
@@ -2560,14 +2339,10 @@ func (x *HTTPRewrite) GetURI() string {
 }
 
 // HasURI reports whether uri is set.
-func (x *HTTPRewrite) HasURI() bool {
-	return x != nil && x.URI != nil
-}
+func (x *HTTPRewrite) HasURI() bool { return x != nil && x.URI != nil }
 
 // SetURI sets uri.
-func (x *HTTPRewrite) SetURI(v string) {
-	x.URI = &v
-}
+func (x *HTTPRewrite) SetURI(v string) { x.URI = &v }
 
 // ClearURI unsets uri.
 func (x *HTTPRewrite) ClearURI() {
@@ -2585,14 +2360,10 @@ func (x *HTTPRewrite) GetAuthority() string {
 }
 
 // HasAuthority reports whether authority is set.
-func (x *HTTPRewrite) HasAuthority() bool {
-	return x != nil && x.Authority != nil
-}
+func (x *HTTPRewrite) HasAuthority() bool { return x != nil && x.Authority != nil }
 
 // SetAuthority sets authority.
-func (x *HTTPRewrite) SetAuthority(v string) {
-	x.Authority = &v
-}
+func (x *HTTPRewrite) SetAuthority(v string) { x.Authority = &v }
 
 // ClearAuthority unsets authority.
 func (x *HTTPRewrite) ClearAuthority() {
@@ -2615,9 +2386,7 @@ func (x *HTTPSettings) HasHTTP1MaxPendingRequests() bool {
 }
 
 // SetHTTP1MaxPendingRequests sets http1MaxPendingRequests.
-func (x *HTTPSettings) SetHTTP1MaxPendingRequests(v int32) {
-	x.HTTP1MaxPendingRequests = &v
-}
+func (x *HTTPSettings) SetHTTP1MaxPendingRequests(v int32) { x.HTTP1MaxPendingRequests = &v }
 
 // ClearHTTP1MaxPendingRequests unsets http1MaxPendingRequests.
 func (x *HTTPSettings) ClearHTTP1MaxPendingRequests() {
@@ -2635,14 +2404,10 @@ func (x *HTTPSettings) GetHTTP2MaxRequests() int32 {
 }
 
 // HasHTTP2MaxRequests reports whether http2MaxRequests is set.
-func (x *HTTPSettings) HasHTTP2MaxRequests() bool {
-	return x != nil && x.HTTP2MaxRequests != nil
-}
+func (x *HTTPSettings) HasHTTP2MaxRequests() bool { return x != nil && x.HTTP2MaxRequests != nil }
 
 // SetHTTP2MaxRequests sets http2MaxRequests.
-func (x *HTTPSettings) SetHTTP2MaxRequests(v int32) {
-	x.HTTP2MaxRequests = &v
-}
+func (x *HTTPSettings) SetHTTP2MaxRequests(v int32) { x.HTTP2MaxRequests = &v }
 
 // ClearHTTP2MaxRequests unsets http2MaxRequests.
 func (x *HTTPSettings) ClearHTTP2MaxRequests() {
@@ -2665,9 +2430,7 @@ func (x *HTTPSettings) HasMaxRequestsPerConnection() bool {
 }
 
 // SetMaxRequestsPerConnection sets maxRequestsPerConnection.
-func (x *HTTPSettings) SetMaxRequestsPerConnection(v int32) {
-	x.MaxRequestsPerConnection = &v
-}
+func (x *HTTPSettings) SetMaxRequestsPerConnection(v int32) { x.MaxRequestsPerConnection = &v }
 
 // ClearMaxRequestsPerConnection unsets maxRequestsPerConnection.
 func (x *HTTPSettings) ClearMaxRequestsPerConnection() {
@@ -2685,14 +2448,10 @@ func (x *HTTPSettings) GetMaxRetries() int32 {
 }
 
 // HasMaxRetries reports whether maxRetries is set.
-func (x *HTTPSettings) HasMaxRetries() bool {
-	return x != nil && x.MaxRetries != nil
-}
+func (x *HTTPSettings) HasMaxRetries() bool { return x != nil && x.MaxRetries != nil }
 
 // SetMaxRetries sets maxRetries.
-func (x *HTTPSettings) SetMaxRetries(v int32) {
-	x.MaxRetries = &v
-}
+func (x *HTTPSettings) SetMaxRetries(v int32) { x.MaxRetries = &v }
 
 // ClearMaxRetries unsets maxRetries.
 func (x *HTTPSettings) ClearMaxRetries() {
@@ -2710,14 +2469,10 @@ func (x *HeaderMatch) GetExact() string {
 }
 
 // HasExact reports whether exact is set.
-func (x *HeaderMatch) HasExact() bool {
-	return x != nil && x.Exact != nil
-}
+func (x *HeaderMatch) HasExact() bool { return x != nil && x.Exact != nil }
 
 // SetExact sets exact.
-func (x *HeaderMatch) SetExact(v string) {
-	x.Exact = &v
-}
+func (x *HeaderMatch) SetExact(v string) { x.Exact = &v }
 
 // ClearExact unsets exact.
 func (x *HeaderMatch) ClearExact() {
@@ -2735,14 +2490,10 @@ func (x *HeaderMatch) GetPrefix() string {
 }
 
 // HasPrefix reports whether prefix is set.
-func (x *HeaderMatch) HasPrefix() bool {
-	return x != nil && x.Prefix != nil
-}
+func (x *HeaderMatch) HasPrefix() bool { return x != nil && x.Prefix != nil }
 
 // SetPrefix sets prefix.
-func (x *HeaderMatch) SetPrefix(v string) {
-	x.Prefix = &v
-}
+func (x *HeaderMatch) SetPrefix(v string) { x.Prefix = &v }
 
 // ClearPrefix unsets prefix.
 func (x *HeaderMatch) ClearPrefix() {
@@ -2760,14 +2511,10 @@ func (x *HeaderMatch) GetSuffix() string {
 }
 
 // HasSuffix reports whether suffix is set.
-func (x *HeaderMatch) HasSuffix() bool {
-	return x != nil && x.Suffix != nil
-}
+func (x *HeaderMatch) HasSuffix() bool { return x != nil && x.Suffix != nil }
 
 // SetSuffix sets suffix.
-func (x *HeaderMatch) SetSuffix(v string) {
-	x.Suffix = &v
-}
+func (x *HeaderMatch) SetSuffix(v string) { x.Suffix = &v }
 
 // ClearSuffix unsets suffix.
 func (x *HeaderMatch) ClearSuffix() {
@@ -2785,14 +2532,10 @@ func (x *HeaderMatch) GetRegex() string {
 }
 
 // HasRegex reports whether regex is set.
-func (x *HeaderMatch) HasRegex() bool {
-	return x != nil && x.Regex != nil
-}
+func (x *HeaderMatch) HasRegex() bool { return x != nil && x.Regex != nil }
 
 // SetRegex sets regex.
-func (x *HeaderMatch) SetRegex(v string) {
-	x.Regex = &v
-}
+func (x *HeaderMatch) SetRegex(v string) { x.Regex = &v }
 
 // ClearRegex unsets regex.
 func (x *HeaderMatch) ClearRegex() {
@@ -2810,9 +2553,7 @@ func (x *HeaderOperations) GetSet() map[string]string {
 }
 
 // HasSet reports whether set is set.
-func (x *HeaderOperations) HasSet() bool {
-	return x != nil && x.Set != nil
-}
+func (x *HeaderOperations) HasSet() bool { return x != nil && x.Set != nil }
 
 // SetSet sets set. A nil v is stored as empty.
 func (x *HeaderOperations) SetSet(v map[string]string) {
@@ -2838,9 +2579,7 @@ func (x *HeaderOperations) GetAdd() map[string]string {
 }
 
 // HasAdd reports whether add is set.
-func (x *HeaderOperations) HasAdd() bool {
-	return x != nil && x.Add != nil
-}
+func (x *HeaderOperations) HasAdd() bool { return x != nil && x.Add != nil }
 
 // SetAdd sets add. A nil v is stored as empty.
 func (x *HeaderOperations) SetAdd(v map[string]string) {
@@ -2866,9 +2605,7 @@ func (x *HeaderOperations) GetRemove() []string {
 }
 
 // HasRemove reports whether remove is set.
-func (x *HeaderOperations) HasRemove() bool {
-	return x != nil && x.Remove != nil
-}
+func (x *HeaderOperations) HasRemove() bool { return x != nil && x.Remove != nil }
 
 // SetRemove sets remove. A nil v is stored as empty.
 func (x *HeaderOperations) SetRemove(v []string) {
@@ -2876,6 +2613,11 @@ func (x *HeaderOperations) SetRemove(v []string) {
 		v = []string{}
 	}
 	x.Remove = v
+}
+
+// AppendRemove adds items to remove.
+func (x *HeaderOperations) AppendRemove(items ...string) {
+	x.Remove = append(append([]string{}, x.Remove...), items...)
 }
 
 // ClearRemove unsets remove.
@@ -2894,9 +2636,7 @@ func (x *Headers) GetRequest() *HeaderOperations {
 }
 
 // HasRequest reports whether request is set.
-func (x *Headers) HasRequest() bool {
-	return x != nil && x.Request != nil
-}
+func (x *Headers) HasRequest() bool { return x != nil && x.Request != nil }
 
 // EnsureRequest returns request, first setting it empty if it is unset.
 func (x *Headers) EnsureRequest() *HeaderOperations {
@@ -2922,9 +2662,7 @@ func (x *Headers) GetResponse() *HeaderOperations {
 }
 
 // HasResponse reports whether response is set.
-func (x *Headers) HasResponse() bool {
-	return x != nil && x.Response != nil
-}
+func (x *Headers) HasResponse() bool { return x != nil && x.Response != nil }
 
 // EnsureResponse returns response, first setting it empty if it is unset.
 func (x *Headers) EnsureResponse() *HeaderOperations {
@@ -2950,14 +2688,10 @@ func (x *LoadBalancerSettings) GetSimple() string {
 }
 
 // HasSimple reports whether simple is set.
-func (x *LoadBalancerSettings) HasSimple() bool {
-	return x != nil && x.Simple != nil
-}
+func (x *LoadBalancerSettings) HasSimple() bool { return x != nil && x.Simple != nil }
 
 // SetSimple sets simple.
-func (x *LoadBalancerSettings) SetSimple(v string) {
-	x.Simple = &v
-}
+func (x *LoadBalancerSettings) SetSimple(v string) { x.Simple = &v }
 
 // ClearSimple unsets simple.
 func (x *LoadBalancerSettings) ClearSimple() {
@@ -2975,9 +2709,7 @@ func (x *LoadBalancerSettings) GetConsistentHash() *ConsistentHashLB {
 }
 
 // HasConsistentHash reports whether consistentHash is set.
-func (x *LoadBalancerSettings) HasConsistentHash() bool {
-	return x != nil && x.ConsistentHash != nil
-}
+func (x *LoadBalancerSettings) HasConsistentHash() bool { return x != nil && x.ConsistentHash != nil }
 
 // EnsureConsistentHash returns consistentHash, first setting it empty if it is unset.
 func (x *LoadBalancerSettings) EnsureConsistentHash() *ConsistentHashLB {
@@ -3003,14 +2735,10 @@ func (x *OutlierDetection) GetConsecutiveErrors() int32 {
 }
 
 // HasConsecutiveErrors reports whether consecutiveErrors is set.
-func (x *OutlierDetection) HasConsecutiveErrors() bool {
-	return x != nil && x.ConsecutiveErrors != nil
-}
+func (x *OutlierDetection) HasConsecutiveErrors() bool { return x != nil && x.ConsecutiveErrors != nil }
 
 // SetConsecutiveErrors sets consecutiveErrors.
-func (x *OutlierDetection) SetConsecutiveErrors(v int32) {
-	x.ConsecutiveErrors = &v
-}
+func (x *OutlierDetection) SetConsecutiveErrors(v int32) { x.ConsecutiveErrors = &v }
 
 // ClearConsecutiveErrors unsets consecutiveErrors.
 func (x *OutlierDetection) ClearConsecutiveErrors() {
@@ -3033,9 +2761,7 @@ func (x *OutlierDetection) HasMaxEjectionPercent() bool {
 }
 
 // SetMaxEjectionPercent sets maxEjectionPercent.
-func (x *OutlierDetection) SetMaxEjectionPercent(v int32) {
-	x.MaxEjectionPercent = &v
-}
+func (x *OutlierDetection) SetMaxEjectionPercent(v int32) { x.MaxEjectionPercent = &v }
 
 // ClearMaxEjectionPercent unsets maxEjectionPercent.
 func (x *OutlierDetection) ClearMaxEjectionPercent() {
@@ -3053,14 +2779,10 @@ func (x *OutlierDetection) GetInterval() string {
 }
 
 // HasInterval reports whether interval is set.
-func (x *OutlierDetection) HasInterval() bool {
-	return x != nil && x.Interval != nil
-}
+func (x *OutlierDetection) HasInterval() bool { return x != nil && x.Interval != nil }
 
 // SetInterval sets interval.
-func (x *OutlierDetection) SetInterval(v string) {
-	x.Interval = &v
-}
+func (x *OutlierDetection) SetInterval(v string) { x.Interval = &v }
 
 // ClearInterval unsets interval.
 func (x *OutlierDetection) ClearInterval() {
@@ -3078,14 +2800,10 @@ func (x *OutlierDetection) GetBaseEjectionTime() string {
 }
 
 // HasBaseEjectionTime reports whether baseEjectionTime is set.
-func (x *OutlierDetection) HasBaseEjectionTime() bool {
-	return x != nil && x.BaseEjectionTime != nil
-}
+func (x *OutlierDetection) HasBaseEjectionTime() bool { return x != nil && x.BaseEjectionTime != nil }
 
 // SetBaseEjectionTime sets baseEjectionTime.
-func (x *OutlierDetection) SetBaseEjectionTime(v string) {
-	x.BaseEjectionTime = &v
-}
+func (x *OutlierDetection) SetBaseEjectionTime(v string) { x.BaseEjectionTime = &v }
 
 // ClearBaseEjectionTime unsets baseEjectionTime.
 func (x *OutlierDetection) ClearBaseEjectionTime() {
@@ -3103,14 +2821,10 @@ func (x *PortSelector) GetNumber() uint32 {
 }
 
 // HasNumber reports whether number is set.
-func (x *PortSelector) HasNumber() bool {
-	return x != nil && x.Number != nil
-}
+func (x *PortSelector) HasNumber() bool { return x != nil && x.Number != nil }
 
 // SetNumber sets number.
-func (x *PortSelector) SetNumber(v uint32) {
-	x.Number = &v
-}
+func (x *PortSelector) SetNumber(v uint32) { x.Number = &v }
 
 // ClearNumber unsets number.
 func (x *PortSelector) ClearNumber() {
@@ -3128,14 +2842,10 @@ func (x *PortSelector) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *PortSelector) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *PortSelector) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *PortSelector) SetName(v string) {
-	x.Name = &v
-}
+func (x *PortSelector) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *PortSelector) ClearName() {
@@ -3153,9 +2863,7 @@ func (x *PortTrafficPolicy) GetPort() *PortSelector {
 }
 
 // HasPort reports whether port is set.
-func (x *PortTrafficPolicy) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *PortTrafficPolicy) HasPort() bool { return x != nil && x.Port != nil }
 
 // EnsurePort returns port, first setting it empty if it is unset.
 func (x *PortTrafficPolicy) EnsurePort() *PortSelector {
@@ -3181,9 +2889,7 @@ func (x *PortTrafficPolicy) GetLoadBalancer() *LoadBalancerSettings {
 }
 
 // HasLoadBalancer reports whether loadBalancer is set.
-func (x *PortTrafficPolicy) HasLoadBalancer() bool {
-	return x != nil && x.LoadBalancer != nil
-}
+func (x *PortTrafficPolicy) HasLoadBalancer() bool { return x != nil && x.LoadBalancer != nil }
 
 // EnsureLoadBalancer returns loadBalancer, first setting it empty if it is unset.
 func (x *PortTrafficPolicy) EnsureLoadBalancer() *LoadBalancerSettings {
@@ -3209,9 +2915,7 @@ func (x *PortTrafficPolicy) GetConnectionPool() *ConnectionPoolSettings {
 }
 
 // HasConnectionPool reports whether connectionPool is set.
-func (x *PortTrafficPolicy) HasConnectionPool() bool {
-	return x != nil && x.ConnectionPool != nil
-}
+func (x *PortTrafficPolicy) HasConnectionPool() bool { return x != nil && x.ConnectionPool != nil }
 
 // EnsureConnectionPool returns connectionPool, first setting it empty if it is unset.
 func (x *PortTrafficPolicy) EnsureConnectionPool() *ConnectionPoolSettings {
@@ -3237,9 +2941,7 @@ func (x *PortTrafficPolicy) GetOutlierDetection() *OutlierDetection {
 }
 
 // HasOutlierDetection reports whether outlierDetection is set.
-func (x *PortTrafficPolicy) HasOutlierDetection() bool {
-	return x != nil && x.OutlierDetection != nil
-}
+func (x *PortTrafficPolicy) HasOutlierDetection() bool { return x != nil && x.OutlierDetection != nil }
 
 // EnsureOutlierDetection returns outlierDetection, first setting it empty if it is unset.
 func (x *PortTrafficPolicy) EnsureOutlierDetection() *OutlierDetection {
@@ -3265,9 +2967,7 @@ func (x *PortTrafficPolicy) GetTLS() *TLSSettings {
 }
 
 // HasTLS reports whether tls is set.
-func (x *PortTrafficPolicy) HasTLS() bool {
-	return x != nil && x.TLS != nil
-}
+func (x *PortTrafficPolicy) HasTLS() bool { return x != nil && x.TLS != nil }
 
 // EnsureTLS returns tls, first setting it empty if it is unset.
 func (x *PortTrafficPolicy) EnsureTLS() *TLSSettings {
@@ -3293,14 +2993,10 @@ func (x *StringMatch) GetExact() string {
 }
 
 // HasExact reports whether exact is set.
-func (x *StringMatch) HasExact() bool {
-	return x != nil && x.Exact != nil
-}
+func (x *StringMatch) HasExact() bool { return x != nil && x.Exact != nil }
 
 // SetExact sets exact.
-func (x *StringMatch) SetExact(v string) {
-	x.Exact = &v
-}
+func (x *StringMatch) SetExact(v string) { x.Exact = &v }
 
 // ClearExact unsets exact.
 func (x *StringMatch) ClearExact() {
@@ -3318,14 +3014,10 @@ func (x *StringMatch) GetPrefix() string {
 }
 
 // HasPrefix reports whether prefix is set.
-func (x *StringMatch) HasPrefix() bool {
-	return x != nil && x.Prefix != nil
-}
+func (x *StringMatch) HasPrefix() bool { return x != nil && x.Prefix != nil }
 
 // SetPrefix sets prefix.
-func (x *StringMatch) SetPrefix(v string) {
-	x.Prefix = &v
-}
+func (x *StringMatch) SetPrefix(v string) { x.Prefix = &v }
 
 // ClearPrefix unsets prefix.
 func (x *StringMatch) ClearPrefix() {
@@ -3343,14 +3035,10 @@ func (x *StringMatch) GetSuffix() string {
 }
 
 // HasSuffix reports whether suffix is set.
-func (x *StringMatch) HasSuffix() bool {
-	return x != nil && x.Suffix != nil
-}
+func (x *StringMatch) HasSuffix() bool { return x != nil && x.Suffix != nil }
 
 // SetSuffix sets suffix.
-func (x *StringMatch) SetSuffix(v string) {
-	x.Suffix = &v
-}
+func (x *StringMatch) SetSuffix(v string) { x.Suffix = &v }
 
 // ClearSuffix unsets suffix.
 func (x *StringMatch) ClearSuffix() {
@@ -3368,14 +3056,10 @@ func (x *StringMatch) GetRegex() string {
 }
 
 // HasRegex reports whether regex is set.
-func (x *StringMatch) HasRegex() bool {
-	return x != nil && x.Regex != nil
-}
+func (x *StringMatch) HasRegex() bool { return x != nil && x.Regex != nil }
 
 // SetRegex sets regex.
-func (x *StringMatch) SetRegex(v string) {
-	x.Regex = &v
-}
+func (x *StringMatch) SetRegex(v string) { x.Regex = &v }
 
 // ClearRegex unsets regex.
 func (x *StringMatch) ClearRegex() {
@@ -3393,14 +3077,10 @@ func (x *TCPSettings) GetMaxConnections() int32 {
 }
 
 // HasMaxConnections reports whether maxConnections is set.
-func (x *TCPSettings) HasMaxConnections() bool {
-	return x != nil && x.MaxConnections != nil
-}
+func (x *TCPSettings) HasMaxConnections() bool { return x != nil && x.MaxConnections != nil }
 
 // SetMaxConnections sets maxConnections.
-func (x *TCPSettings) SetMaxConnections(v int32) {
-	x.MaxConnections = &v
-}
+func (x *TCPSettings) SetMaxConnections(v int32) { x.MaxConnections = &v }
 
 // ClearMaxConnections unsets maxConnections.
 func (x *TCPSettings) ClearMaxConnections() {
@@ -3418,14 +3098,10 @@ func (x *TCPSettings) GetConnectTimeout() string {
 }
 
 // HasConnectTimeout reports whether connectTimeout is set.
-func (x *TCPSettings) HasConnectTimeout() bool {
-	return x != nil && x.ConnectTimeout != nil
-}
+func (x *TCPSettings) HasConnectTimeout() bool { return x != nil && x.ConnectTimeout != nil }
 
 // SetConnectTimeout sets connectTimeout.
-func (x *TCPSettings) SetConnectTimeout(v string) {
-	x.ConnectTimeout = &v
-}
+func (x *TCPSettings) SetConnectTimeout(v string) { x.ConnectTimeout = &v }
 
 // ClearConnectTimeout unsets connectTimeout.
 func (x *TCPSettings) ClearConnectTimeout() {
@@ -3443,14 +3119,10 @@ func (x *TLSSettings) GetMode() string {
 }
 
 // HasMode reports whether mode is set.
-func (x *TLSSettings) HasMode() bool {
-	return x != nil && x.Mode != nil
-}
+func (x *TLSSettings) HasMode() bool { return x != nil && x.Mode != nil }
 
 // SetMode sets mode.
-func (x *TLSSettings) SetMode(v string) {
-	x.Mode = &v
-}
+func (x *TLSSettings) SetMode(v string) { x.Mode = &v }
 
 // ClearMode unsets mode.
 func (x *TLSSettings) ClearMode() {
@@ -3468,14 +3140,10 @@ func (x *TLSSettings) GetClientCertificate() string {
 }
 
 // HasClientCertificate reports whether clientCertificate is set.
-func (x *TLSSettings) HasClientCertificate() bool {
-	return x != nil && x.ClientCertificate != nil
-}
+func (x *TLSSettings) HasClientCertificate() bool { return x != nil && x.ClientCertificate != nil }
 
 // SetClientCertificate sets clientCertificate.
-func (x *TLSSettings) SetClientCertificate(v string) {
-	x.ClientCertificate = &v
-}
+func (x *TLSSettings) SetClientCertificate(v string) { x.ClientCertificate = &v }
 
 // ClearClientCertificate unsets clientCertificate.
 func (x *TLSSettings) ClearClientCertificate() {
@@ -3493,14 +3161,10 @@ func (x *TLSSettings) GetPrivateKey() string {
 }
 
 // HasPrivateKey reports whether privateKey is set.
-func (x *TLSSettings) HasPrivateKey() bool {
-	return x != nil && x.PrivateKey != nil
-}
+func (x *TLSSettings) HasPrivateKey() bool { return x != nil && x.PrivateKey != nil }
 
 // SetPrivateKey sets privateKey.
-func (x *TLSSettings) SetPrivateKey(v string) {
-	x.PrivateKey = &v
-}
+func (x *TLSSettings) SetPrivateKey(v string) { x.PrivateKey = &v }
 
 // ClearPrivateKey unsets privateKey.
 func (x *TLSSettings) ClearPrivateKey() {
@@ -3518,14 +3182,10 @@ func (x *TLSSettings) GetCACertificates() string {
 }
 
 // HasCACertificates reports whether caCertificates is set.
-func (x *TLSSettings) HasCACertificates() bool {
-	return x != nil && x.CACertificates != nil
-}
+func (x *TLSSettings) HasCACertificates() bool { return x != nil && x.CACertificates != nil }
 
 // SetCACertificates sets caCertificates.
-func (x *TLSSettings) SetCACertificates(v string) {
-	x.CACertificates = &v
-}
+func (x *TLSSettings) SetCACertificates(v string) { x.CACertificates = &v }
 
 // ClearCACertificates unsets caCertificates.
 func (x *TLSSettings) ClearCACertificates() {
@@ -3543,14 +3203,10 @@ func (x *TLSSettings) GetSNI() string {
 }
 
 // HasSNI reports whether sni is set.
-func (x *TLSSettings) HasSNI() bool {
-	return x != nil && x.SNI != nil
-}
+func (x *TLSSettings) HasSNI() bool { return x != nil && x.SNI != nil }
 
 // SetSNI sets sni.
-func (x *TLSSettings) SetSNI(v string) {
-	x.SNI = &v
-}
+func (x *TLSSettings) SetSNI(v string) { x.SNI = &v }
 
 // ClearSNI unsets sni.
 func (x *TLSSettings) ClearSNI() {
@@ -3568,9 +3224,7 @@ func (x *TLSSettings) GetSubjectAltNames() []string {
 }
 
 // HasSubjectAltNames reports whether subjectAltNames is set.
-func (x *TLSSettings) HasSubjectAltNames() bool {
-	return x != nil && x.SubjectAltNames != nil
-}
+func (x *TLSSettings) HasSubjectAltNames() bool { return x != nil && x.SubjectAltNames != nil }
 
 // SetSubjectAltNames sets subjectAltNames. A nil v is stored as empty.
 func (x *TLSSettings) SetSubjectAltNames(v []string) {
@@ -3578,6 +3232,11 @@ func (x *TLSSettings) SetSubjectAltNames(v []string) {
 		v = []string{}
 	}
 	x.SubjectAltNames = v
+}
+
+// AppendSubjectAltNames adds items to subjectAltNames.
+func (x *TLSSettings) AppendSubjectAltNames(items ...string) {
+	x.SubjectAltNames = append(append([]string{}, x.SubjectAltNames...), items...)
 }
 
 // ClearSubjectAltNames unsets subjectAltNames.
@@ -3596,9 +3255,7 @@ func (x *TrafficPolicy) GetLoadBalancer() *LoadBalancerSettings {
 }
 
 // HasLoadBalancer reports whether loadBalancer is set.
-func (x *TrafficPolicy) HasLoadBalancer() bool {
-	return x != nil && x.LoadBalancer != nil
-}
+func (x *TrafficPolicy) HasLoadBalancer() bool { return x != nil && x.LoadBalancer != nil }
 
 // EnsureLoadBalancer returns loadBalancer, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureLoadBalancer() *LoadBalancerSettings {
@@ -3624,9 +3281,7 @@ func (x *TrafficPolicy) GetConnectionPool() *ConnectionPoolSettings {
 }
 
 // HasConnectionPool reports whether connectionPool is set.
-func (x *TrafficPolicy) HasConnectionPool() bool {
-	return x != nil && x.ConnectionPool != nil
-}
+func (x *TrafficPolicy) HasConnectionPool() bool { return x != nil && x.ConnectionPool != nil }
 
 // EnsureConnectionPool returns connectionPool, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureConnectionPool() *ConnectionPoolSettings {
@@ -3652,9 +3307,7 @@ func (x *TrafficPolicy) GetOutlierDetection() *OutlierDetection {
 }
 
 // HasOutlierDetection reports whether outlierDetection is set.
-func (x *TrafficPolicy) HasOutlierDetection() bool {
-	return x != nil && x.OutlierDetection != nil
-}
+func (x *TrafficPolicy) HasOutlierDetection() bool { return x != nil && x.OutlierDetection != nil }
 
 // EnsureOutlierDetection returns outlierDetection, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureOutlierDetection() *OutlierDetection {
@@ -3680,9 +3333,7 @@ func (x *TrafficPolicy) GetTLS() *TLSSettings {
 }
 
 // HasTLS reports whether tls is set.
-func (x *TrafficPolicy) HasTLS() bool {
-	return x != nil && x.TLS != nil
-}
+func (x *TrafficPolicy) HasTLS() bool { return x != nil && x.TLS != nil }
 
 // EnsureTLS returns tls, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureTLS() *TLSSettings {
@@ -3708,9 +3359,7 @@ func (x *TrafficPolicy) GetPortLevelSettings() []PortTrafficPolicy {
 }
 
 // HasPortLevelSettings reports whether portLevelSettings is set.
-func (x *TrafficPolicy) HasPortLevelSettings() bool {
-	return x != nil && x.PortLevelSettings != nil
-}
+func (x *TrafficPolicy) HasPortLevelSettings() bool { return x != nil && x.PortLevelSettings != nil }
 
 // SetPortLevelSettings sets portLevelSettings. A nil v is stored as empty.
 func (x *TrafficPolicy) SetPortLevelSettings(v []PortTrafficPolicy) {
@@ -3718,6 +3367,11 @@ func (x *TrafficPolicy) SetPortLevelSettings(v []PortTrafficPolicy) {
 		v = []PortTrafficPolicy{}
 	}
 	x.PortLevelSettings = v
+}
+
+// AppendPortLevelSettings adds items to portLevelSettings.
+func (x *TrafficPolicy) AppendPortLevelSettings(items ...PortTrafficPolicy) {
+	x.PortLevelSettings = append(append([]PortTrafficPolicy{}, x.PortLevelSettings...), items...)
 }
 
 // ClearPortLevelSettings unsets portLevelSettings.

@@ -49,9 +49,7 @@ func (in *AnalysisMatch) deepCopyCount(s *copySlabs) {
 	if in.Authority != nil {
 		in.Authority.deepCopyCount(s)
 	}
-	if in.Port != nil {
-		s.uint32s.wanted++
-	}
+	s.uint32s.wanted += oneIf(in.Port != nil)
 }
 
 func (in *AnalysisMatch) deepCopyWith(out *AnalysisMatch, s *copySlabs) {
@@ -161,24 +159,12 @@ func (in *CanaryAnalysis) DeepCopy() *CanaryAnalysis {
 }
 
 func (in *CanaryAnalysis) deepCopyCount(s *copySlabs) {
-	if in.Interval != nil {
-		s.strings.wanted++
-	}
-	if in.Threshold != nil {
-		s.ints.wanted++
-	}
-	if in.MaxWeight != nil {
-		s.ints.wanted++
-	}
-	if in.StepWeight != nil {
-		s.ints.wanted++
-	}
-	if in.Iterations != nil {
-		s.ints.wanted++
-	}
-	if in.Mirror != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.Interval != nil)
+	s.ints.wanted += oneIf(in.Threshold != nil)
+	s.ints.wanted += oneIf(in.MaxWeight != nil)
+	s.ints.wanted += oneIf(in.StepWeight != nil)
+	s.ints.wanted += oneIf(in.Iterations != nil)
+	s.bools.wanted += oneIf(in.Mirror != nil)
 	for i := range in.Match {
 		in.Match[i].deepCopyCount(s)
 	}
@@ -262,18 +248,10 @@ type copyBlockCanaryCondition struct {
 }
 
 func (in *CanaryCondition) deepCopyCount(s *copySlabs) {
-	if in.Type != nil {
-		s.strings.wanted++
-	}
-	if in.Status != nil {
-		s.strings.wanted++
-	}
-	if in.Reason != nil {
-		s.strings.wanted++
-	}
-	if in.Message != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Type != nil)
+	s.strings.wanted += oneIf(in.Status != nil)
+	s.strings.wanted += oneIf(in.Reason != nil)
+	s.strings.wanted += oneIf(in.Message != nil)
 }
 
 func (in *CanaryCondition) deepCopyWith(out *CanaryCondition, b *copyBlockCanaryCondition, s *copySlabs) {
@@ -353,18 +331,10 @@ func (in *CanaryMetric) DeepCopy() *CanaryMetric {
 }
 
 func (in *CanaryMetric) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Interval != nil {
-		s.strings.wanted++
-	}
-	if in.Threshold != nil {
-		s.float64s.wanted++
-	}
-	if in.Query != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Interval != nil)
+	s.float64s.wanted += oneIf(in.Threshold != nil)
+	s.strings.wanted += oneIf(in.Query != nil)
 }
 
 func (in *CanaryMetric) deepCopyWith(out *CanaryMetric, s *copySlabs) {
@@ -415,24 +385,12 @@ type copyBlockCanaryService struct {
 }
 
 func (in *CanaryService) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Port != nil {
-		s.int32s.wanted++
-	}
-	if in.PortName != nil {
-		s.strings.wanted++
-	}
-	if in.PortDiscovery != nil {
-		s.bools.wanted++
-	}
-	if in.Timeout != nil {
-		s.strings.wanted++
-	}
-	if in.MeshName != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.int32s.wanted += oneIf(in.Port != nil)
+	s.strings.wanted += oneIf(in.PortName != nil)
+	s.bools.wanted += oneIf(in.PortDiscovery != nil)
+	s.strings.wanted += oneIf(in.Timeout != nil)
+	s.strings.wanted += oneIf(in.MeshName != nil)
 	for i := range in.Match {
 		in.Match[i].deepCopyCount(s)
 	}
@@ -525,15 +483,9 @@ func (in *CanarySpec) DeepCopy() *CanarySpec {
 }
 
 func (in *CanarySpec) deepCopyCount(s *copySlabs) {
-	if in.Provider != nil {
-		s.strings.wanted++
-	}
-	if in.MetricsServer != nil {
-		s.strings.wanted++
-	}
-	if in.ProgressDeadlineSeconds != nil {
-		s.int32s.wanted++
-	}
+	s.strings.wanted += oneIf(in.Provider != nil)
+	s.strings.wanted += oneIf(in.MetricsServer != nil)
+	s.int32s.wanted += oneIf(in.ProgressDeadlineSeconds != nil)
 	if in.TargetRef != nil {
 		in.TargetRef.deepCopyCount(s)
 	}
@@ -546,9 +498,7 @@ func (in *CanarySpec) deepCopyCount(s *copySlabs) {
 	if in.Service != nil {
 		in.Service.deepCopyCount(s)
 	}
-	if in.SkipAnalysis != nil {
-		s.bools.wanted++
-	}
+	s.bools.wanted += oneIf(in.SkipAnalysis != nil)
 	if in.CanaryAnalysis != nil {
 		in.CanaryAnalysis.deepCopyCount(s)
 	}
@@ -625,24 +575,12 @@ type copyBlockCanaryStatus struct {
 }
 
 func (in *CanaryStatus) deepCopyCount(s *copySlabs) {
-	if in.Phase != nil {
-		s.strings.wanted++
-	}
-	if in.FailedChecks != nil {
-		s.ints.wanted++
-	}
-	if in.CanaryWeight != nil {
-		s.ints.wanted++
-	}
-	if in.Iterations != nil {
-		s.ints.wanted++
-	}
-	if in.LastAppliedSpec != nil {
-		s.strings.wanted++
-	}
-	if in.LastPromotedSpec != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Phase != nil)
+	s.ints.wanted += oneIf(in.FailedChecks != nil)
+	s.ints.wanted += oneIf(in.CanaryWeight != nil)
+	s.ints.wanted += oneIf(in.Iterations != nil)
+	s.strings.wanted += oneIf(in.LastAppliedSpec != nil)
+	s.strings.wanted += oneIf(in.LastPromotedSpec != nil)
 	for i := range in.Conditions {
 		in.Conditions[i].deepCopyCount(s)
 	}
@@ -705,18 +643,10 @@ func (in *CanaryWebhook) DeepCopy() *CanaryWebhook {
 }
 
 func (in *CanaryWebhook) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Type != nil {
-		s.strings.wanted++
-	}
-	if in.URL != nil {
-		s.strings.wanted++
-	}
-	if in.Timeout != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Type != nil)
+	s.strings.wanted += oneIf(in.URL != nil)
+	s.strings.wanted += oneIf(in.Timeout != nil)
 }
 
 func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, s *copySlabs) {
@@ -810,18 +740,12 @@ func (in *ConsistentHashLB) DeepCopy() *ConsistentHashLB {
 }
 
 func (in *ConsistentHashLB) deepCopyCount(s *copySlabs) {
-	if in.HTTPHeaderName != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.HTTPHeaderName != nil)
 	if in.HTTPCookie != nil {
 		in.HTTPCookie.deepCopyCount(s)
 	}
-	if in.UseSourceIP != nil {
-		s.bools.wanted++
-	}
-	if in.MinimumRingSize != nil {
-		s.uint64s.wanted++
-	}
+	s.bools.wanted += oneIf(in.UseSourceIP != nil)
+	s.uint64s.wanted += oneIf(in.MinimumRingSize != nil)
 }
 
 func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, s *copySlabs) {
@@ -864,12 +788,8 @@ func (in *CorsPolicy) DeepCopy() *CorsPolicy {
 }
 
 func (in *CorsPolicy) deepCopyCount(s *copySlabs) {
-	if in.MaxAge != nil {
-		s.strings.wanted++
-	}
-	if in.AllowCredentials != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.MaxAge != nil)
+	s.bools.wanted += oneIf(in.AllowCredentials != nil)
 }
 
 func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, s *copySlabs) {
@@ -909,15 +829,9 @@ func (in *CrossVersionObjectReference) DeepCopy() *CrossVersionObjectReference {
 }
 
 func (in *CrossVersionObjectReference) deepCopyCount(s *copySlabs) {
-	if in.APIVersion != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.APIVersion != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
 }
 
 func (in *CrossVersionObjectReference) deepCopyWith(out *CrossVersionObjectReference, s *copySlabs) {
@@ -956,15 +870,9 @@ func (in *HTTPCookie) DeepCopy() *HTTPCookie {
 }
 
 func (in *HTTPCookie) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Path != nil {
-		s.strings.wanted++
-	}
-	if in.TTL != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Path != nil)
+	s.strings.wanted += oneIf(in.TTL != nil)
 }
 
 func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, s *copySlabs) {
@@ -1015,9 +923,7 @@ func (in *HTTPMatchRequest) deepCopyCount(s *copySlabs) {
 	if in.Authority != nil {
 		in.Authority.deepCopyCount(s)
 	}
-	if in.Port != nil {
-		s.uint32s.wanted++
-	}
+	s.uint32s.wanted += oneIf(in.Port != nil)
 }
 
 func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, s *copySlabs) {
@@ -1076,15 +982,9 @@ func (in *HTTPRetry) DeepCopy() *HTTPRetry {
 }
 
 func (in *HTTPRetry) deepCopyCount(s *copySlabs) {
-	if in.Attempts != nil {
-		s.ints.wanted++
-	}
-	if in.PerTryTimeout != nil {
-		s.strings.wanted++
-	}
-	if in.RetryOn != nil {
-		s.strings.wanted++
-	}
+	s.ints.wanted += oneIf(in.Attempts != nil)
+	s.strings.wanted += oneIf(in.PerTryTimeout != nil)
+	s.strings.wanted += oneIf(in.RetryOn != nil)
 }
 
 func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, s *copySlabs) {
@@ -1123,12 +1023,8 @@ func (in *HTTPRewrite) DeepCopy() *HTTPRewrite {
 }
 
 func (in *HTTPRewrite) deepCopyCount(s *copySlabs) {
-	if in.URI != nil {
-		s.strings.wanted++
-	}
-	if in.Authority != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.URI != nil)
+	s.strings.wanted += oneIf(in.Authority != nil)
 }
 
 func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, s *copySlabs) {
@@ -1164,18 +1060,10 @@ func (in *HTTPSettings) DeepCopy() *HTTPSettings {
 }
 
 func (in *HTTPSettings) deepCopyCount(s *copySlabs) {
-	if in.HTTP1MaxPendingRequests != nil {
-		s.int32s.wanted++
-	}
-	if in.HTTP2MaxRequests != nil {
-		s.int32s.wanted++
-	}
-	if in.MaxRequestsPerConnection != nil {
-		s.int32s.wanted++
-	}
-	if in.MaxRetries != nil {
-		s.int32s.wanted++
-	}
+	s.int32s.wanted += oneIf(in.HTTP1MaxPendingRequests != nil)
+	s.int32s.wanted += oneIf(in.HTTP2MaxRequests != nil)
+	s.int32s.wanted += oneIf(in.MaxRequestsPerConnection != nil)
+	s.int32s.wanted += oneIf(in.MaxRetries != nil)
 }
 
 func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, s *copySlabs) {
@@ -1217,18 +1105,10 @@ func (in *HeaderMatch) DeepCopy() *HeaderMatch {
 }
 
 func (in *HeaderMatch) deepCopyCount(s *copySlabs) {
-	if in.Exact != nil {
-		s.strings.wanted++
-	}
-	if in.Prefix != nil {
-		s.strings.wanted++
-	}
-	if in.Suffix != nil {
-		s.strings.wanted++
-	}
-	if in.Regex != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Exact != nil)
+	s.strings.wanted += oneIf(in.Prefix != nil)
+	s.strings.wanted += oneIf(in.Suffix != nil)
+	s.strings.wanted += oneIf(in.Regex != nil)
 }
 
 func (in *HeaderMatch) deepCopyWith(out *HeaderMatch, s *copySlabs) {
@@ -1305,9 +1185,7 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 }
 
 func (in *LoadBalancerSettings) deepCopyCount(s *copySlabs) {
-	if in.Simple != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Simple != nil)
 	if in.ConsistentHash != nil {
 		in.ConsistentHash.deepCopyCount(s)
 	}
@@ -1347,18 +1225,10 @@ func (in *OutlierDetection) DeepCopy() *OutlierDetection {
 }
 
 func (in *OutlierDetection) deepCopyCount(s *copySlabs) {
-	if in.ConsecutiveErrors != nil {
-		s.int32s.wanted++
-	}
-	if in.MaxEjectionPercent != nil {
-		s.int32s.wanted++
-	}
-	if in.Interval != nil {
-		s.strings.wanted++
-	}
-	if in.BaseEjectionTime != nil {
-		s.strings.wanted++
-	}
+	s.int32s.wanted += oneIf(in.ConsecutiveErrors != nil)
+	s.int32s.wanted += oneIf(in.MaxEjectionPercent != nil)
+	s.strings.wanted += oneIf(in.Interval != nil)
+	s.strings.wanted += oneIf(in.BaseEjectionTime != nil)
 }
 
 func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, s *copySlabs) {
@@ -1400,12 +1270,8 @@ func (in *PortSelector) DeepCopy() *PortSelector {
 }
 
 func (in *PortSelector) deepCopyCount(s *copySlabs) {
-	if in.Number != nil {
-		s.uint32s.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.uint32s.wanted += oneIf(in.Number != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
 }
 
 func (in *PortSelector) deepCopyWith(out *PortSelector, s *copySlabs) {
@@ -1517,18 +1383,10 @@ func (in *StringMatch) DeepCopy() *StringMatch {
 }
 
 func (in *StringMatch) deepCopyCount(s *copySlabs) {
-	if in.Exact != nil {
-		s.strings.wanted++
-	}
-	if in.Prefix != nil {
-		s.strings.wanted++
-	}
-	if in.Suffix != nil {
-		s.strings.wanted++
-	}
-	if in.Regex != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Exact != nil)
+	s.strings.wanted += oneIf(in.Prefix != nil)
+	s.strings.wanted += oneIf(in.Suffix != nil)
+	s.strings.wanted += oneIf(in.Regex != nil)
 }
 
 func (in *StringMatch) deepCopyWith(out *StringMatch, s *copySlabs) {
@@ -1570,12 +1428,8 @@ func (in *TCPSettings) DeepCopy() *TCPSettings {
 }
 
 func (in *TCPSettings) deepCopyCount(s *copySlabs) {
-	if in.MaxConnections != nil {
-		s.int32s.wanted++
-	}
-	if in.ConnectTimeout != nil {
-		s.strings.wanted++
-	}
+	s.int32s.wanted += oneIf(in.MaxConnections != nil)
+	s.strings.wanted += oneIf(in.ConnectTimeout != nil)
 }
 
 func (in *TCPSettings) deepCopyWith(out *TCPSettings, s *copySlabs) {
@@ -1611,21 +1465,11 @@ func (in *TLSSettings) DeepCopy() *TLSSettings {
 }
 
 func (in *TLSSettings) deepCopyCount(s *copySlabs) {
-	if in.Mode != nil {
-		s.strings.wanted++
-	}
-	if in.ClientCertificate != nil {
-		s.strings.wanted++
-	}
-	if in.PrivateKey != nil {
-		s.strings.wanted++
-	}
-	if in.CACertificates != nil {
-		s.strings.wanted++
-	}
-	if in.SNI != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Mode != nil)
+	s.strings.wanted += oneIf(in.ClientCertificate != nil)
+	s.strings.wanted += oneIf(in.PrivateKey != nil)
+	s.strings.wanted += oneIf(in.CACertificates != nil)
+	s.strings.wanted += oneIf(in.SNI != nil)
 }
 
 func (in *TLSSettings) deepCopyWith(out *TLSSettings, s *copySlabs) {
@@ -1716,6 +1560,13 @@ func (in *TrafficPolicy) deepCopyWith(out *TrafficPolicy, s *copySlabs) {
 			in.PortLevelSettings[i].deepCopyWith(&out.PortLevelSettings[i], &blocks[i], s)
 		}
 	}
+}
+
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // A slab holds the values of many pointers in a few small allocations.

@@ -4,92 +4,35 @@
 
 package v1alpha3
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *AnalysisMatch) ApplyDefaults() {}
+// The schemas of these types have no defaults.
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Canary) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryAnalysis) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryCondition) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryList) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryMetric) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryService) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanarySpec) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryStatus) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryWebhook) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ConnectionPoolSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ConsistentHashLB) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CorsPolicy) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CrossVersionObjectReference) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPCookie) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPMatchRequest) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPRetry) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPRewrite) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HeaderMatch) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HeaderOperations) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Headers) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *LoadBalancerSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *OutlierDetection) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PortSelector) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PortTrafficPolicy) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *StringMatch) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *TCPSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *TLSSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *TrafficPolicy) ApplyDefaults() {}
+func (*AnalysisMatch) ApplyDefaults()               {}
+func (*Canary) ApplyDefaults()                      {}
+func (*CanaryAnalysis) ApplyDefaults()              {}
+func (*CanaryCondition) ApplyDefaults()             {}
+func (*CanaryList) ApplyDefaults()                  {}
+func (*CanaryMetric) ApplyDefaults()                {}
+func (*CanaryService) ApplyDefaults()               {}
+func (*CanarySpec) ApplyDefaults()                  {}
+func (*CanaryStatus) ApplyDefaults()                {}
+func (*CanaryWebhook) ApplyDefaults()               {}
+func (*ConnectionPoolSettings) ApplyDefaults()      {}
+func (*ConsistentHashLB) ApplyDefaults()            {}
+func (*CorsPolicy) ApplyDefaults()                  {}
+func (*CrossVersionObjectReference) ApplyDefaults() {}
+func (*HTTPCookie) ApplyDefaults()                  {}
+func (*HTTPMatchRequest) ApplyDefaults()            {}
+func (*HTTPRetry) ApplyDefaults()                   {}
+func (*HTTPRewrite) ApplyDefaults()                 {}
+func (*HTTPSettings) ApplyDefaults()                {}
+func (*HeaderMatch) ApplyDefaults()                 {}
+func (*HeaderOperations) ApplyDefaults()            {}
+func (*Headers) ApplyDefaults()                     {}
+func (*LoadBalancerSettings) ApplyDefaults()        {}
+func (*OutlierDetection) ApplyDefaults()            {}
+func (*PortSelector) ApplyDefaults()                {}
+func (*PortTrafficPolicy) ApplyDefaults()           {}
+func (*StringMatch) ApplyDefaults()                 {}
+func (*TCPSettings) ApplyDefaults()                 {}
+func (*TLSSettings) ApplyDefaults()                 {}
+func (*TrafficPolicy) ApplyDefaults()               {}

@@ -14,10 +14,8 @@ import (
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *AnalysisMatch) DeepEqual(other *AnalysisMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalMapsFunc(x.Headers, other.Headers, func(a, b HeaderMatch) bool { return a.DeepEqual(&b) }) &&
+	return x == other || x != nil && other != nil &&
+		equalMapsFunc(x.Headers, other.Headers, func(a, b HeaderMatch) bool { return a.DeepEqual(&b) }) &&
 		equalMaps(x.SourceLabels, other.SourceLabels) &&
 		x.URI.DeepEqual(other.URI) &&
 		x.Scheme.DeepEqual(other.Scheme) &&
@@ -29,10 +27,8 @@ func (x *AnalysisMatch) DeepEqual(other *AnalysisMatch) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Canary) DeepEqual(other *Canary) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(&other.Spec) &&
 		x.Status.DeepEqual(&other.Status)
@@ -40,10 +36,8 @@ func (x *Canary) DeepEqual(other *Canary) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryAnalysis) DeepEqual(other *CanaryAnalysis) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Interval, other.Interval) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Interval, other.Interval) &&
 		equalPointers(x.Threshold, other.Threshold) &&
 		equalPointers(x.MaxWeight, other.MaxWeight) &&
 		equalPointers(x.StepWeight, other.StepWeight) &&
@@ -56,10 +50,8 @@ func (x *CanaryAnalysis) DeepEqual(other *CanaryAnalysis) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryCondition) DeepEqual(other *CanaryCondition) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Type, other.Type) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Type, other.Type) &&
 		equalPointers(x.Status, other.Status) &&
 		equalPointers(x.Reason, other.Reason) &&
 		equalPointers(x.Message, other.Message) &&
@@ -69,20 +61,16 @@ func (x *CanaryCondition) DeepEqual(other *CanaryCondition) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryList) DeepEqual(other *CanaryList) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		reflect.DeepEqual(&x.ListMeta, &other.ListMeta) &&
 		equalListsFunc(x.Items, other.Items, (*Canary).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryMetric) DeepEqual(other *CanaryMetric) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Interval, other.Interval) &&
 		equalPointers(x.Threshold, other.Threshold) &&
 		equalPointers(x.Query, other.Query)
@@ -90,10 +78,8 @@ func (x *CanaryMetric) DeepEqual(other *CanaryMetric) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryService) DeepEqual(other *CanaryService) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Port, other.Port) &&
 		equalPointers(x.PortName, other.PortName) &&
 		equalPointers(x.TargetPort, other.TargetPort) &&
@@ -113,10 +99,8 @@ func (x *CanaryService) DeepEqual(other *CanaryService) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanarySpec) DeepEqual(other *CanarySpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Provider, other.Provider) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Provider, other.Provider) &&
 		equalPointers(x.MetricsServer, other.MetricsServer) &&
 		equalPointers(x.ProgressDeadlineSeconds, other.ProgressDeadlineSeconds) &&
 		x.TargetRef.DeepEqual(other.TargetRef) &&
@@ -129,10 +113,8 @@ func (x *CanarySpec) DeepEqual(other *CanarySpec) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryStatus) DeepEqual(other *CanaryStatus) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Phase, other.Phase) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Phase, other.Phase) &&
 		equalPointers(x.FailedChecks, other.FailedChecks) &&
 		equalPointers(x.CanaryWeight, other.CanaryWeight) &&
 		equalPointers(x.Iterations, other.Iterations) &&
@@ -145,10 +127,8 @@ func (x *CanaryStatus) DeepEqual(other *CanaryStatus) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryWebhook) DeepEqual(other *CanaryWebhook) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Type, other.Type) &&
 		equalPointers(x.URL, other.URL) &&
 		equalPointers(x.Timeout, other.Timeout) &&
@@ -157,19 +137,15 @@ func (x *CanaryWebhook) DeepEqual(other *CanaryWebhook) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ConnectionPoolSettings) DeepEqual(other *ConnectionPoolSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TCP.DeepEqual(other.TCP) &&
+	return x == other || x != nil && other != nil &&
+		x.TCP.DeepEqual(other.TCP) &&
 		x.HTTP.DeepEqual(other.HTTP)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ConsistentHashLB) DeepEqual(other *ConsistentHashLB) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.HTTPHeaderName, other.HTTPHeaderName) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.HTTPHeaderName, other.HTTPHeaderName) &&
 		x.HTTPCookie.DeepEqual(other.HTTPCookie) &&
 		equalPointers(x.UseSourceIP, other.UseSourceIP) &&
 		equalPointers(x.MinimumRingSize, other.MinimumRingSize)
@@ -177,10 +153,8 @@ func (x *ConsistentHashLB) DeepEqual(other *ConsistentHashLB) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CorsPolicy) DeepEqual(other *CorsPolicy) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalLists(x.AllowOrigin, other.AllowOrigin) &&
+	return x == other || x != nil && other != nil &&
+		equalLists(x.AllowOrigin, other.AllowOrigin) &&
 		equalLists(x.AllowMethods, other.AllowMethods) &&
 		equalLists(x.AllowHeaders, other.AllowHeaders) &&
 		equalLists(x.ExposeHeaders, other.ExposeHeaders) &&
@@ -190,30 +164,24 @@ func (x *CorsPolicy) DeepEqual(other *CorsPolicy) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CrossVersionObjectReference) DeepEqual(other *CrossVersionObjectReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.APIVersion, other.APIVersion) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.APIVersion, other.APIVersion) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPCookie) DeepEqual(other *HTTPCookie) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Path, other.Path) &&
 		equalPointers(x.TTL, other.TTL)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPMatchRequest) DeepEqual(other *HTTPMatchRequest) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.URI.DeepEqual(other.URI) &&
+	return x == other || x != nil && other != nil &&
+		x.URI.DeepEqual(other.URI) &&
 		x.Scheme.DeepEqual(other.Scheme) &&
 		x.Method.DeepEqual(other.Method) &&
 		x.Authority.DeepEqual(other.Authority) &&
@@ -225,29 +193,23 @@ func (x *HTTPMatchRequest) DeepEqual(other *HTTPMatchRequest) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPRetry) DeepEqual(other *HTTPRetry) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Attempts, other.Attempts) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Attempts, other.Attempts) &&
 		equalPointers(x.PerTryTimeout, other.PerTryTimeout) &&
 		equalPointers(x.RetryOn, other.RetryOn)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPRewrite) DeepEqual(other *HTTPRewrite) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.URI, other.URI) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.URI, other.URI) &&
 		equalPointers(x.Authority, other.Authority)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPSettings) DeepEqual(other *HTTPSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.HTTP1MaxPendingRequests, other.HTTP1MaxPendingRequests) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.HTTP1MaxPendingRequests, other.HTTP1MaxPendingRequests) &&
 		equalPointers(x.HTTP2MaxRequests, other.HTTP2MaxRequests) &&
 		equalPointers(x.MaxRequestsPerConnection, other.MaxRequestsPerConnection) &&
 		equalPointers(x.MaxRetries, other.MaxRetries)
@@ -255,10 +217,8 @@ func (x *HTTPSettings) DeepEqual(other *HTTPSettings) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HeaderMatch) DeepEqual(other *HeaderMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Exact, other.Exact) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Exact, other.Exact) &&
 		equalPointers(x.Prefix, other.Prefix) &&
 		equalPointers(x.Suffix, other.Suffix) &&
 		equalPointers(x.Regex, other.Regex)
@@ -266,38 +226,30 @@ func (x *HeaderMatch) DeepEqual(other *HeaderMatch) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HeaderOperations) DeepEqual(other *HeaderOperations) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalMaps(x.Set, other.Set) &&
+	return x == other || x != nil && other != nil &&
+		equalMaps(x.Set, other.Set) &&
 		equalMaps(x.Add, other.Add) &&
 		equalLists(x.Remove, other.Remove)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Headers) DeepEqual(other *Headers) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.Request.DeepEqual(other.Request) &&
+	return x == other || x != nil && other != nil &&
+		x.Request.DeepEqual(other.Request) &&
 		x.Response.DeepEqual(other.Response)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *LoadBalancerSettings) DeepEqual(other *LoadBalancerSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Simple, other.Simple) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Simple, other.Simple) &&
 		x.ConsistentHash.DeepEqual(other.ConsistentHash)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *OutlierDetection) DeepEqual(other *OutlierDetection) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.ConsecutiveErrors, other.ConsecutiveErrors) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.ConsecutiveErrors, other.ConsecutiveErrors) &&
 		equalPointers(x.MaxEjectionPercent, other.MaxEjectionPercent) &&
 		equalPointers(x.Interval, other.Interval) &&
 		equalPointers(x.BaseEjectionTime, other.BaseEjectionTime)
@@ -305,19 +257,15 @@ func (x *OutlierDetection) DeepEqual(other *OutlierDetection) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PortSelector) DeepEqual(other *PortSelector) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Number, other.Number) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Number, other.Number) &&
 		equalPointers(x.Name, other.Name)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PortTrafficPolicy) DeepEqual(other *PortTrafficPolicy) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.Port.DeepEqual(other.Port) &&
+	return x == other || x != nil && other != nil &&
+		x.Port.DeepEqual(other.Port) &&
 		x.LoadBalancer.DeepEqual(other.LoadBalancer) &&
 		x.ConnectionPool.DeepEqual(other.ConnectionPool) &&
 		x.OutlierDetection.DeepEqual(other.OutlierDetection) &&
@@ -326,10 +274,8 @@ func (x *PortTrafficPolicy) DeepEqual(other *PortTrafficPolicy) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *StringMatch) DeepEqual(other *StringMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Exact, other.Exact) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Exact, other.Exact) &&
 		equalPointers(x.Prefix, other.Prefix) &&
 		equalPointers(x.Suffix, other.Suffix) &&
 		equalPointers(x.Regex, other.Regex)
@@ -337,19 +283,15 @@ func (x *StringMatch) DeepEqual(other *StringMatch) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *TCPSettings) DeepEqual(other *TCPSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.MaxConnections, other.MaxConnections) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.MaxConnections, other.MaxConnections) &&
 		equalPointers(x.ConnectTimeout, other.ConnectTimeout)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *TLSSettings) DeepEqual(other *TLSSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Mode, other.Mode) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Mode, other.Mode) &&
 		equalPointers(x.ClientCertificate, other.ClientCertificate) &&
 		equalPointers(x.PrivateKey, other.PrivateKey) &&
 		equalPointers(x.CACertificates, other.CACertificates) &&
@@ -359,10 +301,8 @@ func (x *TLSSettings) DeepEqual(other *TLSSettings) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *TrafficPolicy) DeepEqual(other *TrafficPolicy) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.LoadBalancer.DeepEqual(other.LoadBalancer) &&
+	return x == other || x != nil && other != nil &&
+		x.LoadBalancer.DeepEqual(other.LoadBalancer) &&
 		x.ConnectionPool.DeepEqual(other.ConnectionPool) &&
 		x.OutlierDetection.DeepEqual(other.OutlierDetection) &&
 		x.TLS.DeepEqual(other.TLS) &&

@@ -26,9 +26,7 @@ func (x *AlertProviderList) GetItems() []AlertProvider {
 }
 
 // HasItems reports whether items is set.
-func (x *AlertProviderList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *AlertProviderList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *AlertProviderList) SetItems(v []AlertProvider) {
@@ -36,6 +34,11 @@ func (x *AlertProviderList) SetItems(v []AlertProvider) {
 		v = []AlertProvider{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *AlertProviderList) AppendItems(items ...AlertProvider) {
+	x.Items = append(append([]AlertProvider{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -54,14 +57,10 @@ func (x *AlertProviderSpec) GetType() string {
 }
 
 // HasType reports whether type is set.
-func (x *AlertProviderSpec) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *AlertProviderSpec) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *AlertProviderSpec) SetType(v string) {
-	x.Type = &v
-}
+func (x *AlertProviderSpec) SetType(v string) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *AlertProviderSpec) ClearType() {
@@ -79,14 +78,10 @@ func (x *AlertProviderSpec) GetChannel() string {
 }
 
 // HasChannel reports whether channel is set.
-func (x *AlertProviderSpec) HasChannel() bool {
-	return x != nil && x.Channel != nil
-}
+func (x *AlertProviderSpec) HasChannel() bool { return x != nil && x.Channel != nil }
 
 // SetChannel sets channel.
-func (x *AlertProviderSpec) SetChannel(v string) {
-	x.Channel = &v
-}
+func (x *AlertProviderSpec) SetChannel(v string) { x.Channel = &v }
 
 // ClearChannel unsets channel.
 func (x *AlertProviderSpec) ClearChannel() {
@@ -104,14 +99,10 @@ func (x *AlertProviderSpec) GetUsername() string {
 }
 
 // HasUsername reports whether username is set.
-func (x *AlertProviderSpec) HasUsername() bool {
-	return x != nil && x.Username != nil
-}
+func (x *AlertProviderSpec) HasUsername() bool { return x != nil && x.Username != nil }
 
 // SetUsername sets username.
-func (x *AlertProviderSpec) SetUsername(v string) {
-	x.Username = &v
-}
+func (x *AlertProviderSpec) SetUsername(v string) { x.Username = &v }
 
 // ClearUsername unsets username.
 func (x *AlertProviderSpec) ClearUsername() {
@@ -129,14 +120,10 @@ func (x *AlertProviderSpec) GetAddress() string {
 }
 
 // HasAddress reports whether address is set.
-func (x *AlertProviderSpec) HasAddress() bool {
-	return x != nil && x.Address != nil
-}
+func (x *AlertProviderSpec) HasAddress() bool { return x != nil && x.Address != nil }
 
 // SetAddress sets address.
-func (x *AlertProviderSpec) SetAddress(v string) {
-	x.Address = &v
-}
+func (x *AlertProviderSpec) SetAddress(v string) { x.Address = &v }
 
 // ClearAddress unsets address.
 func (x *AlertProviderSpec) ClearAddress() {
@@ -154,14 +141,10 @@ func (x *AlertProviderSpec) GetProxy() string {
 }
 
 // HasProxy reports whether proxy is set.
-func (x *AlertProviderSpec) HasProxy() bool {
-	return x != nil && x.Proxy != nil
-}
+func (x *AlertProviderSpec) HasProxy() bool { return x != nil && x.Proxy != nil }
 
 // SetProxy sets proxy.
-func (x *AlertProviderSpec) SetProxy(v string) {
-	x.Proxy = &v
-}
+func (x *AlertProviderSpec) SetProxy(v string) { x.Proxy = &v }
 
 // ClearProxy unsets proxy.
 func (x *AlertProviderSpec) ClearProxy() {
@@ -179,9 +162,7 @@ func (x *AlertProviderSpec) GetSecretRef() *SecretReference {
 }
 
 // HasSecretRef reports whether secretRef is set.
-func (x *AlertProviderSpec) HasSecretRef() bool {
-	return x != nil && x.SecretRef != nil
-}
+func (x *AlertProviderSpec) HasSecretRef() bool { return x != nil && x.SecretRef != nil }
 
 // EnsureSecretRef returns secretRef, first setting it empty if it is unset.
 func (x *AlertProviderSpec) EnsureSecretRef() *SecretReference {
@@ -207,9 +188,7 @@ func (x *AnalysisMatch) GetHeaders() map[string]HeaderMatch {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *AnalysisMatch) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *AnalysisMatch) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // SetHeaders sets headers. A nil v is stored as empty.
 func (x *AnalysisMatch) SetHeaders(v map[string]HeaderMatch) {
@@ -235,9 +214,7 @@ func (x *AnalysisMatch) GetQueryParams() map[string]StringMatch {
 }
 
 // HasQueryParams reports whether queryParams is set.
-func (x *AnalysisMatch) HasQueryParams() bool {
-	return x != nil && x.QueryParams != nil
-}
+func (x *AnalysisMatch) HasQueryParams() bool { return x != nil && x.QueryParams != nil }
 
 // SetQueryParams sets queryParams. A nil v is stored as empty.
 func (x *AnalysisMatch) SetQueryParams(v map[string]StringMatch) {
@@ -263,9 +240,7 @@ func (x *AnalysisMatch) GetSourceLabels() map[string]string {
 }
 
 // HasSourceLabels reports whether sourceLabels is set.
-func (x *AnalysisMatch) HasSourceLabels() bool {
-	return x != nil && x.SourceLabels != nil
-}
+func (x *AnalysisMatch) HasSourceLabels() bool { return x != nil && x.SourceLabels != nil }
 
 // SetSourceLabels sets sourceLabels. A nil v is stored as empty.
 func (x *AnalysisMatch) SetSourceLabels(v map[string]string) {
@@ -291,14 +266,10 @@ func (x *AutoscalerReference) GetAPIVersion() string {
 }
 
 // HasAPIVersion reports whether apiVersion is set.
-func (x *AutoscalerReference) HasAPIVersion() bool {
-	return x != nil && x.APIVersion != nil
-}
+func (x *AutoscalerReference) HasAPIVersion() bool { return x != nil && x.APIVersion != nil }
 
 // SetAPIVersion sets apiVersion.
-func (x *AutoscalerReference) SetAPIVersion(v string) {
-	x.APIVersion = &v
-}
+func (x *AutoscalerReference) SetAPIVersion(v string) { x.APIVersion = &v }
 
 // ClearAPIVersion unsets apiVersion.
 func (x *AutoscalerReference) ClearAPIVersion() {
@@ -316,14 +287,10 @@ func (x *AutoscalerReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *AutoscalerReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *AutoscalerReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *AutoscalerReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *AutoscalerReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *AutoscalerReference) ClearKind() {
@@ -341,14 +308,10 @@ func (x *AutoscalerReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *AutoscalerReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *AutoscalerReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *AutoscalerReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *AutoscalerReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *AutoscalerReference) ClearName() {
@@ -422,14 +385,10 @@ func (x *BackendObjectReference) GetGroup() string {
 }
 
 // HasGroup reports whether group is set.
-func (x *BackendObjectReference) HasGroup() bool {
-	return x != nil && x.Group != nil
-}
+func (x *BackendObjectReference) HasGroup() bool { return x != nil && x.Group != nil }
 
 // SetGroup sets group.
-func (x *BackendObjectReference) SetGroup(v string) {
-	x.Group = &v
-}
+func (x *BackendObjectReference) SetGroup(v string) { x.Group = &v }
 
 // ClearGroup unsets group.
 func (x *BackendObjectReference) ClearGroup() {
@@ -447,14 +406,10 @@ func (x *BackendObjectReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *BackendObjectReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *BackendObjectReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *BackendObjectReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *BackendObjectReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *BackendObjectReference) ClearKind() {
@@ -472,14 +427,10 @@ func (x *BackendObjectReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *BackendObjectReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *BackendObjectReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *BackendObjectReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *BackendObjectReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *BackendObjectReference) ClearName() {
@@ -497,14 +448,10 @@ func (x *BackendObjectReference) GetNamespace() string {
 }
 
 // HasNamespace reports whether namespace is set.
-func (x *BackendObjectReference) HasNamespace() bool {
-	return x != nil && x.Namespace != nil
-}
+func (x *BackendObjectReference) HasNamespace() bool { return x != nil && x.Namespace != nil }
 
 // SetNamespace sets namespace.
-func (x *BackendObjectReference) SetNamespace(v string) {
-	x.Namespace = &v
-}
+func (x *BackendObjectReference) SetNamespace(v string) { x.Namespace = &v }
 
 // ClearNamespace unsets namespace.
 func (x *BackendObjectReference) ClearNamespace() {
@@ -522,14 +469,10 @@ func (x *BackendObjectReference) GetPort() int32 {
 }
 
 // HasPort reports whether port is set.
-func (x *BackendObjectReference) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *BackendObjectReference) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *BackendObjectReference) SetPort(v int32) {
-	x.Port = &v
-}
+func (x *BackendObjectReference) SetPort(v int32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *BackendObjectReference) ClearPort() {
@@ -563,14 +506,10 @@ func (x *CanaryAlert) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryAlert) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryAlert) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryAlert) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryAlert) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryAlert) ClearName() {
@@ -588,14 +527,10 @@ func (x *CanaryAlert) GetSeverity() AlertSeverity {
 }
 
 // HasSeverity reports whether severity is set.
-func (x *CanaryAlert) HasSeverity() bool {
-	return x != nil && x.Severity != nil
-}
+func (x *CanaryAlert) HasSeverity() bool { return x != nil && x.Severity != nil }
 
 // SetSeverity sets severity.
-func (x *CanaryAlert) SetSeverity(v AlertSeverity) {
-	x.Severity = &v
-}
+func (x *CanaryAlert) SetSeverity(v AlertSeverity) { x.Severity = &v }
 
 // ClearSeverity unsets severity.
 func (x *CanaryAlert) ClearSeverity() {
@@ -613,9 +548,7 @@ func (x *CanaryAlert) GetProviderRef() *ObjectReference {
 }
 
 // HasProviderRef reports whether providerRef is set.
-func (x *CanaryAlert) HasProviderRef() bool {
-	return x != nil && x.ProviderRef != nil
-}
+func (x *CanaryAlert) HasProviderRef() bool { return x != nil && x.ProviderRef != nil }
 
 // EnsureProviderRef returns providerRef, first setting it empty if it is unset.
 func (x *CanaryAlert) EnsureProviderRef() *ObjectReference {
@@ -641,14 +574,10 @@ func (x *CanaryAnalysis) GetInterval() string {
 }
 
 // HasInterval reports whether interval is set.
-func (x *CanaryAnalysis) HasInterval() bool {
-	return x != nil && x.Interval != nil
-}
+func (x *CanaryAnalysis) HasInterval() bool { return x != nil && x.Interval != nil }
 
 // SetInterval sets interval.
-func (x *CanaryAnalysis) SetInterval(v string) {
-	x.Interval = &v
-}
+func (x *CanaryAnalysis) SetInterval(v string) { x.Interval = &v }
 
 // ClearInterval unsets interval.
 func (x *CanaryAnalysis) ClearInterval() {
@@ -666,14 +595,10 @@ func (x *CanaryAnalysis) GetIterations() int {
 }
 
 // HasIterations reports whether iterations is set.
-func (x *CanaryAnalysis) HasIterations() bool {
-	return x != nil && x.Iterations != nil
-}
+func (x *CanaryAnalysis) HasIterations() bool { return x != nil && x.Iterations != nil }
 
 // SetIterations sets iterations.
-func (x *CanaryAnalysis) SetIterations(v int) {
-	x.Iterations = &v
-}
+func (x *CanaryAnalysis) SetIterations(v int) { x.Iterations = &v }
 
 // ClearIterations unsets iterations.
 func (x *CanaryAnalysis) ClearIterations() {
@@ -691,14 +616,10 @@ func (x *CanaryAnalysis) GetThreshold() int {
 }
 
 // HasThreshold reports whether threshold is set.
-func (x *CanaryAnalysis) HasThreshold() bool {
-	return x != nil && x.Threshold != nil
-}
+func (x *CanaryAnalysis) HasThreshold() bool { return x != nil && x.Threshold != nil }
 
 // SetThreshold sets threshold.
-func (x *CanaryAnalysis) SetThreshold(v int) {
-	x.Threshold = &v
-}
+func (x *CanaryAnalysis) SetThreshold(v int) { x.Threshold = &v }
 
 // ClearThreshold unsets threshold.
 func (x *CanaryAnalysis) ClearThreshold() {
@@ -716,14 +637,10 @@ func (x *CanaryAnalysis) GetMaxWeight() int {
 }
 
 // HasMaxWeight reports whether maxWeight is set.
-func (x *CanaryAnalysis) HasMaxWeight() bool {
-	return x != nil && x.MaxWeight != nil
-}
+func (x *CanaryAnalysis) HasMaxWeight() bool { return x != nil && x.MaxWeight != nil }
 
 // SetMaxWeight sets maxWeight.
-func (x *CanaryAnalysis) SetMaxWeight(v int) {
-	x.MaxWeight = &v
-}
+func (x *CanaryAnalysis) SetMaxWeight(v int) { x.MaxWeight = &v }
 
 // ClearMaxWeight unsets maxWeight.
 func (x *CanaryAnalysis) ClearMaxWeight() {
@@ -741,14 +658,10 @@ func (x *CanaryAnalysis) GetStepWeight() int {
 }
 
 // HasStepWeight reports whether stepWeight is set.
-func (x *CanaryAnalysis) HasStepWeight() bool {
-	return x != nil && x.StepWeight != nil
-}
+func (x *CanaryAnalysis) HasStepWeight() bool { return x != nil && x.StepWeight != nil }
 
 // SetStepWeight sets stepWeight.
-func (x *CanaryAnalysis) SetStepWeight(v int) {
-	x.StepWeight = &v
-}
+func (x *CanaryAnalysis) SetStepWeight(v int) { x.StepWeight = &v }
 
 // ClearStepWeight unsets stepWeight.
 func (x *CanaryAnalysis) ClearStepWeight() {
@@ -766,9 +679,7 @@ func (x *CanaryAnalysis) GetStepWeights() []int {
 }
 
 // HasStepWeights reports whether stepWeights is set.
-func (x *CanaryAnalysis) HasStepWeights() bool {
-	return x != nil && x.StepWeights != nil
-}
+func (x *CanaryAnalysis) HasStepWeights() bool { return x != nil && x.StepWeights != nil }
 
 // SetStepWeights sets stepWeights. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetStepWeights(v []int) {
@@ -776,6 +687,11 @@ func (x *CanaryAnalysis) SetStepWeights(v []int) {
 		v = []int{}
 	}
 	x.StepWeights = v
+}
+
+// AppendStepWeights adds items to stepWeights.
+func (x *CanaryAnalysis) AppendStepWeights(items ...int) {
+	x.StepWeights = append(append([]int{}, x.StepWeights...), items...)
 }
 
 // ClearStepWeights unsets stepWeights.
@@ -799,9 +715,7 @@ func (x *CanaryAnalysis) HasStepWeightPromotion() bool {
 }
 
 // SetStepWeightPromotion sets stepWeightPromotion.
-func (x *CanaryAnalysis) SetStepWeightPromotion(v int) {
-	x.StepWeightPromotion = &v
-}
+func (x *CanaryAnalysis) SetStepWeightPromotion(v int) { x.StepWeightPromotion = &v }
 
 // ClearStepWeightPromotion unsets stepWeightPromotion.
 func (x *CanaryAnalysis) ClearStepWeightPromotion() {
@@ -819,14 +733,10 @@ func (x *CanaryAnalysis) GetMirror() bool {
 }
 
 // HasMirror reports whether mirror is set.
-func (x *CanaryAnalysis) HasMirror() bool {
-	return x != nil && x.Mirror != nil
-}
+func (x *CanaryAnalysis) HasMirror() bool { return x != nil && x.Mirror != nil }
 
 // SetMirror sets mirror.
-func (x *CanaryAnalysis) SetMirror(v bool) {
-	x.Mirror = &v
-}
+func (x *CanaryAnalysis) SetMirror(v bool) { x.Mirror = &v }
 
 // ClearMirror unsets mirror.
 func (x *CanaryAnalysis) ClearMirror() {
@@ -844,14 +754,10 @@ func (x *CanaryAnalysis) GetMirrorWeight() int {
 }
 
 // HasMirrorWeight reports whether mirrorWeight is set.
-func (x *CanaryAnalysis) HasMirrorWeight() bool {
-	return x != nil && x.MirrorWeight != nil
-}
+func (x *CanaryAnalysis) HasMirrorWeight() bool { return x != nil && x.MirrorWeight != nil }
 
 // SetMirrorWeight sets mirrorWeight.
-func (x *CanaryAnalysis) SetMirrorWeight(v int) {
-	x.MirrorWeight = &v
-}
+func (x *CanaryAnalysis) SetMirrorWeight(v int) { x.MirrorWeight = &v }
 
 // ClearMirrorWeight unsets mirrorWeight.
 func (x *CanaryAnalysis) ClearMirrorWeight() {
@@ -874,9 +780,7 @@ func (x *CanaryAnalysis) HasPrimaryReadyThreshold() bool {
 }
 
 // SetPrimaryReadyThreshold sets primaryReadyThreshold.
-func (x *CanaryAnalysis) SetPrimaryReadyThreshold(v int) {
-	x.PrimaryReadyThreshold = &v
-}
+func (x *CanaryAnalysis) SetPrimaryReadyThreshold(v int) { x.PrimaryReadyThreshold = &v }
 
 // ClearPrimaryReadyThreshold unsets primaryReadyThreshold.
 func (x *CanaryAnalysis) ClearPrimaryReadyThreshold() {
@@ -899,9 +803,7 @@ func (x *CanaryAnalysis) HasCanaryReadyThreshold() bool {
 }
 
 // SetCanaryReadyThreshold sets canaryReadyThreshold.
-func (x *CanaryAnalysis) SetCanaryReadyThreshold(v int) {
-	x.CanaryReadyThreshold = &v
-}
+func (x *CanaryAnalysis) SetCanaryReadyThreshold(v int) { x.CanaryReadyThreshold = &v }
 
 // ClearCanaryReadyThreshold unsets canaryReadyThreshold.
 func (x *CanaryAnalysis) ClearCanaryReadyThreshold() {
@@ -919,9 +821,7 @@ func (x *CanaryAnalysis) GetMatch() []AnalysisMatch {
 }
 
 // HasMatch reports whether match is set.
-func (x *CanaryAnalysis) HasMatch() bool {
-	return x != nil && x.Match != nil
-}
+func (x *CanaryAnalysis) HasMatch() bool { return x != nil && x.Match != nil }
 
 // SetMatch sets match. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetMatch(v []AnalysisMatch) {
@@ -929,6 +829,11 @@ func (x *CanaryAnalysis) SetMatch(v []AnalysisMatch) {
 		v = []AnalysisMatch{}
 	}
 	x.Match = v
+}
+
+// AppendMatch adds items to match.
+func (x *CanaryAnalysis) AppendMatch(items ...AnalysisMatch) {
+	x.Match = append(append([]AnalysisMatch{}, x.Match...), items...)
 }
 
 // ClearMatch unsets match.
@@ -947,9 +852,7 @@ func (x *CanaryAnalysis) GetMetrics() []CanaryMetric {
 }
 
 // HasMetrics reports whether metrics is set.
-func (x *CanaryAnalysis) HasMetrics() bool {
-	return x != nil && x.Metrics != nil
-}
+func (x *CanaryAnalysis) HasMetrics() bool { return x != nil && x.Metrics != nil }
 
 // SetMetrics sets metrics. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetMetrics(v []CanaryMetric) {
@@ -957,6 +860,11 @@ func (x *CanaryAnalysis) SetMetrics(v []CanaryMetric) {
 		v = []CanaryMetric{}
 	}
 	x.Metrics = v
+}
+
+// AppendMetrics adds items to metrics.
+func (x *CanaryAnalysis) AppendMetrics(items ...CanaryMetric) {
+	x.Metrics = append(append([]CanaryMetric{}, x.Metrics...), items...)
 }
 
 // ClearMetrics unsets metrics.
@@ -975,9 +883,7 @@ func (x *CanaryAnalysis) GetAlerts() []CanaryAlert {
 }
 
 // HasAlerts reports whether alerts is set.
-func (x *CanaryAnalysis) HasAlerts() bool {
-	return x != nil && x.Alerts != nil
-}
+func (x *CanaryAnalysis) HasAlerts() bool { return x != nil && x.Alerts != nil }
 
 // SetAlerts sets alerts. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetAlerts(v []CanaryAlert) {
@@ -985,6 +891,11 @@ func (x *CanaryAnalysis) SetAlerts(v []CanaryAlert) {
 		v = []CanaryAlert{}
 	}
 	x.Alerts = v
+}
+
+// AppendAlerts adds items to alerts.
+func (x *CanaryAnalysis) AppendAlerts(items ...CanaryAlert) {
+	x.Alerts = append(append([]CanaryAlert{}, x.Alerts...), items...)
 }
 
 // ClearAlerts unsets alerts.
@@ -1003,9 +914,7 @@ func (x *CanaryAnalysis) GetWebhooks() []CanaryWebhook {
 }
 
 // HasWebhooks reports whether webhooks is set.
-func (x *CanaryAnalysis) HasWebhooks() bool {
-	return x != nil && x.Webhooks != nil
-}
+func (x *CanaryAnalysis) HasWebhooks() bool { return x != nil && x.Webhooks != nil }
 
 // SetWebhooks sets webhooks. A nil v is stored as empty.
 func (x *CanaryAnalysis) SetWebhooks(v []CanaryWebhook) {
@@ -1013,6 +922,11 @@ func (x *CanaryAnalysis) SetWebhooks(v []CanaryWebhook) {
 		v = []CanaryWebhook{}
 	}
 	x.Webhooks = v
+}
+
+// AppendWebhooks adds items to webhooks.
+func (x *CanaryAnalysis) AppendWebhooks(items ...CanaryWebhook) {
+	x.Webhooks = append(append([]CanaryWebhook{}, x.Webhooks...), items...)
 }
 
 // ClearWebhooks unsets webhooks.
@@ -1031,9 +945,7 @@ func (x *CanaryAnalysis) GetSessionAffinity() *SessionAffinity {
 }
 
 // HasSessionAffinity reports whether sessionAffinity is set.
-func (x *CanaryAnalysis) HasSessionAffinity() bool {
-	return x != nil && x.SessionAffinity != nil
-}
+func (x *CanaryAnalysis) HasSessionAffinity() bool { return x != nil && x.SessionAffinity != nil }
 
 // EnsureSessionAffinity returns sessionAffinity, first setting it empty if it is unset.
 func (x *CanaryAnalysis) EnsureSessionAffinity() *SessionAffinity {
@@ -1059,14 +971,10 @@ func (x *CanaryCondition) GetType() string {
 }
 
 // HasType reports whether type is set.
-func (x *CanaryCondition) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *CanaryCondition) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *CanaryCondition) SetType(v string) {
-	x.Type = &v
-}
+func (x *CanaryCondition) SetType(v string) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *CanaryCondition) ClearType() {
@@ -1084,14 +992,10 @@ func (x *CanaryCondition) GetStatus() metav1.ConditionStatus {
 }
 
 // HasStatus reports whether status is set.
-func (x *CanaryCondition) HasStatus() bool {
-	return x != nil && x.Status != nil
-}
+func (x *CanaryCondition) HasStatus() bool { return x != nil && x.Status != nil }
 
 // SetStatus sets status.
-func (x *CanaryCondition) SetStatus(v metav1.ConditionStatus) {
-	x.Status = &v
-}
+func (x *CanaryCondition) SetStatus(v metav1.ConditionStatus) { x.Status = &v }
 
 // ClearStatus unsets status.
 func (x *CanaryCondition) ClearStatus() {
@@ -1109,14 +1013,10 @@ func (x *CanaryCondition) GetReason() string {
 }
 
 // HasReason reports whether reason is set.
-func (x *CanaryCondition) HasReason() bool {
-	return x != nil && x.Reason != nil
-}
+func (x *CanaryCondition) HasReason() bool { return x != nil && x.Reason != nil }
 
 // SetReason sets reason.
-func (x *CanaryCondition) SetReason(v string) {
-	x.Reason = &v
-}
+func (x *CanaryCondition) SetReason(v string) { x.Reason = &v }
 
 // ClearReason unsets reason.
 func (x *CanaryCondition) ClearReason() {
@@ -1134,14 +1034,10 @@ func (x *CanaryCondition) GetMessage() string {
 }
 
 // HasMessage reports whether message is set.
-func (x *CanaryCondition) HasMessage() bool {
-	return x != nil && x.Message != nil
-}
+func (x *CanaryCondition) HasMessage() bool { return x != nil && x.Message != nil }
 
 // SetMessage sets message.
-func (x *CanaryCondition) SetMessage(v string) {
-	x.Message = &v
-}
+func (x *CanaryCondition) SetMessage(v string) { x.Message = &v }
 
 // ClearMessage unsets message.
 func (x *CanaryCondition) ClearMessage() {
@@ -1159,14 +1055,10 @@ func (x *CanaryCondition) GetLastUpdateTime() metav1.Time {
 }
 
 // HasLastUpdateTime reports whether lastUpdateTime is set.
-func (x *CanaryCondition) HasLastUpdateTime() bool {
-	return x != nil && x.LastUpdateTime != nil
-}
+func (x *CanaryCondition) HasLastUpdateTime() bool { return x != nil && x.LastUpdateTime != nil }
 
 // SetLastUpdateTime sets lastUpdateTime.
-func (x *CanaryCondition) SetLastUpdateTime(v metav1.Time) {
-	x.LastUpdateTime = &v
-}
+func (x *CanaryCondition) SetLastUpdateTime(v metav1.Time) { x.LastUpdateTime = &v }
 
 // ClearLastUpdateTime unsets lastUpdateTime.
 func (x *CanaryCondition) ClearLastUpdateTime() {
@@ -1189,9 +1081,7 @@ func (x *CanaryCondition) HasLastTransitionTime() bool {
 }
 
 // SetLastTransitionTime sets lastTransitionTime.
-func (x *CanaryCondition) SetLastTransitionTime(v metav1.Time) {
-	x.LastTransitionTime = &v
-}
+func (x *CanaryCondition) SetLastTransitionTime(v metav1.Time) { x.LastTransitionTime = &v }
 
 // ClearLastTransitionTime unsets lastTransitionTime.
 func (x *CanaryCondition) ClearLastTransitionTime() {
@@ -1209,9 +1099,7 @@ func (x *CanaryList) GetItems() []Canary {
 }
 
 // HasItems reports whether items is set.
-func (x *CanaryList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *CanaryList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *CanaryList) SetItems(v []Canary) {
@@ -1219,6 +1107,11 @@ func (x *CanaryList) SetItems(v []Canary) {
 		v = []Canary{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *CanaryList) AppendItems(items ...Canary) {
+	x.Items = append(append([]Canary{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -1237,14 +1130,10 @@ func (x *CanaryMetric) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryMetric) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryMetric) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryMetric) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryMetric) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryMetric) ClearName() {
@@ -1262,14 +1151,10 @@ func (x *CanaryMetric) GetInterval() string {
 }
 
 // HasInterval reports whether interval is set.
-func (x *CanaryMetric) HasInterval() bool {
-	return x != nil && x.Interval != nil
-}
+func (x *CanaryMetric) HasInterval() bool { return x != nil && x.Interval != nil }
 
 // SetInterval sets interval.
-func (x *CanaryMetric) SetInterval(v string) {
-	x.Interval = &v
-}
+func (x *CanaryMetric) SetInterval(v string) { x.Interval = &v }
 
 // ClearInterval unsets interval.
 func (x *CanaryMetric) ClearInterval() {
@@ -1287,14 +1172,10 @@ func (x *CanaryMetric) GetThreshold() float64 {
 }
 
 // HasThreshold reports whether threshold is set.
-func (x *CanaryMetric) HasThreshold() bool {
-	return x != nil && x.Threshold != nil
-}
+func (x *CanaryMetric) HasThreshold() bool { return x != nil && x.Threshold != nil }
 
 // SetThreshold sets threshold.
-func (x *CanaryMetric) SetThreshold(v float64) {
-	x.Threshold = &v
-}
+func (x *CanaryMetric) SetThreshold(v float64) { x.Threshold = &v }
 
 // ClearThreshold unsets threshold.
 func (x *CanaryMetric) ClearThreshold() {
@@ -1312,9 +1193,7 @@ func (x *CanaryMetric) GetThresholdRange() *ThresholdRange {
 }
 
 // HasThresholdRange reports whether thresholdRange is set.
-func (x *CanaryMetric) HasThresholdRange() bool {
-	return x != nil && x.ThresholdRange != nil
-}
+func (x *CanaryMetric) HasThresholdRange() bool { return x != nil && x.ThresholdRange != nil }
 
 // EnsureThresholdRange returns thresholdRange, first setting it empty if it is unset.
 func (x *CanaryMetric) EnsureThresholdRange() *ThresholdRange {
@@ -1340,14 +1219,10 @@ func (x *CanaryMetric) GetQuery() string {
 }
 
 // HasQuery reports whether query is set.
-func (x *CanaryMetric) HasQuery() bool {
-	return x != nil && x.Query != nil
-}
+func (x *CanaryMetric) HasQuery() bool { return x != nil && x.Query != nil }
 
 // SetQuery sets query.
-func (x *CanaryMetric) SetQuery(v string) {
-	x.Query = &v
-}
+func (x *CanaryMetric) SetQuery(v string) { x.Query = &v }
 
 // ClearQuery unsets query.
 func (x *CanaryMetric) ClearQuery() {
@@ -1365,9 +1240,7 @@ func (x *CanaryMetric) GetTemplateRef() *ObjectReference {
 }
 
 // HasTemplateRef reports whether templateRef is set.
-func (x *CanaryMetric) HasTemplateRef() bool {
-	return x != nil && x.TemplateRef != nil
-}
+func (x *CanaryMetric) HasTemplateRef() bool { return x != nil && x.TemplateRef != nil }
 
 // EnsureTemplateRef returns templateRef, first setting it empty if it is unset.
 func (x *CanaryMetric) EnsureTemplateRef() *ObjectReference {
@@ -1393,9 +1266,7 @@ func (x *CanaryMetric) GetTemplateVariables() map[string]string {
 }
 
 // HasTemplateVariables reports whether templateVariables is set.
-func (x *CanaryMetric) HasTemplateVariables() bool {
-	return x != nil && x.TemplateVariables != nil
-}
+func (x *CanaryMetric) HasTemplateVariables() bool { return x != nil && x.TemplateVariables != nil }
 
 // SetTemplateVariables sets templateVariables. A nil v is stored as empty.
 func (x *CanaryMetric) SetTemplateVariables(v map[string]string) {
@@ -1421,14 +1292,10 @@ func (x *CanaryService) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryService) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryService) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryService) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryService) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryService) ClearName() {
@@ -1446,14 +1313,10 @@ func (x *CanaryService) GetPort() int32 {
 }
 
 // HasPort reports whether port is set.
-func (x *CanaryService) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *CanaryService) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *CanaryService) SetPort(v int32) {
-	x.Port = &v
-}
+func (x *CanaryService) SetPort(v int32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *CanaryService) ClearPort() {
@@ -1471,14 +1334,10 @@ func (x *CanaryService) GetPortName() string {
 }
 
 // HasPortName reports whether portName is set.
-func (x *CanaryService) HasPortName() bool {
-	return x != nil && x.PortName != nil
-}
+func (x *CanaryService) HasPortName() bool { return x != nil && x.PortName != nil }
 
 // SetPortName sets portName.
-func (x *CanaryService) SetPortName(v string) {
-	x.PortName = &v
-}
+func (x *CanaryService) SetPortName(v string) { x.PortName = &v }
 
 // ClearPortName unsets portName.
 func (x *CanaryService) ClearPortName() {
@@ -1496,14 +1355,10 @@ func (x *CanaryService) GetAppProtocol() string {
 }
 
 // HasAppProtocol reports whether appProtocol is set.
-func (x *CanaryService) HasAppProtocol() bool {
-	return x != nil && x.AppProtocol != nil
-}
+func (x *CanaryService) HasAppProtocol() bool { return x != nil && x.AppProtocol != nil }
 
 // SetAppProtocol sets appProtocol.
-func (x *CanaryService) SetAppProtocol(v string) {
-	x.AppProtocol = &v
-}
+func (x *CanaryService) SetAppProtocol(v string) { x.AppProtocol = &v }
 
 // ClearAppProtocol unsets appProtocol.
 func (x *CanaryService) ClearAppProtocol() {
@@ -1526,9 +1381,7 @@ func (x *CanaryService) HasTrafficDistribution() bool {
 }
 
 // SetTrafficDistribution sets trafficDistribution.
-func (x *CanaryService) SetTrafficDistribution(v string) {
-	x.TrafficDistribution = &v
-}
+func (x *CanaryService) SetTrafficDistribution(v string) { x.TrafficDistribution = &v }
 
 // ClearTrafficDistribution unsets trafficDistribution.
 func (x *CanaryService) ClearTrafficDistribution() {
@@ -1546,14 +1399,10 @@ func (x *CanaryService) GetTargetPort() intstr.IntOrString {
 }
 
 // HasTargetPort reports whether targetPort is set.
-func (x *CanaryService) HasTargetPort() bool {
-	return x != nil && x.TargetPort != nil
-}
+func (x *CanaryService) HasTargetPort() bool { return x != nil && x.TargetPort != nil }
 
 // SetTargetPort sets targetPort.
-func (x *CanaryService) SetTargetPort(v intstr.IntOrString) {
-	x.TargetPort = &v
-}
+func (x *CanaryService) SetTargetPort(v intstr.IntOrString) { x.TargetPort = &v }
 
 // ClearTargetPort unsets targetPort.
 func (x *CanaryService) ClearTargetPort() {
@@ -1571,14 +1420,10 @@ func (x *CanaryService) GetPortDiscovery() bool {
 }
 
 // HasPortDiscovery reports whether portDiscovery is set.
-func (x *CanaryService) HasPortDiscovery() bool {
-	return x != nil && x.PortDiscovery != nil
-}
+func (x *CanaryService) HasPortDiscovery() bool { return x != nil && x.PortDiscovery != nil }
 
 // SetPortDiscovery sets portDiscovery.
-func (x *CanaryService) SetPortDiscovery(v bool) {
-	x.PortDiscovery = &v
-}
+func (x *CanaryService) SetPortDiscovery(v bool) { x.PortDiscovery = &v }
 
 // ClearPortDiscovery unsets portDiscovery.
 func (x *CanaryService) ClearPortDiscovery() {
@@ -1596,14 +1441,10 @@ func (x *CanaryService) GetHeadless() bool {
 }
 
 // HasHeadless reports whether headless is set.
-func (x *CanaryService) HasHeadless() bool {
-	return x != nil && x.Headless != nil
-}
+func (x *CanaryService) HasHeadless() bool { return x != nil && x.Headless != nil }
 
 // SetHeadless sets headless.
-func (x *CanaryService) SetHeadless(v bool) {
-	x.Headless = &v
-}
+func (x *CanaryService) SetHeadless(v bool) { x.Headless = &v }
 
 // ClearHeadless unsets headless.
 func (x *CanaryService) ClearHeadless() {
@@ -1621,14 +1462,10 @@ func (x *CanaryService) GetTimeout() string {
 }
 
 // HasTimeout reports whether timeout is set.
-func (x *CanaryService) HasTimeout() bool {
-	return x != nil && x.Timeout != nil
-}
+func (x *CanaryService) HasTimeout() bool { return x != nil && x.Timeout != nil }
 
 // SetTimeout sets timeout.
-func (x *CanaryService) SetTimeout(v string) {
-	x.Timeout = &v
-}
+func (x *CanaryService) SetTimeout(v string) { x.Timeout = &v }
 
 // ClearTimeout unsets timeout.
 func (x *CanaryService) ClearTimeout() {
@@ -1646,14 +1483,10 @@ func (x *CanaryService) GetBackendTimeout() string {
 }
 
 // HasBackendTimeout reports whether backendTimeout is set.
-func (x *CanaryService) HasBackendTimeout() bool {
-	return x != nil && x.BackendTimeout != nil
-}
+func (x *CanaryService) HasBackendTimeout() bool { return x != nil && x.BackendTimeout != nil }
 
 // SetBackendTimeout sets backendTimeout.
-func (x *CanaryService) SetBackendTimeout(v string) {
-	x.BackendTimeout = &v
-}
+func (x *CanaryService) SetBackendTimeout(v string) { x.BackendTimeout = &v }
 
 // ClearBackendTimeout unsets backendTimeout.
 func (x *CanaryService) ClearBackendTimeout() {
@@ -1671,14 +1504,10 @@ func (x *CanaryService) GetMeshName() string {
 }
 
 // HasMeshName reports whether meshName is set.
-func (x *CanaryService) HasMeshName() bool {
-	return x != nil && x.MeshName != nil
-}
+func (x *CanaryService) HasMeshName() bool { return x != nil && x.MeshName != nil }
 
 // SetMeshName sets meshName.
-func (x *CanaryService) SetMeshName(v string) {
-	x.MeshName = &v
-}
+func (x *CanaryService) SetMeshName(v string) { x.MeshName = &v }
 
 // ClearMeshName unsets meshName.
 func (x *CanaryService) ClearMeshName() {
@@ -1696,9 +1525,7 @@ func (x *CanaryService) GetBackends() []string {
 }
 
 // HasBackends reports whether backends is set.
-func (x *CanaryService) HasBackends() bool {
-	return x != nil && x.Backends != nil
-}
+func (x *CanaryService) HasBackends() bool { return x != nil && x.Backends != nil }
 
 // SetBackends sets backends. A nil v is stored as empty.
 func (x *CanaryService) SetBackends(v []string) {
@@ -1706,6 +1533,11 @@ func (x *CanaryService) SetBackends(v []string) {
 		v = []string{}
 	}
 	x.Backends = v
+}
+
+// AppendBackends adds items to backends.
+func (x *CanaryService) AppendBackends(items ...string) {
+	x.Backends = append(append([]string{}, x.Backends...), items...)
 }
 
 // ClearBackends unsets backends.
@@ -1724,9 +1556,7 @@ func (x *CanaryService) GetHosts() []string {
 }
 
 // HasHosts reports whether hosts is set.
-func (x *CanaryService) HasHosts() bool {
-	return x != nil && x.Hosts != nil
-}
+func (x *CanaryService) HasHosts() bool { return x != nil && x.Hosts != nil }
 
 // SetHosts sets hosts. A nil v is stored as empty.
 func (x *CanaryService) SetHosts(v []string) {
@@ -1734,6 +1564,11 @@ func (x *CanaryService) SetHosts(v []string) {
 		v = []string{}
 	}
 	x.Hosts = v
+}
+
+// AppendHosts adds items to hosts.
+func (x *CanaryService) AppendHosts(items ...string) {
+	x.Hosts = append(append([]string{}, x.Hosts...), items...)
 }
 
 // ClearHosts unsets hosts.
@@ -1752,14 +1587,10 @@ func (x *CanaryService) GetDelegation() bool {
 }
 
 // HasDelegation reports whether delegation is set.
-func (x *CanaryService) HasDelegation() bool {
-	return x != nil && x.Delegation != nil
-}
+func (x *CanaryService) HasDelegation() bool { return x != nil && x.Delegation != nil }
 
 // SetDelegation sets delegation.
-func (x *CanaryService) SetDelegation(v bool) {
-	x.Delegation = &v
-}
+func (x *CanaryService) SetDelegation(v bool) { x.Delegation = &v }
 
 // ClearDelegation unsets delegation.
 func (x *CanaryService) ClearDelegation() {
@@ -1777,9 +1608,7 @@ func (x *CanaryService) GetMatch() []HTTPMatchRequest {
 }
 
 // HasMatch reports whether match is set.
-func (x *CanaryService) HasMatch() bool {
-	return x != nil && x.Match != nil
-}
+func (x *CanaryService) HasMatch() bool { return x != nil && x.Match != nil }
 
 // SetMatch sets match. A nil v is stored as empty.
 func (x *CanaryService) SetMatch(v []HTTPMatchRequest) {
@@ -1787,6 +1616,11 @@ func (x *CanaryService) SetMatch(v []HTTPMatchRequest) {
 		v = []HTTPMatchRequest{}
 	}
 	x.Match = v
+}
+
+// AppendMatch adds items to match.
+func (x *CanaryService) AppendMatch(items ...HTTPMatchRequest) {
+	x.Match = append(append([]HTTPMatchRequest{}, x.Match...), items...)
 }
 
 // ClearMatch unsets match.
@@ -1805,9 +1639,7 @@ func (x *CanaryService) GetRetries() *HTTPRetry {
 }
 
 // HasRetries reports whether retries is set.
-func (x *CanaryService) HasRetries() bool {
-	return x != nil && x.Retries != nil
-}
+func (x *CanaryService) HasRetries() bool { return x != nil && x.Retries != nil }
 
 // EnsureRetries returns retries, first setting it empty if it is unset.
 func (x *CanaryService) EnsureRetries() *HTTPRetry {
@@ -1833,9 +1665,7 @@ func (x *CanaryService) GetRewrite() *HTTPRewrite {
 }
 
 // HasRewrite reports whether rewrite is set.
-func (x *CanaryService) HasRewrite() bool {
-	return x != nil && x.Rewrite != nil
-}
+func (x *CanaryService) HasRewrite() bool { return x != nil && x.Rewrite != nil }
 
 // EnsureRewrite returns rewrite, first setting it empty if it is unset.
 func (x *CanaryService) EnsureRewrite() *HTTPRewrite {
@@ -1861,9 +1691,7 @@ func (x *CanaryService) GetMirror() []HTTPRequestMirror {
 }
 
 // HasMirror reports whether mirror is set.
-func (x *CanaryService) HasMirror() bool {
-	return x != nil && x.Mirror != nil
-}
+func (x *CanaryService) HasMirror() bool { return x != nil && x.Mirror != nil }
 
 // SetMirror sets mirror. A nil v is stored as empty.
 func (x *CanaryService) SetMirror(v []HTTPRequestMirror) {
@@ -1871,6 +1699,11 @@ func (x *CanaryService) SetMirror(v []HTTPRequestMirror) {
 		v = []HTTPRequestMirror{}
 	}
 	x.Mirror = v
+}
+
+// AppendMirror adds items to mirror.
+func (x *CanaryService) AppendMirror(items ...HTTPRequestMirror) {
+	x.Mirror = append(append([]HTTPRequestMirror{}, x.Mirror...), items...)
 }
 
 // ClearMirror unsets mirror.
@@ -1889,9 +1722,7 @@ func (x *CanaryService) GetHeaders() *Headers {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *CanaryService) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *CanaryService) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // EnsureHeaders returns headers, first setting it empty if it is unset.
 func (x *CanaryService) EnsureHeaders() *Headers {
@@ -1917,9 +1748,7 @@ func (x *CanaryService) GetGateways() []string {
 }
 
 // HasGateways reports whether gateways is set.
-func (x *CanaryService) HasGateways() bool {
-	return x != nil && x.Gateways != nil
-}
+func (x *CanaryService) HasGateways() bool { return x != nil && x.Gateways != nil }
 
 // SetGateways sets gateways. A nil v is stored as empty.
 func (x *CanaryService) SetGateways(v []string) {
@@ -1927,6 +1756,11 @@ func (x *CanaryService) SetGateways(v []string) {
 		v = []string{}
 	}
 	x.Gateways = v
+}
+
+// AppendGateways adds items to gateways, which starts empty, not from its default, if it is unset.
+func (x *CanaryService) AppendGateways(items ...string) {
+	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
 
 // ClearGateways unsets gateways.
@@ -1945,9 +1779,7 @@ func (x *CanaryService) GetGatewayRefs() []ParentReference {
 }
 
 // HasGatewayRefs reports whether gatewayRefs is set.
-func (x *CanaryService) HasGatewayRefs() bool {
-	return x != nil && x.GatewayRefs != nil
-}
+func (x *CanaryService) HasGatewayRefs() bool { return x != nil && x.GatewayRefs != nil }
 
 // SetGatewayRefs sets gatewayRefs. A nil v is stored as empty.
 func (x *CanaryService) SetGatewayRefs(v []ParentReference) {
@@ -1955,6 +1787,11 @@ func (x *CanaryService) SetGatewayRefs(v []ParentReference) {
 		v = []ParentReference{}
 	}
 	x.GatewayRefs = v
+}
+
+// AppendGatewayRefs adds items to gatewayRefs.
+func (x *CanaryService) AppendGatewayRefs(items ...ParentReference) {
+	x.GatewayRefs = append(append([]ParentReference{}, x.GatewayRefs...), items...)
 }
 
 // ClearGatewayRefs unsets gatewayRefs.
@@ -1973,9 +1810,7 @@ func (x *CanaryService) GetCorsPolicy() *CorsPolicy {
 }
 
 // HasCorsPolicy reports whether corsPolicy is set.
-func (x *CanaryService) HasCorsPolicy() bool {
-	return x != nil && x.CorsPolicy != nil
-}
+func (x *CanaryService) HasCorsPolicy() bool { return x != nil && x.CorsPolicy != nil }
 
 // EnsureCorsPolicy returns corsPolicy, first setting it empty if it is unset.
 func (x *CanaryService) EnsureCorsPolicy() *CorsPolicy {
@@ -2001,9 +1836,7 @@ func (x *CanaryService) GetTrafficPolicy() *TrafficPolicy {
 }
 
 // HasTrafficPolicy reports whether trafficPolicy is set.
-func (x *CanaryService) HasTrafficPolicy() bool {
-	return x != nil && x.TrafficPolicy != nil
-}
+func (x *CanaryService) HasTrafficPolicy() bool { return x != nil && x.TrafficPolicy != nil }
 
 // EnsureTrafficPolicy returns trafficPolicy, first setting it empty if it is unset.
 func (x *CanaryService) EnsureTrafficPolicy() *TrafficPolicy {
@@ -2029,9 +1862,7 @@ func (x *CanaryService) GetApex() *CustomMetadata {
 }
 
 // HasApex reports whether apex is set.
-func (x *CanaryService) HasApex() bool {
-	return x != nil && x.Apex != nil
-}
+func (x *CanaryService) HasApex() bool { return x != nil && x.Apex != nil }
 
 // EnsureApex returns apex, first setting it empty if it is unset.
 func (x *CanaryService) EnsureApex() *CustomMetadata {
@@ -2057,9 +1888,7 @@ func (x *CanaryService) GetPrimary() *CustomMetadata {
 }
 
 // HasPrimary reports whether primary is set.
-func (x *CanaryService) HasPrimary() bool {
-	return x != nil && x.Primary != nil
-}
+func (x *CanaryService) HasPrimary() bool { return x != nil && x.Primary != nil }
 
 // EnsurePrimary returns primary, first setting it empty if it is unset.
 func (x *CanaryService) EnsurePrimary() *CustomMetadata {
@@ -2085,9 +1914,7 @@ func (x *CanaryService) GetCanary() *CustomMetadata {
 }
 
 // HasCanary reports whether canary is set.
-func (x *CanaryService) HasCanary() bool {
-	return x != nil && x.Canary != nil
-}
+func (x *CanaryService) HasCanary() bool { return x != nil && x.Canary != nil }
 
 // EnsureCanary returns canary, first setting it empty if it is unset.
 func (x *CanaryService) EnsureCanary() *CustomMetadata {
@@ -2113,9 +1940,7 @@ func (x *CanaryService) GetUnmanagedMetadata() *UnmanagedMetadata {
 }
 
 // HasUnmanagedMetadata reports whether unmanagedMetadata is set.
-func (x *CanaryService) HasUnmanagedMetadata() bool {
-	return x != nil && x.UnmanagedMetadata != nil
-}
+func (x *CanaryService) HasUnmanagedMetadata() bool { return x != nil && x.UnmanagedMetadata != nil }
 
 // EnsureUnmanagedMetadata returns unmanagedMetadata, first setting it empty if it is unset.
 func (x *CanaryService) EnsureUnmanagedMetadata() *UnmanagedMetadata {
@@ -2141,14 +1966,10 @@ func (x *CanarySpec) GetProvider() string {
 }
 
 // HasProvider reports whether provider is set.
-func (x *CanarySpec) HasProvider() bool {
-	return x != nil && x.Provider != nil
-}
+func (x *CanarySpec) HasProvider() bool { return x != nil && x.Provider != nil }
 
 // SetProvider sets provider.
-func (x *CanarySpec) SetProvider(v string) {
-	x.Provider = &v
-}
+func (x *CanarySpec) SetProvider(v string) { x.Provider = &v }
 
 // ClearProvider unsets provider.
 func (x *CanarySpec) ClearProvider() {
@@ -2166,14 +1987,10 @@ func (x *CanarySpec) GetMetricsServer() string {
 }
 
 // HasMetricsServer reports whether metricsServer is set.
-func (x *CanarySpec) HasMetricsServer() bool {
-	return x != nil && x.MetricsServer != nil
-}
+func (x *CanarySpec) HasMetricsServer() bool { return x != nil && x.MetricsServer != nil }
 
 // SetMetricsServer sets metricsServer.
-func (x *CanarySpec) SetMetricsServer(v string) {
-	x.MetricsServer = &v
-}
+func (x *CanarySpec) SetMetricsServer(v string) { x.MetricsServer = &v }
 
 // ClearMetricsServer unsets metricsServer.
 func (x *CanarySpec) ClearMetricsServer() {
@@ -2196,9 +2013,7 @@ func (x *CanarySpec) HasProgressDeadlineSeconds() bool {
 }
 
 // SetProgressDeadlineSeconds sets progressDeadlineSeconds.
-func (x *CanarySpec) SetProgressDeadlineSeconds(v int32) {
-	x.ProgressDeadlineSeconds = &v
-}
+func (x *CanarySpec) SetProgressDeadlineSeconds(v int32) { x.ProgressDeadlineSeconds = &v }
 
 // ClearProgressDeadlineSeconds unsets progressDeadlineSeconds.
 func (x *CanarySpec) ClearProgressDeadlineSeconds() {
@@ -2216,9 +2031,7 @@ func (x *CanarySpec) GetTargetRef() *TargetReference {
 }
 
 // HasTargetRef reports whether targetRef is set.
-func (x *CanarySpec) HasTargetRef() bool {
-	return x != nil && x.TargetRef != nil
-}
+func (x *CanarySpec) HasTargetRef() bool { return x != nil && x.TargetRef != nil }
 
 // EnsureTargetRef returns targetRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureTargetRef() *TargetReference {
@@ -2244,9 +2057,7 @@ func (x *CanarySpec) GetAutoscalerRef() *AutoscalerReference {
 }
 
 // HasAutoscalerRef reports whether autoscalerRef is set.
-func (x *CanarySpec) HasAutoscalerRef() bool {
-	return x != nil && x.AutoscalerRef != nil
-}
+func (x *CanarySpec) HasAutoscalerRef() bool { return x != nil && x.AutoscalerRef != nil }
 
 // EnsureAutoscalerRef returns autoscalerRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureAutoscalerRef() *AutoscalerReference {
@@ -2272,9 +2083,7 @@ func (x *CanarySpec) GetIngressRef() *IngressReference {
 }
 
 // HasIngressRef reports whether ingressRef is set.
-func (x *CanarySpec) HasIngressRef() bool {
-	return x != nil && x.IngressRef != nil
-}
+func (x *CanarySpec) HasIngressRef() bool { return x != nil && x.IngressRef != nil }
 
 // EnsureIngressRef returns ingressRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureIngressRef() *IngressReference {
@@ -2300,9 +2109,7 @@ func (x *CanarySpec) GetRouteRef() *RouteReference {
 }
 
 // HasRouteRef reports whether routeRef is set.
-func (x *CanarySpec) HasRouteRef() bool {
-	return x != nil && x.RouteRef != nil
-}
+func (x *CanarySpec) HasRouteRef() bool { return x != nil && x.RouteRef != nil }
 
 // EnsureRouteRef returns routeRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureRouteRef() *RouteReference {
@@ -2328,9 +2135,7 @@ func (x *CanarySpec) GetUpstreamRef() *UpstreamReference {
 }
 
 // HasUpstreamRef reports whether upstreamRef is set.
-func (x *CanarySpec) HasUpstreamRef() bool {
-	return x != nil && x.UpstreamRef != nil
-}
+func (x *CanarySpec) HasUpstreamRef() bool { return x != nil && x.UpstreamRef != nil }
 
 // EnsureUpstreamRef returns upstreamRef, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureUpstreamRef() *UpstreamReference {
@@ -2356,9 +2161,7 @@ func (x *CanarySpec) GetService() *CanaryService {
 }
 
 // HasService reports whether service is set.
-func (x *CanarySpec) HasService() bool {
-	return x != nil && x.Service != nil
-}
+func (x *CanarySpec) HasService() bool { return x != nil && x.Service != nil }
 
 // EnsureService returns service, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureService() *CanaryService {
@@ -2384,14 +2187,10 @@ func (x *CanarySpec) GetSkipAnalysis() bool {
 }
 
 // HasSkipAnalysis reports whether skipAnalysis is set.
-func (x *CanarySpec) HasSkipAnalysis() bool {
-	return x != nil && x.SkipAnalysis != nil
-}
+func (x *CanarySpec) HasSkipAnalysis() bool { return x != nil && x.SkipAnalysis != nil }
 
 // SetSkipAnalysis sets skipAnalysis.
-func (x *CanarySpec) SetSkipAnalysis(v bool) {
-	x.SkipAnalysis = &v
-}
+func (x *CanarySpec) SetSkipAnalysis(v bool) { x.SkipAnalysis = &v }
 
 // ClearSkipAnalysis unsets skipAnalysis.
 func (x *CanarySpec) ClearSkipAnalysis() {
@@ -2409,14 +2208,10 @@ func (x *CanarySpec) GetRevertOnDeletion() bool {
 }
 
 // HasRevertOnDeletion reports whether revertOnDeletion is set.
-func (x *CanarySpec) HasRevertOnDeletion() bool {
-	return x != nil && x.RevertOnDeletion != nil
-}
+func (x *CanarySpec) HasRevertOnDeletion() bool { return x != nil && x.RevertOnDeletion != nil }
 
 // SetRevertOnDeletion sets revertOnDeletion.
-func (x *CanarySpec) SetRevertOnDeletion(v bool) {
-	x.RevertOnDeletion = &v
-}
+func (x *CanarySpec) SetRevertOnDeletion(v bool) { x.RevertOnDeletion = &v }
 
 // ClearRevertOnDeletion unsets revertOnDeletion.
 func (x *CanarySpec) ClearRevertOnDeletion() {
@@ -2434,14 +2229,10 @@ func (x *CanarySpec) GetSuspend() bool {
 }
 
 // HasSuspend reports whether suspend is set.
-func (x *CanarySpec) HasSuspend() bool {
-	return x != nil && x.Suspend != nil
-}
+func (x *CanarySpec) HasSuspend() bool { return x != nil && x.Suspend != nil }
 
 // SetSuspend sets suspend.
-func (x *CanarySpec) SetSuspend(v bool) {
-	x.Suspend = &v
-}
+func (x *CanarySpec) SetSuspend(v bool) { x.Suspend = &v }
 
 // ClearSuspend unsets suspend.
 func (x *CanarySpec) ClearSuspend() {
@@ -2459,9 +2250,7 @@ func (x *CanarySpec) GetAnalysis() *CanaryAnalysis {
 }
 
 // HasAnalysis reports whether analysis is set.
-func (x *CanarySpec) HasAnalysis() bool {
-	return x != nil && x.Analysis != nil
-}
+func (x *CanarySpec) HasAnalysis() bool { return x != nil && x.Analysis != nil }
 
 // EnsureAnalysis returns analysis, first setting it empty if it is unset.
 func (x *CanarySpec) EnsureAnalysis() *CanaryAnalysis {
@@ -2487,14 +2276,10 @@ func (x *CanaryStatus) GetPhase() CanaryPhase {
 }
 
 // HasPhase reports whether phase is set.
-func (x *CanaryStatus) HasPhase() bool {
-	return x != nil && x.Phase != nil
-}
+func (x *CanaryStatus) HasPhase() bool { return x != nil && x.Phase != nil }
 
 // SetPhase sets phase.
-func (x *CanaryStatus) SetPhase(v CanaryPhase) {
-	x.Phase = &v
-}
+func (x *CanaryStatus) SetPhase(v CanaryPhase) { x.Phase = &v }
 
 // ClearPhase unsets phase.
 func (x *CanaryStatus) ClearPhase() {
@@ -2512,14 +2297,10 @@ func (x *CanaryStatus) GetFailedChecks() int {
 }
 
 // HasFailedChecks reports whether failedChecks is set.
-func (x *CanaryStatus) HasFailedChecks() bool {
-	return x != nil && x.FailedChecks != nil
-}
+func (x *CanaryStatus) HasFailedChecks() bool { return x != nil && x.FailedChecks != nil }
 
 // SetFailedChecks sets failedChecks.
-func (x *CanaryStatus) SetFailedChecks(v int) {
-	x.FailedChecks = &v
-}
+func (x *CanaryStatus) SetFailedChecks(v int) { x.FailedChecks = &v }
 
 // ClearFailedChecks unsets failedChecks.
 func (x *CanaryStatus) ClearFailedChecks() {
@@ -2537,14 +2318,10 @@ func (x *CanaryStatus) GetCanaryWeight() int {
 }
 
 // HasCanaryWeight reports whether canaryWeight is set.
-func (x *CanaryStatus) HasCanaryWeight() bool {
-	return x != nil && x.CanaryWeight != nil
-}
+func (x *CanaryStatus) HasCanaryWeight() bool { return x != nil && x.CanaryWeight != nil }
 
 // SetCanaryWeight sets canaryWeight.
-func (x *CanaryStatus) SetCanaryWeight(v int) {
-	x.CanaryWeight = &v
-}
+func (x *CanaryStatus) SetCanaryWeight(v int) { x.CanaryWeight = &v }
 
 // ClearCanaryWeight unsets canaryWeight.
 func (x *CanaryStatus) ClearCanaryWeight() {
@@ -2562,14 +2339,10 @@ func (x *CanaryStatus) GetIterations() int {
 }
 
 // HasIterations reports whether iterations is set.
-func (x *CanaryStatus) HasIterations() bool {
-	return x != nil && x.Iterations != nil
-}
+func (x *CanaryStatus) HasIterations() bool { return x != nil && x.Iterations != nil }
 
 // SetIterations sets iterations.
-func (x *CanaryStatus) SetIterations(v int) {
-	x.Iterations = &v
-}
+func (x *CanaryStatus) SetIterations(v int) { x.Iterations = &v }
 
 // ClearIterations unsets iterations.
 func (x *CanaryStatus) ClearIterations() {
@@ -2587,9 +2360,7 @@ func (x *CanaryStatus) GetTrackedConfigs() map[string]string {
 }
 
 // HasTrackedConfigs reports whether trackedConfigs is set.
-func (x *CanaryStatus) HasTrackedConfigs() bool {
-	return x != nil && x.TrackedConfigs != nil
-}
+func (x *CanaryStatus) HasTrackedConfigs() bool { return x != nil && x.TrackedConfigs != nil }
 
 // SetTrackedConfigs sets trackedConfigs. A nil v is stored as empty.
 func (x *CanaryStatus) SetTrackedConfigs(v map[string]string) {
@@ -2615,14 +2386,10 @@ func (x *CanaryStatus) GetLastAppliedSpec() string {
 }
 
 // HasLastAppliedSpec reports whether lastAppliedSpec is set.
-func (x *CanaryStatus) HasLastAppliedSpec() bool {
-	return x != nil && x.LastAppliedSpec != nil
-}
+func (x *CanaryStatus) HasLastAppliedSpec() bool { return x != nil && x.LastAppliedSpec != nil }
 
 // SetLastAppliedSpec sets lastAppliedSpec.
-func (x *CanaryStatus) SetLastAppliedSpec(v string) {
-	x.LastAppliedSpec = &v
-}
+func (x *CanaryStatus) SetLastAppliedSpec(v string) { x.LastAppliedSpec = &v }
 
 // ClearLastAppliedSpec unsets lastAppliedSpec.
 func (x *CanaryStatus) ClearLastAppliedSpec() {
@@ -2640,14 +2407,10 @@ func (x *CanaryStatus) GetLastPromotedSpec() string {
 }
 
 // HasLastPromotedSpec reports whether lastPromotedSpec is set.
-func (x *CanaryStatus) HasLastPromotedSpec() bool {
-	return x != nil && x.LastPromotedSpec != nil
-}
+func (x *CanaryStatus) HasLastPromotedSpec() bool { return x != nil && x.LastPromotedSpec != nil }
 
 // SetLastPromotedSpec sets lastPromotedSpec.
-func (x *CanaryStatus) SetLastPromotedSpec(v string) {
-	x.LastPromotedSpec = &v
-}
+func (x *CanaryStatus) SetLastPromotedSpec(v string) { x.LastPromotedSpec = &v }
 
 // ClearLastPromotedSpec unsets lastPromotedSpec.
 func (x *CanaryStatus) ClearLastPromotedSpec() {
@@ -2665,14 +2428,10 @@ func (x *CanaryStatus) GetLastTransitionTime() metav1.Time {
 }
 
 // HasLastTransitionTime reports whether lastTransitionTime is set.
-func (x *CanaryStatus) HasLastTransitionTime() bool {
-	return x != nil && x.LastTransitionTime != nil
-}
+func (x *CanaryStatus) HasLastTransitionTime() bool { return x != nil && x.LastTransitionTime != nil }
 
 // SetLastTransitionTime sets lastTransitionTime.
-func (x *CanaryStatus) SetLastTransitionTime(v metav1.Time) {
-	x.LastTransitionTime = &v
-}
+func (x *CanaryStatus) SetLastTransitionTime(v metav1.Time) { x.LastTransitionTime = &v }
 
 // ClearLastTransitionTime unsets lastTransitionTime.
 func (x *CanaryStatus) ClearLastTransitionTime() {
@@ -2695,9 +2454,7 @@ func (x *CanaryStatus) HasSessionAffinityCookie() bool {
 }
 
 // SetSessionAffinityCookie sets sessionAffinityCookie.
-func (x *CanaryStatus) SetSessionAffinityCookie(v string) {
-	x.SessionAffinityCookie = &v
-}
+func (x *CanaryStatus) SetSessionAffinityCookie(v string) { x.SessionAffinityCookie = &v }
 
 // ClearSessionAffinityCookie unsets sessionAffinityCookie.
 func (x *CanaryStatus) ClearSessionAffinityCookie() {
@@ -2720,9 +2477,7 @@ func (x *CanaryStatus) HasPrimarySessionAffinityCookie() bool {
 }
 
 // SetPrimarySessionAffinityCookie sets primarySessionAffinityCookie.
-func (x *CanaryStatus) SetPrimarySessionAffinityCookie(v string) {
-	x.PrimarySessionAffinityCookie = &v
-}
+func (x *CanaryStatus) SetPrimarySessionAffinityCookie(v string) { x.PrimarySessionAffinityCookie = &v }
 
 // ClearPrimarySessionAffinityCookie unsets primarySessionAffinityCookie.
 func (x *CanaryStatus) ClearPrimarySessionAffinityCookie() {
@@ -2765,9 +2520,7 @@ func (x *CanaryStatus) GetConditions() []CanaryCondition {
 }
 
 // HasConditions reports whether conditions is set.
-func (x *CanaryStatus) HasConditions() bool {
-	return x != nil && x.Conditions != nil
-}
+func (x *CanaryStatus) HasConditions() bool { return x != nil && x.Conditions != nil }
 
 // SetConditions sets conditions. A nil v is stored as empty.
 func (x *CanaryStatus) SetConditions(v []CanaryCondition) {
@@ -2775,6 +2528,11 @@ func (x *CanaryStatus) SetConditions(v []CanaryCondition) {
 		v = []CanaryCondition{}
 	}
 	x.Conditions = v
+}
+
+// AppendConditions adds items to conditions.
+func (x *CanaryStatus) AppendConditions(items ...CanaryCondition) {
+	x.Conditions = append(append([]CanaryCondition{}, x.Conditions...), items...)
 }
 
 // ClearConditions unsets conditions.
@@ -2793,14 +2551,10 @@ func (x *CanaryWebhook) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *CanaryWebhook) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *CanaryWebhook) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *CanaryWebhook) SetName(v string) {
-	x.Name = &v
-}
+func (x *CanaryWebhook) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *CanaryWebhook) ClearName() {
@@ -2818,14 +2572,10 @@ func (x *CanaryWebhook) GetType() HookType {
 }
 
 // HasType reports whether type is set.
-func (x *CanaryWebhook) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *CanaryWebhook) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *CanaryWebhook) SetType(v HookType) {
-	x.Type = &v
-}
+func (x *CanaryWebhook) SetType(v HookType) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *CanaryWebhook) ClearType() {
@@ -2843,14 +2593,10 @@ func (x *CanaryWebhook) GetMuteAlert() bool {
 }
 
 // HasMuteAlert reports whether muteAlert is set.
-func (x *CanaryWebhook) HasMuteAlert() bool {
-	return x != nil && x.MuteAlert != nil
-}
+func (x *CanaryWebhook) HasMuteAlert() bool { return x != nil && x.MuteAlert != nil }
 
 // SetMuteAlert sets muteAlert.
-func (x *CanaryWebhook) SetMuteAlert(v bool) {
-	x.MuteAlert = &v
-}
+func (x *CanaryWebhook) SetMuteAlert(v bool) { x.MuteAlert = &v }
 
 // ClearMuteAlert unsets muteAlert.
 func (x *CanaryWebhook) ClearMuteAlert() {
@@ -2868,14 +2614,10 @@ func (x *CanaryWebhook) GetURL() string {
 }
 
 // HasURL reports whether url is set.
-func (x *CanaryWebhook) HasURL() bool {
-	return x != nil && x.URL != nil
-}
+func (x *CanaryWebhook) HasURL() bool { return x != nil && x.URL != nil }
 
 // SetURL sets url.
-func (x *CanaryWebhook) SetURL(v string) {
-	x.URL = &v
-}
+func (x *CanaryWebhook) SetURL(v string) { x.URL = &v }
 
 // ClearURL unsets url.
 func (x *CanaryWebhook) ClearURL() {
@@ -2893,14 +2635,10 @@ func (x *CanaryWebhook) GetTimeout() string {
 }
 
 // HasTimeout reports whether timeout is set.
-func (x *CanaryWebhook) HasTimeout() bool {
-	return x != nil && x.Timeout != nil
-}
+func (x *CanaryWebhook) HasTimeout() bool { return x != nil && x.Timeout != nil }
 
 // SetTimeout sets timeout.
-func (x *CanaryWebhook) SetTimeout(v string) {
-	x.Timeout = &v
-}
+func (x *CanaryWebhook) SetTimeout(v string) { x.Timeout = &v }
 
 // ClearTimeout unsets timeout.
 func (x *CanaryWebhook) ClearTimeout() {
@@ -2918,14 +2656,10 @@ func (x *CanaryWebhook) GetRetries() int {
 }
 
 // HasRetries reports whether retries is set.
-func (x *CanaryWebhook) HasRetries() bool {
-	return x != nil && x.Retries != nil
-}
+func (x *CanaryWebhook) HasRetries() bool { return x != nil && x.Retries != nil }
 
 // SetRetries sets retries.
-func (x *CanaryWebhook) SetRetries(v int) {
-	x.Retries = &v
-}
+func (x *CanaryWebhook) SetRetries(v int) { x.Retries = &v }
 
 // ClearRetries unsets retries.
 func (x *CanaryWebhook) ClearRetries() {
@@ -2943,14 +2677,10 @@ func (x *CanaryWebhook) GetDisableTLS() bool {
 }
 
 // HasDisableTLS reports whether disableTLS is set.
-func (x *CanaryWebhook) HasDisableTLS() bool {
-	return x != nil && x.DisableTLS != nil
-}
+func (x *CanaryWebhook) HasDisableTLS() bool { return x != nil && x.DisableTLS != nil }
 
 // SetDisableTLS sets disableTLS.
-func (x *CanaryWebhook) SetDisableTLS(v bool) {
-	x.DisableTLS = &v
-}
+func (x *CanaryWebhook) SetDisableTLS(v bool) { x.DisableTLS = &v }
 
 // ClearDisableTLS unsets disableTLS.
 func (x *CanaryWebhook) ClearDisableTLS() {
@@ -2968,9 +2698,7 @@ func (x *CanaryWebhook) GetMetadata() map[string]string {
 }
 
 // HasMetadata reports whether metadata is set.
-func (x *CanaryWebhook) HasMetadata() bool {
-	return x != nil && x.Metadata != nil
-}
+func (x *CanaryWebhook) HasMetadata() bool { return x != nil && x.Metadata != nil }
 
 // SetMetadata sets metadata. A nil v is stored as empty.
 func (x *CanaryWebhook) SetMetadata(v map[string]string) {
@@ -2996,9 +2724,7 @@ func (x *ConnectionPoolSettings) GetHTTP() *HTTPSettings {
 }
 
 // HasHTTP reports whether http is set.
-func (x *ConnectionPoolSettings) HasHTTP() bool {
-	return x != nil && x.HTTP != nil
-}
+func (x *ConnectionPoolSettings) HasHTTP() bool { return x != nil && x.HTTP != nil }
 
 // EnsureHTTP returns http, first setting it empty if it is unset.
 func (x *ConnectionPoolSettings) EnsureHTTP() *HTTPSettings {
@@ -3024,9 +2750,7 @@ func (x *ConsistentHashLB) GetHTTPCookie() *HTTPCookie {
 }
 
 // HasHTTPCookie reports whether httpCookie is set.
-func (x *ConsistentHashLB) HasHTTPCookie() bool {
-	return x != nil && x.HTTPCookie != nil
-}
+func (x *ConsistentHashLB) HasHTTPCookie() bool { return x != nil && x.HTTPCookie != nil }
 
 // EnsureHTTPCookie returns httpCookie, first setting it empty if it is unset.
 func (x *ConsistentHashLB) EnsureHTTPCookie() *HTTPCookie {
@@ -3052,14 +2776,10 @@ func (x *ConsistentHashLB) GetHTTPHeaderName() string {
 }
 
 // HasHTTPHeaderName reports whether httpHeaderName is set.
-func (x *ConsistentHashLB) HasHTTPHeaderName() bool {
-	return x != nil && x.HTTPHeaderName != nil
-}
+func (x *ConsistentHashLB) HasHTTPHeaderName() bool { return x != nil && x.HTTPHeaderName != nil }
 
 // SetHTTPHeaderName sets httpHeaderName.
-func (x *ConsistentHashLB) SetHTTPHeaderName(v string) {
-	x.HTTPHeaderName = &v
-}
+func (x *ConsistentHashLB) SetHTTPHeaderName(v string) { x.HTTPHeaderName = &v }
 
 // ClearHTTPHeaderName unsets httpHeaderName.
 func (x *ConsistentHashLB) ClearHTTPHeaderName() {
@@ -3082,9 +2802,7 @@ func (x *ConsistentHashLB) HasHTTPQueryParameterName() bool {
 }
 
 // SetHTTPQueryParameterName sets httpQueryParameterName.
-func (x *ConsistentHashLB) SetHTTPQueryParameterName(v string) {
-	x.HTTPQueryParameterName = &v
-}
+func (x *ConsistentHashLB) SetHTTPQueryParameterName(v string) { x.HTTPQueryParameterName = &v }
 
 // ClearHTTPQueryParameterName unsets httpQueryParameterName.
 func (x *ConsistentHashLB) ClearHTTPQueryParameterName() {
@@ -3102,14 +2820,10 @@ func (x *ConsistentHashLB) GetUseSourceIP() bool {
 }
 
 // HasUseSourceIP reports whether useSourceIp is set.
-func (x *ConsistentHashLB) HasUseSourceIP() bool {
-	return x != nil && x.UseSourceIP != nil
-}
+func (x *ConsistentHashLB) HasUseSourceIP() bool { return x != nil && x.UseSourceIP != nil }
 
 // SetUseSourceIP sets useSourceIp.
-func (x *ConsistentHashLB) SetUseSourceIP(v bool) {
-	x.UseSourceIP = &v
-}
+func (x *ConsistentHashLB) SetUseSourceIP(v bool) { x.UseSourceIP = &v }
 
 // ClearUseSourceIP unsets useSourceIp.
 func (x *ConsistentHashLB) ClearUseSourceIP() {
@@ -3127,14 +2841,10 @@ func (x *ConsistentHashLB) GetMinimumRingSize() uint64 {
 }
 
 // HasMinimumRingSize reports whether minimumRingSize is set.
-func (x *ConsistentHashLB) HasMinimumRingSize() bool {
-	return x != nil && x.MinimumRingSize != nil
-}
+func (x *ConsistentHashLB) HasMinimumRingSize() bool { return x != nil && x.MinimumRingSize != nil }
 
 // SetMinimumRingSize sets minimumRingSize.
-func (x *ConsistentHashLB) SetMinimumRingSize(v uint64) {
-	x.MinimumRingSize = &v
-}
+func (x *ConsistentHashLB) SetMinimumRingSize(v uint64) { x.MinimumRingSize = &v }
 
 // ClearMinimumRingSize unsets minimumRingSize.
 func (x *ConsistentHashLB) ClearMinimumRingSize() {
@@ -3152,14 +2862,10 @@ func (x *CorsPolicy) GetAllowCredentials() bool {
 }
 
 // HasAllowCredentials reports whether allowCredentials is set.
-func (x *CorsPolicy) HasAllowCredentials() bool {
-	return x != nil && x.AllowCredentials != nil
-}
+func (x *CorsPolicy) HasAllowCredentials() bool { return x != nil && x.AllowCredentials != nil }
 
 // SetAllowCredentials sets allowCredentials.
-func (x *CorsPolicy) SetAllowCredentials(v bool) {
-	x.AllowCredentials = &v
-}
+func (x *CorsPolicy) SetAllowCredentials(v bool) { x.AllowCredentials = &v }
 
 // ClearAllowCredentials unsets allowCredentials.
 func (x *CorsPolicy) ClearAllowCredentials() {
@@ -3177,9 +2883,7 @@ func (x *CorsPolicy) GetAllowHeaders() []string {
 }
 
 // HasAllowHeaders reports whether allowHeaders is set.
-func (x *CorsPolicy) HasAllowHeaders() bool {
-	return x != nil && x.AllowHeaders != nil
-}
+func (x *CorsPolicy) HasAllowHeaders() bool { return x != nil && x.AllowHeaders != nil }
 
 // SetAllowHeaders sets allowHeaders. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowHeaders(v []string) {
@@ -3187,6 +2891,11 @@ func (x *CorsPolicy) SetAllowHeaders(v []string) {
 		v = []string{}
 	}
 	x.AllowHeaders = v
+}
+
+// AppendAllowHeaders adds items to allowHeaders.
+func (x *CorsPolicy) AppendAllowHeaders(items ...string) {
+	x.AllowHeaders = append(append([]string{}, x.AllowHeaders...), items...)
 }
 
 // ClearAllowHeaders unsets allowHeaders.
@@ -3205,9 +2914,7 @@ func (x *CorsPolicy) GetAllowMethods() []string {
 }
 
 // HasAllowMethods reports whether allowMethods is set.
-func (x *CorsPolicy) HasAllowMethods() bool {
-	return x != nil && x.AllowMethods != nil
-}
+func (x *CorsPolicy) HasAllowMethods() bool { return x != nil && x.AllowMethods != nil }
 
 // SetAllowMethods sets allowMethods. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowMethods(v []string) {
@@ -3215,6 +2922,11 @@ func (x *CorsPolicy) SetAllowMethods(v []string) {
 		v = []string{}
 	}
 	x.AllowMethods = v
+}
+
+// AppendAllowMethods adds items to allowMethods.
+func (x *CorsPolicy) AppendAllowMethods(items ...string) {
+	x.AllowMethods = append(append([]string{}, x.AllowMethods...), items...)
 }
 
 // ClearAllowMethods unsets allowMethods.
@@ -3233,9 +2945,7 @@ func (x *CorsPolicy) GetAllowOrigin() []string {
 }
 
 // HasAllowOrigin reports whether allowOrigin is set.
-func (x *CorsPolicy) HasAllowOrigin() bool {
-	return x != nil && x.AllowOrigin != nil
-}
+func (x *CorsPolicy) HasAllowOrigin() bool { return x != nil && x.AllowOrigin != nil }
 
 // SetAllowOrigin sets allowOrigin. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowOrigin(v []string) {
@@ -3243,6 +2953,11 @@ func (x *CorsPolicy) SetAllowOrigin(v []string) {
 		v = []string{}
 	}
 	x.AllowOrigin = v
+}
+
+// AppendAllowOrigin adds items to allowOrigin.
+func (x *CorsPolicy) AppendAllowOrigin(items ...string) {
+	x.AllowOrigin = append(append([]string{}, x.AllowOrigin...), items...)
 }
 
 // ClearAllowOrigin unsets allowOrigin.
@@ -3261,9 +2976,7 @@ func (x *CorsPolicy) GetAllowOrigins() []OriginMatch {
 }
 
 // HasAllowOrigins reports whether allowOrigins is set.
-func (x *CorsPolicy) HasAllowOrigins() bool {
-	return x != nil && x.AllowOrigins != nil
-}
+func (x *CorsPolicy) HasAllowOrigins() bool { return x != nil && x.AllowOrigins != nil }
 
 // SetAllowOrigins sets allowOrigins. A nil v is stored as empty.
 func (x *CorsPolicy) SetAllowOrigins(v []OriginMatch) {
@@ -3271,6 +2984,11 @@ func (x *CorsPolicy) SetAllowOrigins(v []OriginMatch) {
 		v = []OriginMatch{}
 	}
 	x.AllowOrigins = v
+}
+
+// AppendAllowOrigins adds items to allowOrigins.
+func (x *CorsPolicy) AppendAllowOrigins(items ...OriginMatch) {
+	x.AllowOrigins = append(append([]OriginMatch{}, x.AllowOrigins...), items...)
 }
 
 // ClearAllowOrigins unsets allowOrigins.
@@ -3289,9 +3007,7 @@ func (x *CorsPolicy) GetExposeHeaders() []string {
 }
 
 // HasExposeHeaders reports whether exposeHeaders is set.
-func (x *CorsPolicy) HasExposeHeaders() bool {
-	return x != nil && x.ExposeHeaders != nil
-}
+func (x *CorsPolicy) HasExposeHeaders() bool { return x != nil && x.ExposeHeaders != nil }
 
 // SetExposeHeaders sets exposeHeaders. A nil v is stored as empty.
 func (x *CorsPolicy) SetExposeHeaders(v []string) {
@@ -3299,6 +3015,11 @@ func (x *CorsPolicy) SetExposeHeaders(v []string) {
 		v = []string{}
 	}
 	x.ExposeHeaders = v
+}
+
+// AppendExposeHeaders adds items to exposeHeaders.
+func (x *CorsPolicy) AppendExposeHeaders(items ...string) {
+	x.ExposeHeaders = append(append([]string{}, x.ExposeHeaders...), items...)
 }
 
 // ClearExposeHeaders unsets exposeHeaders.
@@ -3317,14 +3038,10 @@ func (x *CorsPolicy) GetMaxAge() string {
 }
 
 // HasMaxAge reports whether maxAge is set.
-func (x *CorsPolicy) HasMaxAge() bool {
-	return x != nil && x.MaxAge != nil
-}
+func (x *CorsPolicy) HasMaxAge() bool { return x != nil && x.MaxAge != nil }
 
 // SetMaxAge sets maxAge.
-func (x *CorsPolicy) SetMaxAge(v string) {
-	x.MaxAge = &v
-}
+func (x *CorsPolicy) SetMaxAge(v string) { x.MaxAge = &v }
 
 // ClearMaxAge unsets maxAge.
 func (x *CorsPolicy) ClearMaxAge() {
@@ -3342,9 +3059,7 @@ func (x *CustomMetadata) GetLabels() map[string]string {
 }
 
 // HasLabels reports whether labels is set.
-func (x *CustomMetadata) HasLabels() bool {
-	return x != nil && x.Labels != nil
-}
+func (x *CustomMetadata) HasLabels() bool { return x != nil && x.Labels != nil }
 
 // SetLabels sets labels. A nil v is stored as empty.
 func (x *CustomMetadata) SetLabels(v map[string]string) {
@@ -3370,9 +3085,7 @@ func (x *CustomMetadata) GetAnnotations() map[string]string {
 }
 
 // HasAnnotations reports whether annotations is set.
-func (x *CustomMetadata) HasAnnotations() bool {
-	return x != nil && x.Annotations != nil
-}
+func (x *CustomMetadata) HasAnnotations() bool { return x != nil && x.Annotations != nil }
 
 // SetAnnotations sets annotations. A nil v is stored as empty.
 func (x *CustomMetadata) SetAnnotations(v map[string]string) {
@@ -3398,14 +3111,10 @@ func (x *HTTPCookie) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *HTTPCookie) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *HTTPCookie) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *HTTPCookie) SetName(v string) {
-	x.Name = &v
-}
+func (x *HTTPCookie) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *HTTPCookie) ClearName() {
@@ -3423,14 +3132,10 @@ func (x *HTTPCookie) GetPath() string {
 }
 
 // HasPath reports whether path is set.
-func (x *HTTPCookie) HasPath() bool {
-	return x != nil && x.Path != nil
-}
+func (x *HTTPCookie) HasPath() bool { return x != nil && x.Path != nil }
 
 // SetPath sets path.
-func (x *HTTPCookie) SetPath(v string) {
-	x.Path = &v
-}
+func (x *HTTPCookie) SetPath(v string) { x.Path = &v }
 
 // ClearPath unsets path.
 func (x *HTTPCookie) ClearPath() {
@@ -3448,14 +3153,10 @@ func (x *HTTPCookie) GetTTL() string {
 }
 
 // HasTTL reports whether ttl is set.
-func (x *HTTPCookie) HasTTL() bool {
-	return x != nil && x.TTL != nil
-}
+func (x *HTTPCookie) HasTTL() bool { return x != nil && x.TTL != nil }
 
 // SetTTL sets ttl.
-func (x *HTTPCookie) SetTTL(v string) {
-	x.TTL = &v
-}
+func (x *HTTPCookie) SetTTL(v string) { x.TTL = &v }
 
 // ClearTTL unsets ttl.
 func (x *HTTPCookie) ClearTTL() {
@@ -3473,14 +3174,10 @@ func (x *HTTPMatchRequest) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *HTTPMatchRequest) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *HTTPMatchRequest) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *HTTPMatchRequest) SetName(v string) {
-	x.Name = &v
-}
+func (x *HTTPMatchRequest) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *HTTPMatchRequest) ClearName() {
@@ -3498,9 +3195,7 @@ func (x *HTTPMatchRequest) GetURI() *StringMatch {
 }
 
 // HasURI reports whether uri is set.
-func (x *HTTPMatchRequest) HasURI() bool {
-	return x != nil && x.URI != nil
-}
+func (x *HTTPMatchRequest) HasURI() bool { return x != nil && x.URI != nil }
 
 // EnsureURI returns uri, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureURI() *StringMatch {
@@ -3526,9 +3221,7 @@ func (x *HTTPMatchRequest) GetScheme() *StringMatch {
 }
 
 // HasScheme reports whether scheme is set.
-func (x *HTTPMatchRequest) HasScheme() bool {
-	return x != nil && x.Scheme != nil
-}
+func (x *HTTPMatchRequest) HasScheme() bool { return x != nil && x.Scheme != nil }
 
 // EnsureScheme returns scheme, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureScheme() *StringMatch {
@@ -3554,9 +3247,7 @@ func (x *HTTPMatchRequest) GetMethod() *StringMatch {
 }
 
 // HasMethod reports whether method is set.
-func (x *HTTPMatchRequest) HasMethod() bool {
-	return x != nil && x.Method != nil
-}
+func (x *HTTPMatchRequest) HasMethod() bool { return x != nil && x.Method != nil }
 
 // EnsureMethod returns method, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureMethod() *StringMatch {
@@ -3582,9 +3273,7 @@ func (x *HTTPMatchRequest) GetAuthority() *StringMatch {
 }
 
 // HasAuthority reports whether authority is set.
-func (x *HTTPMatchRequest) HasAuthority() bool {
-	return x != nil && x.Authority != nil
-}
+func (x *HTTPMatchRequest) HasAuthority() bool { return x != nil && x.Authority != nil }
 
 // EnsureAuthority returns authority, first setting it empty if it is unset.
 func (x *HTTPMatchRequest) EnsureAuthority() *StringMatch {
@@ -3610,9 +3299,7 @@ func (x *HTTPMatchRequest) GetHeaders() map[string]StringMatch {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *HTTPMatchRequest) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *HTTPMatchRequest) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // SetHeaders sets headers. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetHeaders(v map[string]StringMatch) {
@@ -3638,9 +3325,7 @@ func (x *HTTPMatchRequest) GetWithoutHeaders() map[string]StringMatch {
 }
 
 // HasWithoutHeaders reports whether withoutHeaders is set.
-func (x *HTTPMatchRequest) HasWithoutHeaders() bool {
-	return x != nil && x.WithoutHeaders != nil
-}
+func (x *HTTPMatchRequest) HasWithoutHeaders() bool { return x != nil && x.WithoutHeaders != nil }
 
 // SetWithoutHeaders sets withoutHeaders. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetWithoutHeaders(v map[string]StringMatch) {
@@ -3666,9 +3351,7 @@ func (x *HTTPMatchRequest) GetQueryParams() map[string]StringMatch {
 }
 
 // HasQueryParams reports whether queryParams is set.
-func (x *HTTPMatchRequest) HasQueryParams() bool {
-	return x != nil && x.QueryParams != nil
-}
+func (x *HTTPMatchRequest) HasQueryParams() bool { return x != nil && x.QueryParams != nil }
 
 // SetQueryParams sets queryParams. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetQueryParams(v map[string]StringMatch) {
@@ -3694,14 +3377,10 @@ func (x *HTTPMatchRequest) GetIgnoreURICase() bool {
 }
 
 // HasIgnoreURICase reports whether ignoreUriCase is set.
-func (x *HTTPMatchRequest) HasIgnoreURICase() bool {
-	return x != nil && x.IgnoreURICase != nil
-}
+func (x *HTTPMatchRequest) HasIgnoreURICase() bool { return x != nil && x.IgnoreURICase != nil }
 
 // SetIgnoreURICase sets ignoreUriCase.
-func (x *HTTPMatchRequest) SetIgnoreURICase(v bool) {
-	x.IgnoreURICase = &v
-}
+func (x *HTTPMatchRequest) SetIgnoreURICase(v bool) { x.IgnoreURICase = &v }
 
 // ClearIgnoreURICase unsets ignoreUriCase.
 func (x *HTTPMatchRequest) ClearIgnoreURICase() {
@@ -3719,14 +3398,10 @@ func (x *HTTPMatchRequest) GetPort() uint32 {
 }
 
 // HasPort reports whether port is set.
-func (x *HTTPMatchRequest) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *HTTPMatchRequest) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *HTTPMatchRequest) SetPort(v uint32) {
-	x.Port = &v
-}
+func (x *HTTPMatchRequest) SetPort(v uint32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *HTTPMatchRequest) ClearPort() {
@@ -3744,9 +3419,7 @@ func (x *HTTPMatchRequest) GetSourceLabels() map[string]string {
 }
 
 // HasSourceLabels reports whether sourceLabels is set.
-func (x *HTTPMatchRequest) HasSourceLabels() bool {
-	return x != nil && x.SourceLabels != nil
-}
+func (x *HTTPMatchRequest) HasSourceLabels() bool { return x != nil && x.SourceLabels != nil }
 
 // SetSourceLabels sets sourceLabels. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetSourceLabels(v map[string]string) {
@@ -3772,14 +3445,10 @@ func (x *HTTPMatchRequest) GetSourceNamespace() string {
 }
 
 // HasSourceNamespace reports whether sourceNamespace is set.
-func (x *HTTPMatchRequest) HasSourceNamespace() bool {
-	return x != nil && x.SourceNamespace != nil
-}
+func (x *HTTPMatchRequest) HasSourceNamespace() bool { return x != nil && x.SourceNamespace != nil }
 
 // SetSourceNamespace sets sourceNamespace.
-func (x *HTTPMatchRequest) SetSourceNamespace(v string) {
-	x.SourceNamespace = &v
-}
+func (x *HTTPMatchRequest) SetSourceNamespace(v string) { x.SourceNamespace = &v }
 
 // ClearSourceNamespace unsets sourceNamespace.
 func (x *HTTPMatchRequest) ClearSourceNamespace() {
@@ -3797,9 +3466,7 @@ func (x *HTTPMatchRequest) GetGateways() []string {
 }
 
 // HasGateways reports whether gateways is set.
-func (x *HTTPMatchRequest) HasGateways() bool {
-	return x != nil && x.Gateways != nil
-}
+func (x *HTTPMatchRequest) HasGateways() bool { return x != nil && x.Gateways != nil }
 
 // SetGateways sets gateways. A nil v is stored as empty.
 func (x *HTTPMatchRequest) SetGateways(v []string) {
@@ -3807,6 +3474,11 @@ func (x *HTTPMatchRequest) SetGateways(v []string) {
 		v = []string{}
 	}
 	x.Gateways = v
+}
+
+// AppendGateways adds items to gateways.
+func (x *HTTPMatchRequest) AppendGateways(items ...string) {
+	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
 
 // ClearGateways unsets gateways.
@@ -3825,9 +3497,7 @@ func (x *HTTPRequestMirror) GetBackendRef() *BackendObjectReference {
 }
 
 // HasBackendRef reports whether backendRef is set.
-func (x *HTTPRequestMirror) HasBackendRef() bool {
-	return x != nil && x.BackendRef != nil
-}
+func (x *HTTPRequestMirror) HasBackendRef() bool { return x != nil && x.BackendRef != nil }
 
 // EnsureBackendRef returns backendRef, first setting it empty if it is unset.
 func (x *HTTPRequestMirror) EnsureBackendRef() *BackendObjectReference {
@@ -3853,14 +3523,10 @@ func (x *HTTPRetry) GetAttempts() int {
 }
 
 // HasAttempts reports whether attempts is set.
-func (x *HTTPRetry) HasAttempts() bool {
-	return x != nil && x.Attempts != nil
-}
+func (x *HTTPRetry) HasAttempts() bool { return x != nil && x.Attempts != nil }
 
 // SetAttempts sets attempts.
-func (x *HTTPRetry) SetAttempts(v int) {
-	x.Attempts = &v
-}
+func (x *HTTPRetry) SetAttempts(v int) { x.Attempts = &v }
 
 // ClearAttempts unsets attempts.
 func (x *HTTPRetry) ClearAttempts() {
@@ -3878,14 +3544,10 @@ func (x *HTTPRetry) GetPerTryTimeout() string {
 }
 
 // HasPerTryTimeout reports whether perTryTimeout is set.
-func (x *HTTPRetry) HasPerTryTimeout() bool {
-	return x != nil && x.PerTryTimeout != nil
-}
+func (x *HTTPRetry) HasPerTryTimeout() bool { return x != nil && x.PerTryTimeout != nil }
 
 // SetPerTryTimeout sets perTryTimeout.
-func (x *HTTPRetry) SetPerTryTimeout(v string) {
-	x.PerTryTimeout = &v
-}
+func (x *HTTPRetry) SetPerTryTimeout(v string) { x.PerTryTimeout = &v }
 
 // ClearPerTryTimeout unsets perTryTimeout.
 func (x *HTTPRetry) ClearPerTryTimeout() {
@@ -3903,14 +3565,10 @@ func (x *HTTPRetry) GetRetryOn() string {
 }
 
 // HasRetryOn reports whether retryOn is set.
-func (x *HTTPRetry) HasRetryOn() bool {
-	return x != nil && x.RetryOn != nil
-}
+func (x *HTTPRetry) HasRetryOn() bool { return x != nil && x.RetryOn != nil }
 
 // SetRetryOn sets retryOn.
-func (x *HTTPRetry) SetRetryOn(v string) {
-	x.RetryOn = &v
-}
+func (x *HTTPRetry) SetRetryOn(v string) { x.RetryOn = &v }
 
 // ClearRetryOn unsets retryOn.
 func (x *HTTPRetry) ClearRetryOn() {
@@ -3928,14 +3586,10 @@ func (x *HTTPRewrite) GetURI() string {
 }
 
 // HasURI reports whether uri is set.
-func (x *HTTPRewrite) HasURI() bool {
-	return x != nil && x.URI != nil
-}
+func (x *HTTPRewrite) HasURI() bool { return x != nil && x.URI != nil }
 
 // SetURI sets uri.
-func (x *HTTPRewrite) SetURI(v string) {
-	x.URI = &v
-}
+func (x *HTTPRewrite) SetURI(v string) { x.URI = &v }
 
 // ClearURI unsets uri.
 func (x *HTTPRewrite) ClearURI() {
@@ -3953,14 +3607,10 @@ func (x *HTTPRewrite) GetAuthority() string {
 }
 
 // HasAuthority reports whether authority is set.
-func (x *HTTPRewrite) HasAuthority() bool {
-	return x != nil && x.Authority != nil
-}
+func (x *HTTPRewrite) HasAuthority() bool { return x != nil && x.Authority != nil }
 
 // SetAuthority sets authority.
-func (x *HTTPRewrite) SetAuthority(v string) {
-	x.Authority = &v
-}
+func (x *HTTPRewrite) SetAuthority(v string) { x.Authority = &v }
 
 // ClearAuthority unsets authority.
 func (x *HTTPRewrite) ClearAuthority() {
@@ -3978,14 +3628,10 @@ func (x *HTTPRewrite) GetType() string {
 }
 
 // HasType reports whether type is set.
-func (x *HTTPRewrite) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *HTTPRewrite) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *HTTPRewrite) SetType(v string) {
-	x.Type = &v
-}
+func (x *HTTPRewrite) SetType(v string) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *HTTPRewrite) ClearType() {
@@ -4003,14 +3649,10 @@ func (x *HTTPSettings) GetH2UpgradePolicy() string {
 }
 
 // HasH2UpgradePolicy reports whether h2UpgradePolicy is set.
-func (x *HTTPSettings) HasH2UpgradePolicy() bool {
-	return x != nil && x.H2UpgradePolicy != nil
-}
+func (x *HTTPSettings) HasH2UpgradePolicy() bool { return x != nil && x.H2UpgradePolicy != nil }
 
 // SetH2UpgradePolicy sets h2UpgradePolicy.
-func (x *HTTPSettings) SetH2UpgradePolicy(v string) {
-	x.H2UpgradePolicy = &v
-}
+func (x *HTTPSettings) SetH2UpgradePolicy(v string) { x.H2UpgradePolicy = &v }
 
 // ClearH2UpgradePolicy unsets h2UpgradePolicy.
 func (x *HTTPSettings) ClearH2UpgradePolicy() {
@@ -4033,9 +3675,7 @@ func (x *HTTPSettings) HasHTTP1MaxPendingRequests() bool {
 }
 
 // SetHTTP1MaxPendingRequests sets http1MaxPendingRequests.
-func (x *HTTPSettings) SetHTTP1MaxPendingRequests(v int32) {
-	x.HTTP1MaxPendingRequests = &v
-}
+func (x *HTTPSettings) SetHTTP1MaxPendingRequests(v int32) { x.HTTP1MaxPendingRequests = &v }
 
 // ClearHTTP1MaxPendingRequests unsets http1MaxPendingRequests.
 func (x *HTTPSettings) ClearHTTP1MaxPendingRequests() {
@@ -4053,14 +3693,10 @@ func (x *HTTPSettings) GetHTTP2MaxRequests() int32 {
 }
 
 // HasHTTP2MaxRequests reports whether http2MaxRequests is set.
-func (x *HTTPSettings) HasHTTP2MaxRequests() bool {
-	return x != nil && x.HTTP2MaxRequests != nil
-}
+func (x *HTTPSettings) HasHTTP2MaxRequests() bool { return x != nil && x.HTTP2MaxRequests != nil }
 
 // SetHTTP2MaxRequests sets http2MaxRequests.
-func (x *HTTPSettings) SetHTTP2MaxRequests(v int32) {
-	x.HTTP2MaxRequests = &v
-}
+func (x *HTTPSettings) SetHTTP2MaxRequests(v int32) { x.HTTP2MaxRequests = &v }
 
 // ClearHTTP2MaxRequests unsets http2MaxRequests.
 func (x *HTTPSettings) ClearHTTP2MaxRequests() {
@@ -4078,14 +3714,10 @@ func (x *HTTPSettings) GetIdleTimeout() string {
 }
 
 // HasIdleTimeout reports whether idleTimeout is set.
-func (x *HTTPSettings) HasIdleTimeout() bool {
-	return x != nil && x.IdleTimeout != nil
-}
+func (x *HTTPSettings) HasIdleTimeout() bool { return x != nil && x.IdleTimeout != nil }
 
 // SetIdleTimeout sets idleTimeout.
-func (x *HTTPSettings) SetIdleTimeout(v string) {
-	x.IdleTimeout = &v
-}
+func (x *HTTPSettings) SetIdleTimeout(v string) { x.IdleTimeout = &v }
 
 // ClearIdleTimeout unsets idleTimeout.
 func (x *HTTPSettings) ClearIdleTimeout() {
@@ -4108,9 +3740,7 @@ func (x *HTTPSettings) HasMaxRequestsPerConnection() bool {
 }
 
 // SetMaxRequestsPerConnection sets maxRequestsPerConnection.
-func (x *HTTPSettings) SetMaxRequestsPerConnection(v int32) {
-	x.MaxRequestsPerConnection = &v
-}
+func (x *HTTPSettings) SetMaxRequestsPerConnection(v int32) { x.MaxRequestsPerConnection = &v }
 
 // ClearMaxRequestsPerConnection unsets maxRequestsPerConnection.
 func (x *HTTPSettings) ClearMaxRequestsPerConnection() {
@@ -4128,14 +3758,10 @@ func (x *HTTPSettings) GetMaxRetries() int32 {
 }
 
 // HasMaxRetries reports whether maxRetries is set.
-func (x *HTTPSettings) HasMaxRetries() bool {
-	return x != nil && x.MaxRetries != nil
-}
+func (x *HTTPSettings) HasMaxRetries() bool { return x != nil && x.MaxRetries != nil }
 
 // SetMaxRetries sets maxRetries.
-func (x *HTTPSettings) SetMaxRetries(v int32) {
-	x.MaxRetries = &v
-}
+func (x *HTTPSettings) SetMaxRetries(v int32) { x.MaxRetries = &v }
 
 // ClearMaxRetries unsets maxRetries.
 func (x *HTTPSettings) ClearMaxRetries() {
@@ -4153,14 +3779,10 @@ func (x *HeaderMatch) GetExact() string {
 }
 
 // HasExact reports whether exact is set.
-func (x *HeaderMatch) HasExact() bool {
-	return x != nil && x.Exact != nil
-}
+func (x *HeaderMatch) HasExact() bool { return x != nil && x.Exact != nil }
 
 // SetExact sets exact.
-func (x *HeaderMatch) SetExact(v string) {
-	x.Exact = &v
-}
+func (x *HeaderMatch) SetExact(v string) { x.Exact = &v }
 
 // ClearExact unsets exact.
 func (x *HeaderMatch) ClearExact() {
@@ -4178,14 +3800,10 @@ func (x *HeaderMatch) GetPrefix() string {
 }
 
 // HasPrefix reports whether prefix is set.
-func (x *HeaderMatch) HasPrefix() bool {
-	return x != nil && x.Prefix != nil
-}
+func (x *HeaderMatch) HasPrefix() bool { return x != nil && x.Prefix != nil }
 
 // SetPrefix sets prefix.
-func (x *HeaderMatch) SetPrefix(v string) {
-	x.Prefix = &v
-}
+func (x *HeaderMatch) SetPrefix(v string) { x.Prefix = &v }
 
 // ClearPrefix unsets prefix.
 func (x *HeaderMatch) ClearPrefix() {
@@ -4203,14 +3821,10 @@ func (x *HeaderMatch) GetSuffix() string {
 }
 
 // HasSuffix reports whether suffix is set.
-func (x *HeaderMatch) HasSuffix() bool {
-	return x != nil && x.Suffix != nil
-}
+func (x *HeaderMatch) HasSuffix() bool { return x != nil && x.Suffix != nil }
 
 // SetSuffix sets suffix.
-func (x *HeaderMatch) SetSuffix(v string) {
-	x.Suffix = &v
-}
+func (x *HeaderMatch) SetSuffix(v string) { x.Suffix = &v }
 
 // ClearSuffix unsets suffix.
 func (x *HeaderMatch) ClearSuffix() {
@@ -4228,14 +3842,10 @@ func (x *HeaderMatch) GetRegex() string {
 }
 
 // HasRegex reports whether regex is set.
-func (x *HeaderMatch) HasRegex() bool {
-	return x != nil && x.Regex != nil
-}
+func (x *HeaderMatch) HasRegex() bool { return x != nil && x.Regex != nil }
 
 // SetRegex sets regex.
-func (x *HeaderMatch) SetRegex(v string) {
-	x.Regex = &v
-}
+func (x *HeaderMatch) SetRegex(v string) { x.Regex = &v }
 
 // ClearRegex unsets regex.
 func (x *HeaderMatch) ClearRegex() {
@@ -4253,9 +3863,7 @@ func (x *HeaderOperations) GetSet() map[string]string {
 }
 
 // HasSet reports whether set is set.
-func (x *HeaderOperations) HasSet() bool {
-	return x != nil && x.Set != nil
-}
+func (x *HeaderOperations) HasSet() bool { return x != nil && x.Set != nil }
 
 // SetSet sets set. A nil v is stored as empty.
 func (x *HeaderOperations) SetSet(v map[string]string) {
@@ -4281,9 +3889,7 @@ func (x *HeaderOperations) GetAdd() map[string]string {
 }
 
 // HasAdd reports whether add is set.
-func (x *HeaderOperations) HasAdd() bool {
-	return x != nil && x.Add != nil
-}
+func (x *HeaderOperations) HasAdd() bool { return x != nil && x.Add != nil }
 
 // SetAdd sets add. A nil v is stored as empty.
 func (x *HeaderOperations) SetAdd(v map[string]string) {
@@ -4309,9 +3915,7 @@ func (x *HeaderOperations) GetRemove() []string {
 }
 
 // HasRemove reports whether remove is set.
-func (x *HeaderOperations) HasRemove() bool {
-	return x != nil && x.Remove != nil
-}
+func (x *HeaderOperations) HasRemove() bool { return x != nil && x.Remove != nil }
 
 // SetRemove sets remove. A nil v is stored as empty.
 func (x *HeaderOperations) SetRemove(v []string) {
@@ -4319,6 +3923,11 @@ func (x *HeaderOperations) SetRemove(v []string) {
 		v = []string{}
 	}
 	x.Remove = v
+}
+
+// AppendRemove adds items to remove.
+func (x *HeaderOperations) AppendRemove(items ...string) {
+	x.Remove = append(append([]string{}, x.Remove...), items...)
 }
 
 // ClearRemove unsets remove.
@@ -4337,9 +3946,7 @@ func (x *Headers) GetRequest() *HeaderOperations {
 }
 
 // HasRequest reports whether request is set.
-func (x *Headers) HasRequest() bool {
-	return x != nil && x.Request != nil
-}
+func (x *Headers) HasRequest() bool { return x != nil && x.Request != nil }
 
 // EnsureRequest returns request, first setting it empty if it is unset.
 func (x *Headers) EnsureRequest() *HeaderOperations {
@@ -4365,9 +3972,7 @@ func (x *Headers) GetResponse() *HeaderOperations {
 }
 
 // HasResponse reports whether response is set.
-func (x *Headers) HasResponse() bool {
-	return x != nil && x.Response != nil
-}
+func (x *Headers) HasResponse() bool { return x != nil && x.Response != nil }
 
 // EnsureResponse returns response, first setting it empty if it is unset.
 func (x *Headers) EnsureResponse() *HeaderOperations {
@@ -4393,14 +3998,10 @@ func (x *IngressReference) GetAPIVersion() string {
 }
 
 // HasAPIVersion reports whether apiVersion is set.
-func (x *IngressReference) HasAPIVersion() bool {
-	return x != nil && x.APIVersion != nil
-}
+func (x *IngressReference) HasAPIVersion() bool { return x != nil && x.APIVersion != nil }
 
 // SetAPIVersion sets apiVersion.
-func (x *IngressReference) SetAPIVersion(v string) {
-	x.APIVersion = &v
-}
+func (x *IngressReference) SetAPIVersion(v string) { x.APIVersion = &v }
 
 // ClearAPIVersion unsets apiVersion.
 func (x *IngressReference) ClearAPIVersion() {
@@ -4418,14 +4019,10 @@ func (x *IngressReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *IngressReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *IngressReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *IngressReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *IngressReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *IngressReference) ClearKind() {
@@ -4443,14 +4040,10 @@ func (x *IngressReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *IngressReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *IngressReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *IngressReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *IngressReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *IngressReference) ClearName() {
@@ -4468,14 +4061,10 @@ func (x *LoadBalancerSettings) GetSimple() string {
 }
 
 // HasSimple reports whether simple is set.
-func (x *LoadBalancerSettings) HasSimple() bool {
-	return x != nil && x.Simple != nil
-}
+func (x *LoadBalancerSettings) HasSimple() bool { return x != nil && x.Simple != nil }
 
 // SetSimple sets simple.
-func (x *LoadBalancerSettings) SetSimple(v string) {
-	x.Simple = &v
-}
+func (x *LoadBalancerSettings) SetSimple(v string) { x.Simple = &v }
 
 // ClearSimple unsets simple.
 func (x *LoadBalancerSettings) ClearSimple() {
@@ -4493,9 +4082,7 @@ func (x *LoadBalancerSettings) GetConsistentHash() *ConsistentHashLB {
 }
 
 // HasConsistentHash reports whether consistentHash is set.
-func (x *LoadBalancerSettings) HasConsistentHash() bool {
-	return x != nil && x.ConsistentHash != nil
-}
+func (x *LoadBalancerSettings) HasConsistentHash() bool { return x != nil && x.ConsistentHash != nil }
 
 // EnsureConsistentHash returns consistentHash, first setting it empty if it is unset.
 func (x *LoadBalancerSettings) EnsureConsistentHash() *ConsistentHashLB {
@@ -4554,9 +4141,7 @@ func (x *LoadBalancerSettings) HasWarmupDurationSecs() bool {
 }
 
 // SetWarmupDurationSecs sets warmupDurationSecs.
-func (x *LoadBalancerSettings) SetWarmupDurationSecs(v string) {
-	x.WarmupDurationSecs = &v
-}
+func (x *LoadBalancerSettings) SetWarmupDurationSecs(v string) { x.WarmupDurationSecs = &v }
 
 // ClearWarmupDurationSecs unsets warmupDurationSecs.
 func (x *LoadBalancerSettings) ClearWarmupDurationSecs() {
@@ -4574,14 +4159,10 @@ func (x *LocalityDistribution) GetFrom() string {
 }
 
 // HasFrom reports whether from is set.
-func (x *LocalityDistribution) HasFrom() bool {
-	return x != nil && x.From != nil
-}
+func (x *LocalityDistribution) HasFrom() bool { return x != nil && x.From != nil }
 
 // SetFrom sets from.
-func (x *LocalityDistribution) SetFrom(v string) {
-	x.From = &v
-}
+func (x *LocalityDistribution) SetFrom(v string) { x.From = &v }
 
 // ClearFrom unsets from.
 func (x *LocalityDistribution) ClearFrom() {
@@ -4599,9 +4180,7 @@ func (x *LocalityDistribution) GetTo() map[string]uint32 {
 }
 
 // HasTo reports whether to is set.
-func (x *LocalityDistribution) HasTo() bool {
-	return x != nil && x.To != nil
-}
+func (x *LocalityDistribution) HasTo() bool { return x != nil && x.To != nil }
 
 // SetTo sets to. A nil v is stored as empty.
 func (x *LocalityDistribution) SetTo(v map[string]uint32) {
@@ -4627,14 +4206,10 @@ func (x *LocalityFailover) GetFrom() string {
 }
 
 // HasFrom reports whether from is set.
-func (x *LocalityFailover) HasFrom() bool {
-	return x != nil && x.From != nil
-}
+func (x *LocalityFailover) HasFrom() bool { return x != nil && x.From != nil }
 
 // SetFrom sets from.
-func (x *LocalityFailover) SetFrom(v string) {
-	x.From = &v
-}
+func (x *LocalityFailover) SetFrom(v string) { x.From = &v }
 
 // ClearFrom unsets from.
 func (x *LocalityFailover) ClearFrom() {
@@ -4652,14 +4227,10 @@ func (x *LocalityFailover) GetTo() string {
 }
 
 // HasTo reports whether to is set.
-func (x *LocalityFailover) HasTo() bool {
-	return x != nil && x.To != nil
-}
+func (x *LocalityFailover) HasTo() bool { return x != nil && x.To != nil }
 
 // SetTo sets to.
-func (x *LocalityFailover) SetTo(v string) {
-	x.To = &v
-}
+func (x *LocalityFailover) SetTo(v string) { x.To = &v }
 
 // ClearTo unsets to.
 func (x *LocalityFailover) ClearTo() {
@@ -4677,14 +4248,10 @@ func (x *LocalityLBSetting) GetEnabled() bool {
 }
 
 // HasEnabled reports whether enabled is set.
-func (x *LocalityLBSetting) HasEnabled() bool {
-	return x != nil && x.Enabled != nil
-}
+func (x *LocalityLBSetting) HasEnabled() bool { return x != nil && x.Enabled != nil }
 
 // SetEnabled sets enabled.
-func (x *LocalityLBSetting) SetEnabled(v bool) {
-	x.Enabled = &v
-}
+func (x *LocalityLBSetting) SetEnabled(v bool) { x.Enabled = &v }
 
 // ClearEnabled unsets enabled.
 func (x *LocalityLBSetting) ClearEnabled() {
@@ -4702,9 +4269,7 @@ func (x *LocalityLBSetting) GetDistribute() []LocalityDistribution {
 }
 
 // HasDistribute reports whether distribute is set.
-func (x *LocalityLBSetting) HasDistribute() bool {
-	return x != nil && x.Distribute != nil
-}
+func (x *LocalityLBSetting) HasDistribute() bool { return x != nil && x.Distribute != nil }
 
 // SetDistribute sets distribute. A nil v is stored as empty.
 func (x *LocalityLBSetting) SetDistribute(v []LocalityDistribution) {
@@ -4712,6 +4277,11 @@ func (x *LocalityLBSetting) SetDistribute(v []LocalityDistribution) {
 		v = []LocalityDistribution{}
 	}
 	x.Distribute = v
+}
+
+// AppendDistribute adds items to distribute.
+func (x *LocalityLBSetting) AppendDistribute(items ...LocalityDistribution) {
+	x.Distribute = append(append([]LocalityDistribution{}, x.Distribute...), items...)
 }
 
 // ClearDistribute unsets distribute.
@@ -4730,9 +4300,7 @@ func (x *LocalityLBSetting) GetFailover() []LocalityFailover {
 }
 
 // HasFailover reports whether failover is set.
-func (x *LocalityLBSetting) HasFailover() bool {
-	return x != nil && x.Failover != nil
-}
+func (x *LocalityLBSetting) HasFailover() bool { return x != nil && x.Failover != nil }
 
 // SetFailover sets failover. A nil v is stored as empty.
 func (x *LocalityLBSetting) SetFailover(v []LocalityFailover) {
@@ -4740,6 +4308,11 @@ func (x *LocalityLBSetting) SetFailover(v []LocalityFailover) {
 		v = []LocalityFailover{}
 	}
 	x.Failover = v
+}
+
+// AppendFailover adds items to failover.
+func (x *LocalityLBSetting) AppendFailover(items ...LocalityFailover) {
+	x.Failover = append(append([]LocalityFailover{}, x.Failover...), items...)
 }
 
 // ClearFailover unsets failover.
@@ -4766,9 +4339,7 @@ func (x *MetricTemplateList) GetItems() []MetricTemplate {
 }
 
 // HasItems reports whether items is set.
-func (x *MetricTemplateList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *MetricTemplateList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *MetricTemplateList) SetItems(v []MetricTemplate) {
@@ -4776,6 +4347,11 @@ func (x *MetricTemplateList) SetItems(v []MetricTemplate) {
 		v = []MetricTemplate{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *MetricTemplateList) AppendItems(items ...MetricTemplate) {
+	x.Items = append(append([]MetricTemplate{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -4794,14 +4370,10 @@ func (x *MetricTemplateProvider) GetType() string {
 }
 
 // HasType reports whether type is set.
-func (x *MetricTemplateProvider) HasType() bool {
-	return x != nil && x.Type != nil
-}
+func (x *MetricTemplateProvider) HasType() bool { return x != nil && x.Type != nil }
 
 // SetType sets type.
-func (x *MetricTemplateProvider) SetType(v string) {
-	x.Type = &v
-}
+func (x *MetricTemplateProvider) SetType(v string) { x.Type = &v }
 
 // ClearType unsets type.
 func (x *MetricTemplateProvider) ClearType() {
@@ -4819,14 +4391,10 @@ func (x *MetricTemplateProvider) GetAddress() string {
 }
 
 // HasAddress reports whether address is set.
-func (x *MetricTemplateProvider) HasAddress() bool {
-	return x != nil && x.Address != nil
-}
+func (x *MetricTemplateProvider) HasAddress() bool { return x != nil && x.Address != nil }
 
 // SetAddress sets address.
-func (x *MetricTemplateProvider) SetAddress(v string) {
-	x.Address = &v
-}
+func (x *MetricTemplateProvider) SetAddress(v string) { x.Address = &v }
 
 // ClearAddress unsets address.
 func (x *MetricTemplateProvider) ClearAddress() {
@@ -4844,9 +4412,7 @@ func (x *MetricTemplateProvider) GetHeaders() map[string][]string {
 }
 
 // HasHeaders reports whether headers is set.
-func (x *MetricTemplateProvider) HasHeaders() bool {
-	return x != nil && x.Headers != nil
-}
+func (x *MetricTemplateProvider) HasHeaders() bool { return x != nil && x.Headers != nil }
 
 // SetHeaders sets headers. A nil v is stored as empty.
 func (x *MetricTemplateProvider) SetHeaders(v map[string][]string) {
@@ -4872,9 +4438,7 @@ func (x *MetricTemplateProvider) GetSecretRef() *SecretReference {
 }
 
 // HasSecretRef reports whether secretRef is set.
-func (x *MetricTemplateProvider) HasSecretRef() bool {
-	return x != nil && x.SecretRef != nil
-}
+func (x *MetricTemplateProvider) HasSecretRef() bool { return x != nil && x.SecretRef != nil }
 
 // EnsureSecretRef returns secretRef, first setting it empty if it is unset.
 func (x *MetricTemplateProvider) EnsureSecretRef() *SecretReference {
@@ -4900,14 +4464,10 @@ func (x *MetricTemplateProvider) GetRegion() string {
 }
 
 // HasRegion reports whether region is set.
-func (x *MetricTemplateProvider) HasRegion() bool {
-	return x != nil && x.Region != nil
-}
+func (x *MetricTemplateProvider) HasRegion() bool { return x != nil && x.Region != nil }
 
 // SetRegion sets region.
-func (x *MetricTemplateProvider) SetRegion(v string) {
-	x.Region = &v
-}
+func (x *MetricTemplateProvider) SetRegion(v string) { x.Region = &v }
 
 // ClearRegion unsets region.
 func (x *MetricTemplateProvider) ClearRegion() {
@@ -4930,9 +4490,7 @@ func (x *MetricTemplateProvider) HasInsecureSkipVerify() bool {
 }
 
 // SetInsecureSkipVerify sets insecureSkipVerify.
-func (x *MetricTemplateProvider) SetInsecureSkipVerify(v bool) {
-	x.InsecureSkipVerify = &v
-}
+func (x *MetricTemplateProvider) SetInsecureSkipVerify(v bool) { x.InsecureSkipVerify = &v }
 
 // ClearInsecureSkipVerify unsets insecureSkipVerify.
 func (x *MetricTemplateProvider) ClearInsecureSkipVerify() {
@@ -4950,9 +4508,7 @@ func (x *MetricTemplateSpec) GetProvider() *MetricTemplateProvider {
 }
 
 // HasProvider reports whether provider is set.
-func (x *MetricTemplateSpec) HasProvider() bool {
-	return x != nil && x.Provider != nil
-}
+func (x *MetricTemplateSpec) HasProvider() bool { return x != nil && x.Provider != nil }
 
 // EnsureProvider returns provider, first setting it empty if it is unset.
 func (x *MetricTemplateSpec) EnsureProvider() *MetricTemplateProvider {
@@ -4978,14 +4534,10 @@ func (x *MetricTemplateSpec) GetQuery() string {
 }
 
 // HasQuery reports whether query is set.
-func (x *MetricTemplateSpec) HasQuery() bool {
-	return x != nil && x.Query != nil
-}
+func (x *MetricTemplateSpec) HasQuery() bool { return x != nil && x.Query != nil }
 
 // SetQuery sets query.
-func (x *MetricTemplateSpec) SetQuery(v string) {
-	x.Query = &v
-}
+func (x *MetricTemplateSpec) SetQuery(v string) { x.Query = &v }
 
 // ClearQuery unsets query.
 func (x *MetricTemplateSpec) ClearQuery() {
@@ -5003,14 +4555,10 @@ func (x *ObjectReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *ObjectReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *ObjectReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *ObjectReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *ObjectReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *ObjectReference) ClearName() {
@@ -5028,14 +4576,10 @@ func (x *ObjectReference) GetNamespace() string {
 }
 
 // HasNamespace reports whether namespace is set.
-func (x *ObjectReference) HasNamespace() bool {
-	return x != nil && x.Namespace != nil
-}
+func (x *ObjectReference) HasNamespace() bool { return x != nil && x.Namespace != nil }
 
 // SetNamespace sets namespace.
-func (x *ObjectReference) SetNamespace(v string) {
-	x.Namespace = &v
-}
+func (x *ObjectReference) SetNamespace(v string) { x.Namespace = &v }
 
 // ClearNamespace unsets namespace.
 func (x *ObjectReference) ClearNamespace() {
@@ -5053,14 +4597,10 @@ func (x *OriginMatch) GetExact() string {
 }
 
 // HasExact reports whether exact is set.
-func (x *OriginMatch) HasExact() bool {
-	return x != nil && x.Exact != nil
-}
+func (x *OriginMatch) HasExact() bool { return x != nil && x.Exact != nil }
 
 // SetExact sets exact.
-func (x *OriginMatch) SetExact(v string) {
-	x.Exact = &v
-}
+func (x *OriginMatch) SetExact(v string) { x.Exact = &v }
 
 // ClearExact unsets exact.
 func (x *OriginMatch) ClearExact() {
@@ -5078,14 +4618,10 @@ func (x *OriginMatch) GetPrefix() string {
 }
 
 // HasPrefix reports whether prefix is set.
-func (x *OriginMatch) HasPrefix() bool {
-	return x != nil && x.Prefix != nil
-}
+func (x *OriginMatch) HasPrefix() bool { return x != nil && x.Prefix != nil }
 
 // SetPrefix sets prefix.
-func (x *OriginMatch) SetPrefix(v string) {
-	x.Prefix = &v
-}
+func (x *OriginMatch) SetPrefix(v string) { x.Prefix = &v }
 
 // ClearPrefix unsets prefix.
 func (x *OriginMatch) ClearPrefix() {
@@ -5103,14 +4639,10 @@ func (x *OriginMatch) GetRegex() string {
 }
 
 // HasRegex reports whether regex is set.
-func (x *OriginMatch) HasRegex() bool {
-	return x != nil && x.Regex != nil
-}
+func (x *OriginMatch) HasRegex() bool { return x != nil && x.Regex != nil }
 
 // SetRegex sets regex.
-func (x *OriginMatch) SetRegex(v string) {
-	x.Regex = &v
-}
+func (x *OriginMatch) SetRegex(v string) { x.Regex = &v }
 
 // ClearRegex unsets regex.
 func (x *OriginMatch) ClearRegex() {
@@ -5128,14 +4660,10 @@ func (x *OutlierDetection) GetBaseEjectionTime() string {
 }
 
 // HasBaseEjectionTime reports whether baseEjectionTime is set.
-func (x *OutlierDetection) HasBaseEjectionTime() bool {
-	return x != nil && x.BaseEjectionTime != nil
-}
+func (x *OutlierDetection) HasBaseEjectionTime() bool { return x != nil && x.BaseEjectionTime != nil }
 
 // SetBaseEjectionTime sets baseEjectionTime.
-func (x *OutlierDetection) SetBaseEjectionTime(v string) {
-	x.BaseEjectionTime = &v
-}
+func (x *OutlierDetection) SetBaseEjectionTime(v string) { x.BaseEjectionTime = &v }
 
 // ClearBaseEjectionTime unsets baseEjectionTime.
 func (x *OutlierDetection) ClearBaseEjectionTime() {
@@ -5158,9 +4686,7 @@ func (x *OutlierDetection) HasConsecutive5xxErrors() bool {
 }
 
 // SetConsecutive5xxErrors sets consecutive5xxErrors.
-func (x *OutlierDetection) SetConsecutive5xxErrors(v uint32) {
-	x.Consecutive5xxErrors = &v
-}
+func (x *OutlierDetection) SetConsecutive5xxErrors(v uint32) { x.Consecutive5xxErrors = &v }
 
 // ClearConsecutive5xxErrors unsets consecutive5xxErrors.
 func (x *OutlierDetection) ClearConsecutive5xxErrors() {
@@ -5178,14 +4704,10 @@ func (x *OutlierDetection) GetConsecutiveErrors() int32 {
 }
 
 // HasConsecutiveErrors reports whether consecutiveErrors is set.
-func (x *OutlierDetection) HasConsecutiveErrors() bool {
-	return x != nil && x.ConsecutiveErrors != nil
-}
+func (x *OutlierDetection) HasConsecutiveErrors() bool { return x != nil && x.ConsecutiveErrors != nil }
 
 // SetConsecutiveErrors sets consecutiveErrors.
-func (x *OutlierDetection) SetConsecutiveErrors(v int32) {
-	x.ConsecutiveErrors = &v
-}
+func (x *OutlierDetection) SetConsecutiveErrors(v int32) { x.ConsecutiveErrors = &v }
 
 // ClearConsecutiveErrors unsets consecutiveErrors.
 func (x *OutlierDetection) ClearConsecutiveErrors() {
@@ -5208,9 +4730,7 @@ func (x *OutlierDetection) HasConsecutiveGatewayErrors() bool {
 }
 
 // SetConsecutiveGatewayErrors sets consecutiveGatewayErrors.
-func (x *OutlierDetection) SetConsecutiveGatewayErrors(v uint32) {
-	x.ConsecutiveGatewayErrors = &v
-}
+func (x *OutlierDetection) SetConsecutiveGatewayErrors(v uint32) { x.ConsecutiveGatewayErrors = &v }
 
 // ClearConsecutiveGatewayErrors unsets consecutiveGatewayErrors.
 func (x *OutlierDetection) ClearConsecutiveGatewayErrors() {
@@ -5253,14 +4773,10 @@ func (x *OutlierDetection) GetInterval() string {
 }
 
 // HasInterval reports whether interval is set.
-func (x *OutlierDetection) HasInterval() bool {
-	return x != nil && x.Interval != nil
-}
+func (x *OutlierDetection) HasInterval() bool { return x != nil && x.Interval != nil }
 
 // SetInterval sets interval.
-func (x *OutlierDetection) SetInterval(v string) {
-	x.Interval = &v
-}
+func (x *OutlierDetection) SetInterval(v string) { x.Interval = &v }
 
 // ClearInterval unsets interval.
 func (x *OutlierDetection) ClearInterval() {
@@ -5283,9 +4799,7 @@ func (x *OutlierDetection) HasMaxEjectionPercent() bool {
 }
 
 // SetMaxEjectionPercent sets maxEjectionPercent.
-func (x *OutlierDetection) SetMaxEjectionPercent(v int32) {
-	x.MaxEjectionPercent = &v
-}
+func (x *OutlierDetection) SetMaxEjectionPercent(v int32) { x.MaxEjectionPercent = &v }
 
 // ClearMaxEjectionPercent unsets maxEjectionPercent.
 func (x *OutlierDetection) ClearMaxEjectionPercent() {
@@ -5303,14 +4817,10 @@ func (x *OutlierDetection) GetMinHealthPercent() int32 {
 }
 
 // HasMinHealthPercent reports whether minHealthPercent is set.
-func (x *OutlierDetection) HasMinHealthPercent() bool {
-	return x != nil && x.MinHealthPercent != nil
-}
+func (x *OutlierDetection) HasMinHealthPercent() bool { return x != nil && x.MinHealthPercent != nil }
 
 // SetMinHealthPercent sets minHealthPercent.
-func (x *OutlierDetection) SetMinHealthPercent(v int32) {
-	x.MinHealthPercent = &v
-}
+func (x *OutlierDetection) SetMinHealthPercent(v int32) { x.MinHealthPercent = &v }
 
 // ClearMinHealthPercent unsets minHealthPercent.
 func (x *OutlierDetection) ClearMinHealthPercent() {
@@ -5353,14 +4863,10 @@ func (x *ParentReference) GetGroup() string {
 }
 
 // HasGroup reports whether group is set.
-func (x *ParentReference) HasGroup() bool {
-	return x != nil && x.Group != nil
-}
+func (x *ParentReference) HasGroup() bool { return x != nil && x.Group != nil }
 
 // SetGroup sets group.
-func (x *ParentReference) SetGroup(v string) {
-	x.Group = &v
-}
+func (x *ParentReference) SetGroup(v string) { x.Group = &v }
 
 // ClearGroup unsets group.
 func (x *ParentReference) ClearGroup() {
@@ -5378,14 +4884,10 @@ func (x *ParentReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *ParentReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *ParentReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *ParentReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *ParentReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *ParentReference) ClearKind() {
@@ -5403,14 +4905,10 @@ func (x *ParentReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *ParentReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *ParentReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *ParentReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *ParentReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *ParentReference) ClearName() {
@@ -5428,14 +4926,10 @@ func (x *ParentReference) GetNamespace() string {
 }
 
 // HasNamespace reports whether namespace is set.
-func (x *ParentReference) HasNamespace() bool {
-	return x != nil && x.Namespace != nil
-}
+func (x *ParentReference) HasNamespace() bool { return x != nil && x.Namespace != nil }
 
 // SetNamespace sets namespace.
-func (x *ParentReference) SetNamespace(v string) {
-	x.Namespace = &v
-}
+func (x *ParentReference) SetNamespace(v string) { x.Namespace = &v }
 
 // ClearNamespace unsets namespace.
 func (x *ParentReference) ClearNamespace() {
@@ -5453,14 +4947,10 @@ func (x *ParentReference) GetSectionName() string {
 }
 
 // HasSectionName reports whether sectionName is set.
-func (x *ParentReference) HasSectionName() bool {
-	return x != nil && x.SectionName != nil
-}
+func (x *ParentReference) HasSectionName() bool { return x != nil && x.SectionName != nil }
 
 // SetSectionName sets sectionName.
-func (x *ParentReference) SetSectionName(v string) {
-	x.SectionName = &v
-}
+func (x *ParentReference) SetSectionName(v string) { x.SectionName = &v }
 
 // ClearSectionName unsets sectionName.
 func (x *ParentReference) ClearSectionName() {
@@ -5478,14 +4968,10 @@ func (x *ParentReference) GetPort() int32 {
 }
 
 // HasPort reports whether port is set.
-func (x *ParentReference) HasPort() bool {
-	return x != nil && x.Port != nil
-}
+func (x *ParentReference) HasPort() bool { return x != nil && x.Port != nil }
 
 // SetPort sets port.
-func (x *ParentReference) SetPort(v int32) {
-	x.Port = &v
-}
+func (x *ParentReference) SetPort(v int32) { x.Port = &v }
 
 // ClearPort unsets port.
 func (x *ParentReference) ClearPort() {
@@ -5503,14 +4989,10 @@ func (x *RouteReference) GetAPIVersion() string {
 }
 
 // HasAPIVersion reports whether apiVersion is set.
-func (x *RouteReference) HasAPIVersion() bool {
-	return x != nil && x.APIVersion != nil
-}
+func (x *RouteReference) HasAPIVersion() bool { return x != nil && x.APIVersion != nil }
 
 // SetAPIVersion sets apiVersion.
-func (x *RouteReference) SetAPIVersion(v string) {
-	x.APIVersion = &v
-}
+func (x *RouteReference) SetAPIVersion(v string) { x.APIVersion = &v }
 
 // ClearAPIVersion unsets apiVersion.
 func (x *RouteReference) ClearAPIVersion() {
@@ -5528,14 +5010,10 @@ func (x *RouteReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *RouteReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *RouteReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *RouteReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *RouteReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *RouteReference) ClearKind() {
@@ -5553,14 +5031,10 @@ func (x *RouteReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *RouteReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *RouteReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *RouteReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *RouteReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *RouteReference) ClearName() {
@@ -5578,14 +5052,10 @@ func (x *ScalerReplicas) GetMinReplicas() int32 {
 }
 
 // HasMinReplicas reports whether minReplicas is set.
-func (x *ScalerReplicas) HasMinReplicas() bool {
-	return x != nil && x.MinReplicas != nil
-}
+func (x *ScalerReplicas) HasMinReplicas() bool { return x != nil && x.MinReplicas != nil }
 
 // SetMinReplicas sets minReplicas.
-func (x *ScalerReplicas) SetMinReplicas(v int32) {
-	x.MinReplicas = &v
-}
+func (x *ScalerReplicas) SetMinReplicas(v int32) { x.MinReplicas = &v }
 
 // ClearMinReplicas unsets minReplicas.
 func (x *ScalerReplicas) ClearMinReplicas() {
@@ -5603,14 +5073,10 @@ func (x *ScalerReplicas) GetMaxReplicas() int32 {
 }
 
 // HasMaxReplicas reports whether maxReplicas is set.
-func (x *ScalerReplicas) HasMaxReplicas() bool {
-	return x != nil && x.MaxReplicas != nil
-}
+func (x *ScalerReplicas) HasMaxReplicas() bool { return x != nil && x.MaxReplicas != nil }
 
 // SetMaxReplicas sets maxReplicas.
-func (x *ScalerReplicas) SetMaxReplicas(v int32) {
-	x.MaxReplicas = &v
-}
+func (x *ScalerReplicas) SetMaxReplicas(v int32) { x.MaxReplicas = &v }
 
 // ClearMaxReplicas unsets maxReplicas.
 func (x *ScalerReplicas) ClearMaxReplicas() {
@@ -5628,14 +5094,10 @@ func (x *SecretReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *SecretReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *SecretReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *SecretReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *SecretReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *SecretReference) ClearName() {
@@ -5653,14 +5115,10 @@ func (x *SessionAffinity) GetCookieName() string {
 }
 
 // HasCookieName reports whether cookieName is set.
-func (x *SessionAffinity) HasCookieName() bool {
-	return x != nil && x.CookieName != nil
-}
+func (x *SessionAffinity) HasCookieName() bool { return x != nil && x.CookieName != nil }
 
 // SetCookieName sets cookieName.
-func (x *SessionAffinity) SetCookieName(v string) {
-	x.CookieName = &v
-}
+func (x *SessionAffinity) SetCookieName(v string) { x.CookieName = &v }
 
 // ClearCookieName unsets cookieName.
 func (x *SessionAffinity) ClearCookieName() {
@@ -5678,14 +5136,10 @@ func (x *SessionAffinity) GetPrimaryCookieName() string {
 }
 
 // HasPrimaryCookieName reports whether primaryCookieName is set.
-func (x *SessionAffinity) HasPrimaryCookieName() bool {
-	return x != nil && x.PrimaryCookieName != nil
-}
+func (x *SessionAffinity) HasPrimaryCookieName() bool { return x != nil && x.PrimaryCookieName != nil }
 
 // SetPrimaryCookieName sets primaryCookieName.
-func (x *SessionAffinity) SetPrimaryCookieName(v string) {
-	x.PrimaryCookieName = &v
-}
+func (x *SessionAffinity) SetPrimaryCookieName(v string) { x.PrimaryCookieName = &v }
 
 // ClearPrimaryCookieName unsets primaryCookieName.
 func (x *SessionAffinity) ClearPrimaryCookieName() {
@@ -5703,14 +5157,10 @@ func (x *SessionAffinity) GetDomain() string {
 }
 
 // HasDomain reports whether domain is set.
-func (x *SessionAffinity) HasDomain() bool {
-	return x != nil && x.Domain != nil
-}
+func (x *SessionAffinity) HasDomain() bool { return x != nil && x.Domain != nil }
 
 // SetDomain sets domain.
-func (x *SessionAffinity) SetDomain(v string) {
-	x.Domain = &v
-}
+func (x *SessionAffinity) SetDomain(v string) { x.Domain = &v }
 
 // ClearDomain unsets domain.
 func (x *SessionAffinity) ClearDomain() {
@@ -5728,14 +5178,10 @@ func (x *SessionAffinity) GetHTTPOnly() bool {
 }
 
 // HasHTTPOnly reports whether httpOnly is set.
-func (x *SessionAffinity) HasHTTPOnly() bool {
-	return x != nil && x.HTTPOnly != nil
-}
+func (x *SessionAffinity) HasHTTPOnly() bool { return x != nil && x.HTTPOnly != nil }
 
 // SetHTTPOnly sets httpOnly.
-func (x *SessionAffinity) SetHTTPOnly(v bool) {
-	x.HTTPOnly = &v
-}
+func (x *SessionAffinity) SetHTTPOnly(v bool) { x.HTTPOnly = &v }
 
 // ClearHTTPOnly unsets httpOnly.
 func (x *SessionAffinity) ClearHTTPOnly() {
@@ -5753,14 +5199,10 @@ func (x *SessionAffinity) GetMaxAge() int {
 }
 
 // HasMaxAge reports whether maxAge is set.
-func (x *SessionAffinity) HasMaxAge() bool {
-	return x != nil && x.MaxAge != nil
-}
+func (x *SessionAffinity) HasMaxAge() bool { return x != nil && x.MaxAge != nil }
 
 // SetMaxAge sets maxAge.
-func (x *SessionAffinity) SetMaxAge(v int) {
-	x.MaxAge = &v
-}
+func (x *SessionAffinity) SetMaxAge(v int) { x.MaxAge = &v }
 
 // ClearMaxAge unsets maxAge.
 func (x *SessionAffinity) ClearMaxAge() {
@@ -5778,14 +5220,10 @@ func (x *SessionAffinity) GetPartitioned() bool {
 }
 
 // HasPartitioned reports whether partitioned is set.
-func (x *SessionAffinity) HasPartitioned() bool {
-	return x != nil && x.Partitioned != nil
-}
+func (x *SessionAffinity) HasPartitioned() bool { return x != nil && x.Partitioned != nil }
 
 // SetPartitioned sets partitioned.
-func (x *SessionAffinity) SetPartitioned(v bool) {
-	x.Partitioned = &v
-}
+func (x *SessionAffinity) SetPartitioned(v bool) { x.Partitioned = &v }
 
 // ClearPartitioned unsets partitioned.
 func (x *SessionAffinity) ClearPartitioned() {
@@ -5803,14 +5241,10 @@ func (x *SessionAffinity) GetPath() string {
 }
 
 // HasPath reports whether path is set.
-func (x *SessionAffinity) HasPath() bool {
-	return x != nil && x.Path != nil
-}
+func (x *SessionAffinity) HasPath() bool { return x != nil && x.Path != nil }
 
 // SetPath sets path.
-func (x *SessionAffinity) SetPath(v string) {
-	x.Path = &v
-}
+func (x *SessionAffinity) SetPath(v string) { x.Path = &v }
 
 // ClearPath unsets path.
 func (x *SessionAffinity) ClearPath() {
@@ -5828,14 +5262,10 @@ func (x *SessionAffinity) GetSameSite() string {
 }
 
 // HasSameSite reports whether sameSite is set.
-func (x *SessionAffinity) HasSameSite() bool {
-	return x != nil && x.SameSite != nil
-}
+func (x *SessionAffinity) HasSameSite() bool { return x != nil && x.SameSite != nil }
 
 // SetSameSite sets sameSite.
-func (x *SessionAffinity) SetSameSite(v string) {
-	x.SameSite = &v
-}
+func (x *SessionAffinity) SetSameSite(v string) { x.SameSite = &v }
 
 // ClearSameSite unsets sameSite.
 func (x *SessionAffinity) ClearSameSite() {
@@ -5853,14 +5283,10 @@ func (x *SessionAffinity) GetSecure() bool {
 }
 
 // HasSecure reports whether secure is set.
-func (x *SessionAffinity) HasSecure() bool {
-	return x != nil && x.Secure != nil
-}
+func (x *SessionAffinity) HasSecure() bool { return x != nil && x.Secure != nil }
 
 // SetSecure sets secure.
-func (x *SessionAffinity) SetSecure(v bool) {
-	x.Secure = &v
-}
+func (x *SessionAffinity) SetSecure(v bool) { x.Secure = &v }
 
 // ClearSecure unsets secure.
 func (x *SessionAffinity) ClearSecure() {
@@ -5878,14 +5304,10 @@ func (x *StringMatch) GetExact() string {
 }
 
 // HasExact reports whether exact is set.
-func (x *StringMatch) HasExact() bool {
-	return x != nil && x.Exact != nil
-}
+func (x *StringMatch) HasExact() bool { return x != nil && x.Exact != nil }
 
 // SetExact sets exact.
-func (x *StringMatch) SetExact(v string) {
-	x.Exact = &v
-}
+func (x *StringMatch) SetExact(v string) { x.Exact = &v }
 
 // ClearExact unsets exact.
 func (x *StringMatch) ClearExact() {
@@ -5903,14 +5325,10 @@ func (x *StringMatch) GetPrefix() string {
 }
 
 // HasPrefix reports whether prefix is set.
-func (x *StringMatch) HasPrefix() bool {
-	return x != nil && x.Prefix != nil
-}
+func (x *StringMatch) HasPrefix() bool { return x != nil && x.Prefix != nil }
 
 // SetPrefix sets prefix.
-func (x *StringMatch) SetPrefix(v string) {
-	x.Prefix = &v
-}
+func (x *StringMatch) SetPrefix(v string) { x.Prefix = &v }
 
 // ClearPrefix unsets prefix.
 func (x *StringMatch) ClearPrefix() {
@@ -5928,14 +5346,10 @@ func (x *StringMatch) GetRegex() string {
 }
 
 // HasRegex reports whether regex is set.
-func (x *StringMatch) HasRegex() bool {
-	return x != nil && x.Regex != nil
-}
+func (x *StringMatch) HasRegex() bool { return x != nil && x.Regex != nil }
 
 // SetRegex sets regex.
-func (x *StringMatch) SetRegex(v string) {
-	x.Regex = &v
-}
+func (x *StringMatch) SetRegex(v string) { x.Regex = &v }
 
 // ClearRegex unsets regex.
 func (x *StringMatch) ClearRegex() {
@@ -5953,14 +5367,10 @@ func (x *TLSSettings) GetMode() string {
 }
 
 // HasMode reports whether mode is set.
-func (x *TLSSettings) HasMode() bool {
-	return x != nil && x.Mode != nil
-}
+func (x *TLSSettings) HasMode() bool { return x != nil && x.Mode != nil }
 
 // SetMode sets mode.
-func (x *TLSSettings) SetMode(v string) {
-	x.Mode = &v
-}
+func (x *TLSSettings) SetMode(v string) { x.Mode = &v }
 
 // ClearMode unsets mode.
 func (x *TLSSettings) ClearMode() {
@@ -5978,14 +5388,10 @@ func (x *TLSSettings) GetCACertificates() string {
 }
 
 // HasCACertificates reports whether caCertificates is set.
-func (x *TLSSettings) HasCACertificates() bool {
-	return x != nil && x.CACertificates != nil
-}
+func (x *TLSSettings) HasCACertificates() bool { return x != nil && x.CACertificates != nil }
 
 // SetCACertificates sets caCertificates.
-func (x *TLSSettings) SetCACertificates(v string) {
-	x.CACertificates = &v
-}
+func (x *TLSSettings) SetCACertificates(v string) { x.CACertificates = &v }
 
 // ClearCACertificates unsets caCertificates.
 func (x *TLSSettings) ClearCACertificates() {
@@ -6003,14 +5409,10 @@ func (x *TLSSettings) GetClientCertificate() string {
 }
 
 // HasClientCertificate reports whether clientCertificate is set.
-func (x *TLSSettings) HasClientCertificate() bool {
-	return x != nil && x.ClientCertificate != nil
-}
+func (x *TLSSettings) HasClientCertificate() bool { return x != nil && x.ClientCertificate != nil }
 
 // SetClientCertificate sets clientCertificate.
-func (x *TLSSettings) SetClientCertificate(v string) {
-	x.ClientCertificate = &v
-}
+func (x *TLSSettings) SetClientCertificate(v string) { x.ClientCertificate = &v }
 
 // ClearClientCertificate unsets clientCertificate.
 func (x *TLSSettings) ClearClientCertificate() {
@@ -6028,14 +5430,10 @@ func (x *TLSSettings) GetPrivateKey() string {
 }
 
 // HasPrivateKey reports whether privateKey is set.
-func (x *TLSSettings) HasPrivateKey() bool {
-	return x != nil && x.PrivateKey != nil
-}
+func (x *TLSSettings) HasPrivateKey() bool { return x != nil && x.PrivateKey != nil }
 
 // SetPrivateKey sets privateKey.
-func (x *TLSSettings) SetPrivateKey(v string) {
-	x.PrivateKey = &v
-}
+func (x *TLSSettings) SetPrivateKey(v string) { x.PrivateKey = &v }
 
 // ClearPrivateKey unsets privateKey.
 func (x *TLSSettings) ClearPrivateKey() {
@@ -6053,14 +5451,10 @@ func (x *TLSSettings) GetSNI() string {
 }
 
 // HasSNI reports whether sni is set.
-func (x *TLSSettings) HasSNI() bool {
-	return x != nil && x.SNI != nil
-}
+func (x *TLSSettings) HasSNI() bool { return x != nil && x.SNI != nil }
 
 // SetSNI sets sni.
-func (x *TLSSettings) SetSNI(v string) {
-	x.SNI = &v
-}
+func (x *TLSSettings) SetSNI(v string) { x.SNI = &v }
 
 // ClearSNI unsets sni.
 func (x *TLSSettings) ClearSNI() {
@@ -6078,9 +5472,7 @@ func (x *TLSSettings) GetSubjectAltNames() []string {
 }
 
 // HasSubjectAltNames reports whether subjectAltNames is set.
-func (x *TLSSettings) HasSubjectAltNames() bool {
-	return x != nil && x.SubjectAltNames != nil
-}
+func (x *TLSSettings) HasSubjectAltNames() bool { return x != nil && x.SubjectAltNames != nil }
 
 // SetSubjectAltNames sets subjectAltNames. A nil v is stored as empty.
 func (x *TLSSettings) SetSubjectAltNames(v []string) {
@@ -6088,6 +5480,11 @@ func (x *TLSSettings) SetSubjectAltNames(v []string) {
 		v = []string{}
 	}
 	x.SubjectAltNames = v
+}
+
+// AppendSubjectAltNames adds items to subjectAltNames.
+func (x *TLSSettings) AppendSubjectAltNames(items ...string) {
+	x.SubjectAltNames = append(append([]string{}, x.SubjectAltNames...), items...)
 }
 
 // ClearSubjectAltNames unsets subjectAltNames.
@@ -6106,14 +5503,10 @@ func (x *TargetReference) GetAPIVersion() string {
 }
 
 // HasAPIVersion reports whether apiVersion is set.
-func (x *TargetReference) HasAPIVersion() bool {
-	return x != nil && x.APIVersion != nil
-}
+func (x *TargetReference) HasAPIVersion() bool { return x != nil && x.APIVersion != nil }
 
 // SetAPIVersion sets apiVersion.
-func (x *TargetReference) SetAPIVersion(v string) {
-	x.APIVersion = &v
-}
+func (x *TargetReference) SetAPIVersion(v string) { x.APIVersion = &v }
 
 // ClearAPIVersion unsets apiVersion.
 func (x *TargetReference) ClearAPIVersion() {
@@ -6131,14 +5524,10 @@ func (x *TargetReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *TargetReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *TargetReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *TargetReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *TargetReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *TargetReference) ClearKind() {
@@ -6156,14 +5545,10 @@ func (x *TargetReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *TargetReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *TargetReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *TargetReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *TargetReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *TargetReference) ClearName() {
@@ -6181,14 +5566,10 @@ func (x *ThresholdRange) GetMin() float64 {
 }
 
 // HasMin reports whether min is set.
-func (x *ThresholdRange) HasMin() bool {
-	return x != nil && x.Min != nil
-}
+func (x *ThresholdRange) HasMin() bool { return x != nil && x.Min != nil }
 
 // SetMin sets min.
-func (x *ThresholdRange) SetMin(v float64) {
-	x.Min = &v
-}
+func (x *ThresholdRange) SetMin(v float64) { x.Min = &v }
 
 // ClearMin unsets min.
 func (x *ThresholdRange) ClearMin() {
@@ -6206,14 +5587,10 @@ func (x *ThresholdRange) GetMax() float64 {
 }
 
 // HasMax reports whether max is set.
-func (x *ThresholdRange) HasMax() bool {
-	return x != nil && x.Max != nil
-}
+func (x *ThresholdRange) HasMax() bool { return x != nil && x.Max != nil }
 
 // SetMax sets max.
-func (x *ThresholdRange) SetMax(v float64) {
-	x.Max = &v
-}
+func (x *ThresholdRange) SetMax(v float64) { x.Max = &v }
 
 // ClearMax unsets max.
 func (x *ThresholdRange) ClearMax() {
@@ -6231,9 +5608,7 @@ func (x *TrafficPolicy) GetConnectionPool() *ConnectionPoolSettings {
 }
 
 // HasConnectionPool reports whether connectionPool is set.
-func (x *TrafficPolicy) HasConnectionPool() bool {
-	return x != nil && x.ConnectionPool != nil
-}
+func (x *TrafficPolicy) HasConnectionPool() bool { return x != nil && x.ConnectionPool != nil }
 
 // EnsureConnectionPool returns connectionPool, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureConnectionPool() *ConnectionPoolSettings {
@@ -6259,9 +5634,7 @@ func (x *TrafficPolicy) GetLoadBalancer() *LoadBalancerSettings {
 }
 
 // HasLoadBalancer reports whether loadBalancer is set.
-func (x *TrafficPolicy) HasLoadBalancer() bool {
-	return x != nil && x.LoadBalancer != nil
-}
+func (x *TrafficPolicy) HasLoadBalancer() bool { return x != nil && x.LoadBalancer != nil }
 
 // EnsureLoadBalancer returns loadBalancer, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureLoadBalancer() *LoadBalancerSettings {
@@ -6287,9 +5660,7 @@ func (x *TrafficPolicy) GetOutlierDetection() *OutlierDetection {
 }
 
 // HasOutlierDetection reports whether outlierDetection is set.
-func (x *TrafficPolicy) HasOutlierDetection() bool {
-	return x != nil && x.OutlierDetection != nil
-}
+func (x *TrafficPolicy) HasOutlierDetection() bool { return x != nil && x.OutlierDetection != nil }
 
 // EnsureOutlierDetection returns outlierDetection, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureOutlierDetection() *OutlierDetection {
@@ -6315,9 +5686,7 @@ func (x *TrafficPolicy) GetTLS() *TLSSettings {
 }
 
 // HasTLS reports whether tls is set.
-func (x *TrafficPolicy) HasTLS() bool {
-	return x != nil && x.TLS != nil
-}
+func (x *TrafficPolicy) HasTLS() bool { return x != nil && x.TLS != nil }
 
 // EnsureTLS returns tls, first setting it empty if it is unset.
 func (x *TrafficPolicy) EnsureTLS() *TLSSettings {
@@ -6343,9 +5712,7 @@ func (x *UnmanagedMetadata) GetLabels() []string {
 }
 
 // HasLabels reports whether labels is set.
-func (x *UnmanagedMetadata) HasLabels() bool {
-	return x != nil && x.Labels != nil
-}
+func (x *UnmanagedMetadata) HasLabels() bool { return x != nil && x.Labels != nil }
 
 // SetLabels sets labels. A nil v is stored as empty.
 func (x *UnmanagedMetadata) SetLabels(v []string) {
@@ -6353,6 +5720,11 @@ func (x *UnmanagedMetadata) SetLabels(v []string) {
 		v = []string{}
 	}
 	x.Labels = v
+}
+
+// AppendLabels adds items to labels.
+func (x *UnmanagedMetadata) AppendLabels(items ...string) {
+	x.Labels = append(append([]string{}, x.Labels...), items...)
 }
 
 // ClearLabels unsets labels.
@@ -6371,9 +5743,7 @@ func (x *UnmanagedMetadata) GetAnnotations() []string {
 }
 
 // HasAnnotations reports whether annotations is set.
-func (x *UnmanagedMetadata) HasAnnotations() bool {
-	return x != nil && x.Annotations != nil
-}
+func (x *UnmanagedMetadata) HasAnnotations() bool { return x != nil && x.Annotations != nil }
 
 // SetAnnotations sets annotations. A nil v is stored as empty.
 func (x *UnmanagedMetadata) SetAnnotations(v []string) {
@@ -6381,6 +5751,11 @@ func (x *UnmanagedMetadata) SetAnnotations(v []string) {
 		v = []string{}
 	}
 	x.Annotations = v
+}
+
+// AppendAnnotations adds items to annotations.
+func (x *UnmanagedMetadata) AppendAnnotations(items ...string) {
+	x.Annotations = append(append([]string{}, x.Annotations...), items...)
 }
 
 // ClearAnnotations unsets annotations.
@@ -6399,14 +5774,10 @@ func (x *UpstreamReference) GetAPIVersion() string {
 }
 
 // HasAPIVersion reports whether apiVersion is set.
-func (x *UpstreamReference) HasAPIVersion() bool {
-	return x != nil && x.APIVersion != nil
-}
+func (x *UpstreamReference) HasAPIVersion() bool { return x != nil && x.APIVersion != nil }
 
 // SetAPIVersion sets apiVersion.
-func (x *UpstreamReference) SetAPIVersion(v string) {
-	x.APIVersion = &v
-}
+func (x *UpstreamReference) SetAPIVersion(v string) { x.APIVersion = &v }
 
 // ClearAPIVersion unsets apiVersion.
 func (x *UpstreamReference) ClearAPIVersion() {
@@ -6424,14 +5795,10 @@ func (x *UpstreamReference) GetKind() string {
 }
 
 // HasKind reports whether kind is set.
-func (x *UpstreamReference) HasKind() bool {
-	return x != nil && x.Kind != nil
-}
+func (x *UpstreamReference) HasKind() bool { return x != nil && x.Kind != nil }
 
 // SetKind sets kind.
-func (x *UpstreamReference) SetKind(v string) {
-	x.Kind = &v
-}
+func (x *UpstreamReference) SetKind(v string) { x.Kind = &v }
 
 // ClearKind unsets kind.
 func (x *UpstreamReference) ClearKind() {
@@ -6449,14 +5816,10 @@ func (x *UpstreamReference) GetName() string {
 }
 
 // HasName reports whether name is set.
-func (x *UpstreamReference) HasName() bool {
-	return x != nil && x.Name != nil
-}
+func (x *UpstreamReference) HasName() bool { return x != nil && x.Name != nil }
 
 // SetName sets name.
-func (x *UpstreamReference) SetName(v string) {
-	x.Name = &v
-}
+func (x *UpstreamReference) SetName(v string) { x.Name = &v }
 
 // ClearName unsets name.
 func (x *UpstreamReference) ClearName() {
@@ -6474,14 +5837,10 @@ func (x *UpstreamReference) GetNamespace() string {
 }
 
 // HasNamespace reports whether namespace is set.
-func (x *UpstreamReference) HasNamespace() bool {
-	return x != nil && x.Namespace != nil
-}
+func (x *UpstreamReference) HasNamespace() bool { return x != nil && x.Namespace != nil }
 
 // SetNamespace sets namespace.
-func (x *UpstreamReference) SetNamespace(v string) {
-	x.Namespace = &v
-}
+func (x *UpstreamReference) SetNamespace(v string) { x.Namespace = &v }
 
 // ClearNamespace unsets namespace.
 func (x *UpstreamReference) ClearNamespace() {

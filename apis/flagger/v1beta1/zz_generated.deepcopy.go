@@ -124,21 +124,11 @@ type copyBlockAlertProviderSpec struct {
 }
 
 func (in *AlertProviderSpec) deepCopyCount(s *copySlabs) {
-	if in.Type != nil {
-		s.strings.wanted++
-	}
-	if in.Channel != nil {
-		s.strings.wanted++
-	}
-	if in.Username != nil {
-		s.strings.wanted++
-	}
-	if in.Address != nil {
-		s.strings.wanted++
-	}
-	if in.Proxy != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Type != nil)
+	s.strings.wanted += oneIf(in.Channel != nil)
+	s.strings.wanted += oneIf(in.Username != nil)
+	s.strings.wanted += oneIf(in.Address != nil)
+	s.strings.wanted += oneIf(in.Proxy != nil)
 	if in.SecretRef != nil {
 		in.SecretRef.deepCopyCount(s)
 	}
@@ -230,15 +220,9 @@ type copyBlockAutoscalerReference struct {
 }
 
 func (in *AutoscalerReference) deepCopyCount(s *copySlabs) {
-	if in.APIVersion != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.APIVersion != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
 	if in.PrimaryScalerReplicas != nil {
 		in.PrimaryScalerReplicas.deepCopyCount(s)
 	}
@@ -285,21 +269,11 @@ func (in *BackendObjectReference) DeepCopy() *BackendObjectReference {
 }
 
 func (in *BackendObjectReference) deepCopyCount(s *copySlabs) {
-	if in.Group != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Namespace != nil {
-		s.strings.wanted++
-	}
-	if in.Port != nil {
-		s.int32s.wanted++
-	}
+	s.strings.wanted += oneIf(in.Group != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Namespace != nil)
+	s.int32s.wanted += oneIf(in.Port != nil)
 }
 
 func (in *BackendObjectReference) deepCopyWith(out *BackendObjectReference, s *copySlabs) {
@@ -403,12 +377,8 @@ type copyBlockCanaryAlert struct {
 }
 
 func (in *CanaryAlert) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Severity != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Severity != nil)
 	if in.ProviderRef != nil {
 		in.ProviderRef.deepCopyCount(s)
 	}
@@ -451,36 +421,16 @@ func (in *CanaryAnalysis) DeepCopy() *CanaryAnalysis {
 }
 
 func (in *CanaryAnalysis) deepCopyCount(s *copySlabs) {
-	if in.Interval != nil {
-		s.strings.wanted++
-	}
-	if in.Iterations != nil {
-		s.ints.wanted++
-	}
-	if in.Threshold != nil {
-		s.ints.wanted++
-	}
-	if in.MaxWeight != nil {
-		s.ints.wanted++
-	}
-	if in.StepWeight != nil {
-		s.ints.wanted++
-	}
-	if in.StepWeightPromotion != nil {
-		s.ints.wanted++
-	}
-	if in.Mirror != nil {
-		s.bools.wanted++
-	}
-	if in.MirrorWeight != nil {
-		s.ints.wanted++
-	}
-	if in.PrimaryReadyThreshold != nil {
-		s.ints.wanted++
-	}
-	if in.CanaryReadyThreshold != nil {
-		s.ints.wanted++
-	}
+	s.strings.wanted += oneIf(in.Interval != nil)
+	s.ints.wanted += oneIf(in.Iterations != nil)
+	s.ints.wanted += oneIf(in.Threshold != nil)
+	s.ints.wanted += oneIf(in.MaxWeight != nil)
+	s.ints.wanted += oneIf(in.StepWeight != nil)
+	s.ints.wanted += oneIf(in.StepWeightPromotion != nil)
+	s.bools.wanted += oneIf(in.Mirror != nil)
+	s.ints.wanted += oneIf(in.MirrorWeight != nil)
+	s.ints.wanted += oneIf(in.PrimaryReadyThreshold != nil)
+	s.ints.wanted += oneIf(in.CanaryReadyThreshold != nil)
 	for i := range in.Metrics {
 		in.Metrics[i].deepCopyCount(s)
 	}
@@ -592,18 +542,10 @@ type copyBlockCanaryCondition struct {
 }
 
 func (in *CanaryCondition) deepCopyCount(s *copySlabs) {
-	if in.Type != nil {
-		s.strings.wanted++
-	}
-	if in.Status != nil {
-		s.strings.wanted++
-	}
-	if in.Reason != nil {
-		s.strings.wanted++
-	}
-	if in.Message != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Type != nil)
+	s.strings.wanted += oneIf(in.Status != nil)
+	s.strings.wanted += oneIf(in.Reason != nil)
+	s.strings.wanted += oneIf(in.Message != nil)
 }
 
 func (in *CanaryCondition) deepCopyWith(out *CanaryCondition, b *copyBlockCanaryCondition, s *copySlabs) {
@@ -692,21 +634,13 @@ type copyBlockCanaryMetric struct {
 }
 
 func (in *CanaryMetric) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Interval != nil {
-		s.strings.wanted++
-	}
-	if in.Threshold != nil {
-		s.float64s.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Interval != nil)
+	s.float64s.wanted += oneIf(in.Threshold != nil)
 	if in.ThresholdRange != nil {
 		in.ThresholdRange.deepCopyCount(s)
 	}
-	if in.Query != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Query != nil)
 	if in.TemplateRef != nil {
 		in.TemplateRef.deepCopyCount(s)
 	}
@@ -771,39 +705,17 @@ type copyBlockCanaryService struct {
 }
 
 func (in *CanaryService) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Port != nil {
-		s.int32s.wanted++
-	}
-	if in.PortName != nil {
-		s.strings.wanted++
-	}
-	if in.AppProtocol != nil {
-		s.strings.wanted++
-	}
-	if in.TrafficDistribution != nil {
-		s.strings.wanted++
-	}
-	if in.PortDiscovery != nil {
-		s.bools.wanted++
-	}
-	if in.Headless != nil {
-		s.bools.wanted++
-	}
-	if in.Timeout != nil {
-		s.strings.wanted++
-	}
-	if in.BackendTimeout != nil {
-		s.strings.wanted++
-	}
-	if in.MeshName != nil {
-		s.strings.wanted++
-	}
-	if in.Delegation != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.int32s.wanted += oneIf(in.Port != nil)
+	s.strings.wanted += oneIf(in.PortName != nil)
+	s.strings.wanted += oneIf(in.AppProtocol != nil)
+	s.strings.wanted += oneIf(in.TrafficDistribution != nil)
+	s.bools.wanted += oneIf(in.PortDiscovery != nil)
+	s.bools.wanted += oneIf(in.Headless != nil)
+	s.strings.wanted += oneIf(in.Timeout != nil)
+	s.strings.wanted += oneIf(in.BackendTimeout != nil)
+	s.strings.wanted += oneIf(in.MeshName != nil)
+	s.bools.wanted += oneIf(in.Delegation != nil)
 	for i := range in.Match {
 		in.Match[i].deepCopyCount(s)
 	}
@@ -942,15 +854,9 @@ func (in *CanarySpec) DeepCopy() *CanarySpec {
 }
 
 func (in *CanarySpec) deepCopyCount(s *copySlabs) {
-	if in.Provider != nil {
-		s.strings.wanted++
-	}
-	if in.MetricsServer != nil {
-		s.strings.wanted++
-	}
-	if in.ProgressDeadlineSeconds != nil {
-		s.int32s.wanted++
-	}
+	s.strings.wanted += oneIf(in.Provider != nil)
+	s.strings.wanted += oneIf(in.MetricsServer != nil)
+	s.int32s.wanted += oneIf(in.ProgressDeadlineSeconds != nil)
 	if in.TargetRef != nil {
 		in.TargetRef.deepCopyCount(s)
 	}
@@ -969,15 +875,9 @@ func (in *CanarySpec) deepCopyCount(s *copySlabs) {
 	if in.Service != nil {
 		in.Service.deepCopyCount(s)
 	}
-	if in.SkipAnalysis != nil {
-		s.bools.wanted++
-	}
-	if in.RevertOnDeletion != nil {
-		s.bools.wanted++
-	}
-	if in.Suspend != nil {
-		s.bools.wanted++
-	}
+	s.bools.wanted += oneIf(in.SkipAnalysis != nil)
+	s.bools.wanted += oneIf(in.RevertOnDeletion != nil)
+	s.bools.wanted += oneIf(in.Suspend != nil)
 	if in.Analysis != nil {
 		in.Analysis.deepCopyCount(s)
 	}
@@ -1072,33 +972,15 @@ type copyBlockCanaryStatus struct {
 }
 
 func (in *CanaryStatus) deepCopyCount(s *copySlabs) {
-	if in.Phase != nil {
-		s.strings.wanted++
-	}
-	if in.FailedChecks != nil {
-		s.ints.wanted++
-	}
-	if in.CanaryWeight != nil {
-		s.ints.wanted++
-	}
-	if in.Iterations != nil {
-		s.ints.wanted++
-	}
-	if in.LastAppliedSpec != nil {
-		s.strings.wanted++
-	}
-	if in.LastPromotedSpec != nil {
-		s.strings.wanted++
-	}
-	if in.SessionAffinityCookie != nil {
-		s.strings.wanted++
-	}
-	if in.PrimarySessionAffinityCookie != nil {
-		s.strings.wanted++
-	}
-	if in.PreviousSessionAffinityCookie != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Phase != nil)
+	s.ints.wanted += oneIf(in.FailedChecks != nil)
+	s.ints.wanted += oneIf(in.CanaryWeight != nil)
+	s.ints.wanted += oneIf(in.Iterations != nil)
+	s.strings.wanted += oneIf(in.LastAppliedSpec != nil)
+	s.strings.wanted += oneIf(in.LastPromotedSpec != nil)
+	s.strings.wanted += oneIf(in.SessionAffinityCookie != nil)
+	s.strings.wanted += oneIf(in.PrimarySessionAffinityCookie != nil)
+	s.strings.wanted += oneIf(in.PreviousSessionAffinityCookie != nil)
 	for i := range in.Conditions {
 		in.Conditions[i].deepCopyCount(s)
 	}
@@ -1170,27 +1052,13 @@ func (in *CanaryWebhook) DeepCopy() *CanaryWebhook {
 }
 
 func (in *CanaryWebhook) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Type != nil {
-		s.strings.wanted++
-	}
-	if in.MuteAlert != nil {
-		s.bools.wanted++
-	}
-	if in.URL != nil {
-		s.strings.wanted++
-	}
-	if in.Timeout != nil {
-		s.strings.wanted++
-	}
-	if in.Retries != nil {
-		s.ints.wanted++
-	}
-	if in.DisableTLS != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Type != nil)
+	s.bools.wanted += oneIf(in.MuteAlert != nil)
+	s.strings.wanted += oneIf(in.URL != nil)
+	s.strings.wanted += oneIf(in.Timeout != nil)
+	s.ints.wanted += oneIf(in.Retries != nil)
+	s.bools.wanted += oneIf(in.DisableTLS != nil)
 }
 
 func (in *CanaryWebhook) deepCopyWith(out *CanaryWebhook, s *copySlabs) {
@@ -1281,18 +1149,10 @@ func (in *ConsistentHashLB) deepCopyCount(s *copySlabs) {
 	if in.HTTPCookie != nil {
 		in.HTTPCookie.deepCopyCount(s)
 	}
-	if in.HTTPHeaderName != nil {
-		s.strings.wanted++
-	}
-	if in.HTTPQueryParameterName != nil {
-		s.strings.wanted++
-	}
-	if in.UseSourceIP != nil {
-		s.bools.wanted++
-	}
-	if in.MinimumRingSize != nil {
-		s.uint64s.wanted++
-	}
+	s.strings.wanted += oneIf(in.HTTPHeaderName != nil)
+	s.strings.wanted += oneIf(in.HTTPQueryParameterName != nil)
+	s.bools.wanted += oneIf(in.UseSourceIP != nil)
+	s.uint64s.wanted += oneIf(in.MinimumRingSize != nil)
 }
 
 func (in *ConsistentHashLB) deepCopyWith(out *ConsistentHashLB, s *copySlabs) {
@@ -1338,15 +1198,11 @@ func (in *CorsPolicy) DeepCopy() *CorsPolicy {
 }
 
 func (in *CorsPolicy) deepCopyCount(s *copySlabs) {
-	if in.AllowCredentials != nil {
-		s.bools.wanted++
-	}
+	s.bools.wanted += oneIf(in.AllowCredentials != nil)
 	for i := range in.AllowOrigins {
 		in.AllowOrigins[i].deepCopyCount(s)
 	}
-	if in.MaxAge != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.MaxAge != nil)
 }
 
 func (in *CorsPolicy) deepCopyWith(out *CorsPolicy, s *copySlabs) {
@@ -1409,15 +1265,9 @@ func (in *HTTPCookie) DeepCopy() *HTTPCookie {
 }
 
 func (in *HTTPCookie) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Path != nil {
-		s.strings.wanted++
-	}
-	if in.TTL != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Path != nil)
+	s.strings.wanted += oneIf(in.TTL != nil)
 }
 
 func (in *HTTPCookie) deepCopyWith(out *HTTPCookie, s *copySlabs) {
@@ -1456,9 +1306,7 @@ func (in *HTTPMatchRequest) DeepCopy() *HTTPMatchRequest {
 }
 
 func (in *HTTPMatchRequest) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
 	if in.URI != nil {
 		in.URI.deepCopyCount(s)
 	}
@@ -1471,15 +1319,9 @@ func (in *HTTPMatchRequest) deepCopyCount(s *copySlabs) {
 	if in.Authority != nil {
 		in.Authority.deepCopyCount(s)
 	}
-	if in.IgnoreURICase != nil {
-		s.bools.wanted++
-	}
-	if in.Port != nil {
-		s.uint32s.wanted++
-	}
-	if in.SourceNamespace != nil {
-		s.strings.wanted++
-	}
+	s.bools.wanted += oneIf(in.IgnoreURICase != nil)
+	s.uint32s.wanted += oneIf(in.Port != nil)
+	s.strings.wanted += oneIf(in.SourceNamespace != nil)
 }
 
 func (in *HTTPMatchRequest) deepCopyWith(out *HTTPMatchRequest, s *copySlabs) {
@@ -1599,15 +1441,9 @@ func (in *HTTPRetry) DeepCopy() *HTTPRetry {
 }
 
 func (in *HTTPRetry) deepCopyCount(s *copySlabs) {
-	if in.Attempts != nil {
-		s.ints.wanted++
-	}
-	if in.PerTryTimeout != nil {
-		s.strings.wanted++
-	}
-	if in.RetryOn != nil {
-		s.strings.wanted++
-	}
+	s.ints.wanted += oneIf(in.Attempts != nil)
+	s.strings.wanted += oneIf(in.PerTryTimeout != nil)
+	s.strings.wanted += oneIf(in.RetryOn != nil)
 }
 
 func (in *HTTPRetry) deepCopyWith(out *HTTPRetry, s *copySlabs) {
@@ -1646,15 +1482,9 @@ func (in *HTTPRewrite) DeepCopy() *HTTPRewrite {
 }
 
 func (in *HTTPRewrite) deepCopyCount(s *copySlabs) {
-	if in.URI != nil {
-		s.strings.wanted++
-	}
-	if in.Authority != nil {
-		s.strings.wanted++
-	}
-	if in.Type != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.URI != nil)
+	s.strings.wanted += oneIf(in.Authority != nil)
+	s.strings.wanted += oneIf(in.Type != nil)
 }
 
 func (in *HTTPRewrite) deepCopyWith(out *HTTPRewrite, s *copySlabs) {
@@ -1693,24 +1523,12 @@ func (in *HTTPSettings) DeepCopy() *HTTPSettings {
 }
 
 func (in *HTTPSettings) deepCopyCount(s *copySlabs) {
-	if in.H2UpgradePolicy != nil {
-		s.strings.wanted++
-	}
-	if in.HTTP1MaxPendingRequests != nil {
-		s.int32s.wanted++
-	}
-	if in.HTTP2MaxRequests != nil {
-		s.int32s.wanted++
-	}
-	if in.IdleTimeout != nil {
-		s.strings.wanted++
-	}
-	if in.MaxRequestsPerConnection != nil {
-		s.int32s.wanted++
-	}
-	if in.MaxRetries != nil {
-		s.int32s.wanted++
-	}
+	s.strings.wanted += oneIf(in.H2UpgradePolicy != nil)
+	s.int32s.wanted += oneIf(in.HTTP1MaxPendingRequests != nil)
+	s.int32s.wanted += oneIf(in.HTTP2MaxRequests != nil)
+	s.strings.wanted += oneIf(in.IdleTimeout != nil)
+	s.int32s.wanted += oneIf(in.MaxRequestsPerConnection != nil)
+	s.int32s.wanted += oneIf(in.MaxRetries != nil)
 }
 
 func (in *HTTPSettings) deepCopyWith(out *HTTPSettings, s *copySlabs) {
@@ -1758,18 +1576,10 @@ func (in *HeaderMatch) DeepCopy() *HeaderMatch {
 }
 
 func (in *HeaderMatch) deepCopyCount(s *copySlabs) {
-	if in.Exact != nil {
-		s.strings.wanted++
-	}
-	if in.Prefix != nil {
-		s.strings.wanted++
-	}
-	if in.Suffix != nil {
-		s.strings.wanted++
-	}
-	if in.Regex != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Exact != nil)
+	s.strings.wanted += oneIf(in.Prefix != nil)
+	s.strings.wanted += oneIf(in.Suffix != nil)
+	s.strings.wanted += oneIf(in.Regex != nil)
 }
 
 func (in *HeaderMatch) deepCopyWith(out *HeaderMatch, s *copySlabs) {
@@ -1846,15 +1656,9 @@ func (in *IngressReference) DeepCopy() *IngressReference {
 }
 
 func (in *IngressReference) deepCopyCount(s *copySlabs) {
-	if in.APIVersion != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.APIVersion != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
 }
 
 func (in *IngressReference) deepCopyWith(out *IngressReference, s *copySlabs) {
@@ -1893,18 +1697,14 @@ func (in *LoadBalancerSettings) DeepCopy() *LoadBalancerSettings {
 }
 
 func (in *LoadBalancerSettings) deepCopyCount(s *copySlabs) {
-	if in.Simple != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Simple != nil)
 	if in.ConsistentHash != nil {
 		in.ConsistentHash.deepCopyCount(s)
 	}
 	if in.LocalityLbSetting != nil {
 		in.LocalityLbSetting.deepCopyCount(s)
 	}
-	if in.WarmupDurationSecs != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.WarmupDurationSecs != nil)
 }
 
 func (in *LoadBalancerSettings) deepCopyWith(out *LoadBalancerSettings, s *copySlabs) {
@@ -1948,9 +1748,7 @@ func (in *LocalityDistribution) DeepCopy() *LocalityDistribution {
 }
 
 func (in *LocalityDistribution) deepCopyCount(s *copySlabs) {
-	if in.From != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.From != nil)
 }
 
 func (in *LocalityDistribution) deepCopyWith(out *LocalityDistribution, s *copySlabs) {
@@ -1984,12 +1782,8 @@ func (in *LocalityFailover) DeepCopy() *LocalityFailover {
 }
 
 func (in *LocalityFailover) deepCopyCount(s *copySlabs) {
-	if in.From != nil {
-		s.strings.wanted++
-	}
-	if in.To != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.From != nil)
+	s.strings.wanted += oneIf(in.To != nil)
 }
 
 func (in *LocalityFailover) deepCopyWith(out *LocalityFailover, s *copySlabs) {
@@ -2025,9 +1819,7 @@ func (in *LocalityLBSetting) DeepCopy() *LocalityLBSetting {
 }
 
 func (in *LocalityLBSetting) deepCopyCount(s *copySlabs) {
-	if in.Enabled != nil {
-		s.bools.wanted++
-	}
+	s.bools.wanted += oneIf(in.Enabled != nil)
 	for i := range in.Distribute {
 		in.Distribute[i].deepCopyCount(s)
 	}
@@ -2157,21 +1949,13 @@ type copyBlockMetricTemplateProvider struct {
 }
 
 func (in *MetricTemplateProvider) deepCopyCount(s *copySlabs) {
-	if in.Type != nil {
-		s.strings.wanted++
-	}
-	if in.Address != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Type != nil)
+	s.strings.wanted += oneIf(in.Address != nil)
 	if in.SecretRef != nil {
 		in.SecretRef.deepCopyCount(s)
 	}
-	if in.Region != nil {
-		s.strings.wanted++
-	}
-	if in.InsecureSkipVerify != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.Region != nil)
+	s.bools.wanted += oneIf(in.InsecureSkipVerify != nil)
 }
 
 func (in *MetricTemplateProvider) deepCopyWith(out *MetricTemplateProvider, b *copyBlockMetricTemplateProvider, s *copySlabs) {
@@ -2228,9 +2012,7 @@ func (in *MetricTemplateSpec) deepCopyCount(s *copySlabs) {
 	if in.Provider != nil {
 		in.Provider.deepCopyCount(s)
 	}
-	if in.Query != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Query != nil)
 }
 
 func (in *MetricTemplateSpec) deepCopyWith(out *MetricTemplateSpec, s *copySlabs) {
@@ -2271,12 +2053,8 @@ func (in *ObjectReference) DeepCopy() *ObjectReference {
 }
 
 func (in *ObjectReference) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Namespace != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Namespace != nil)
 }
 
 func (in *ObjectReference) deepCopyWith(out *ObjectReference, s *copySlabs) {
@@ -2312,15 +2090,9 @@ func (in *OriginMatch) DeepCopy() *OriginMatch {
 }
 
 func (in *OriginMatch) deepCopyCount(s *copySlabs) {
-	if in.Exact != nil {
-		s.strings.wanted++
-	}
-	if in.Prefix != nil {
-		s.strings.wanted++
-	}
-	if in.Regex != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Exact != nil)
+	s.strings.wanted += oneIf(in.Prefix != nil)
+	s.strings.wanted += oneIf(in.Regex != nil)
 }
 
 func (in *OriginMatch) deepCopyWith(out *OriginMatch, s *copySlabs) {
@@ -2359,33 +2131,15 @@ func (in *OutlierDetection) DeepCopy() *OutlierDetection {
 }
 
 func (in *OutlierDetection) deepCopyCount(s *copySlabs) {
-	if in.BaseEjectionTime != nil {
-		s.strings.wanted++
-	}
-	if in.Consecutive5xxErrors != nil {
-		s.uint32s.wanted++
-	}
-	if in.ConsecutiveErrors != nil {
-		s.int32s.wanted++
-	}
-	if in.ConsecutiveGatewayErrors != nil {
-		s.uint32s.wanted++
-	}
-	if in.ConsecutiveLocalOriginFailures != nil {
-		s.uint32s.wanted++
-	}
-	if in.Interval != nil {
-		s.strings.wanted++
-	}
-	if in.MaxEjectionPercent != nil {
-		s.int32s.wanted++
-	}
-	if in.MinHealthPercent != nil {
-		s.int32s.wanted++
-	}
-	if in.SplitExternalLocalOriginErrors != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.BaseEjectionTime != nil)
+	s.uint32s.wanted += oneIf(in.Consecutive5xxErrors != nil)
+	s.int32s.wanted += oneIf(in.ConsecutiveErrors != nil)
+	s.uint32s.wanted += oneIf(in.ConsecutiveGatewayErrors != nil)
+	s.uint32s.wanted += oneIf(in.ConsecutiveLocalOriginFailures != nil)
+	s.strings.wanted += oneIf(in.Interval != nil)
+	s.int32s.wanted += oneIf(in.MaxEjectionPercent != nil)
+	s.int32s.wanted += oneIf(in.MinHealthPercent != nil)
+	s.bools.wanted += oneIf(in.SplitExternalLocalOriginErrors != nil)
 }
 
 func (in *OutlierDetection) deepCopyWith(out *OutlierDetection, s *copySlabs) {
@@ -2442,24 +2196,12 @@ func (in *ParentReference) DeepCopy() *ParentReference {
 }
 
 func (in *ParentReference) deepCopyCount(s *copySlabs) {
-	if in.Group != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Namespace != nil {
-		s.strings.wanted++
-	}
-	if in.SectionName != nil {
-		s.strings.wanted++
-	}
-	if in.Port != nil {
-		s.int32s.wanted++
-	}
+	s.strings.wanted += oneIf(in.Group != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Namespace != nil)
+	s.strings.wanted += oneIf(in.SectionName != nil)
+	s.int32s.wanted += oneIf(in.Port != nil)
 }
 
 func (in *ParentReference) deepCopyWith(out *ParentReference, s *copySlabs) {
@@ -2507,15 +2249,9 @@ func (in *RouteReference) DeepCopy() *RouteReference {
 }
 
 func (in *RouteReference) deepCopyCount(s *copySlabs) {
-	if in.APIVersion != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.APIVersion != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
 }
 
 func (in *RouteReference) deepCopyWith(out *RouteReference, s *copySlabs) {
@@ -2554,12 +2290,8 @@ func (in *ScalerReplicas) DeepCopy() *ScalerReplicas {
 }
 
 func (in *ScalerReplicas) deepCopyCount(s *copySlabs) {
-	if in.MinReplicas != nil {
-		s.int32s.wanted++
-	}
-	if in.MaxReplicas != nil {
-		s.int32s.wanted++
-	}
+	s.int32s.wanted += oneIf(in.MinReplicas != nil)
+	s.int32s.wanted += oneIf(in.MaxReplicas != nil)
 }
 
 func (in *ScalerReplicas) deepCopyWith(out *ScalerReplicas, s *copySlabs) {
@@ -2595,9 +2327,7 @@ func (in *SecretReference) DeepCopy() *SecretReference {
 }
 
 func (in *SecretReference) deepCopyCount(s *copySlabs) {
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Name != nil)
 }
 
 func (in *SecretReference) deepCopyWith(out *SecretReference, s *copySlabs) {
@@ -2630,33 +2360,15 @@ func (in *SessionAffinity) DeepCopy() *SessionAffinity {
 }
 
 func (in *SessionAffinity) deepCopyCount(s *copySlabs) {
-	if in.CookieName != nil {
-		s.strings.wanted++
-	}
-	if in.PrimaryCookieName != nil {
-		s.strings.wanted++
-	}
-	if in.Domain != nil {
-		s.strings.wanted++
-	}
-	if in.HTTPOnly != nil {
-		s.bools.wanted++
-	}
-	if in.MaxAge != nil {
-		s.ints.wanted++
-	}
-	if in.Partitioned != nil {
-		s.bools.wanted++
-	}
-	if in.Path != nil {
-		s.strings.wanted++
-	}
-	if in.SameSite != nil {
-		s.strings.wanted++
-	}
-	if in.Secure != nil {
-		s.bools.wanted++
-	}
+	s.strings.wanted += oneIf(in.CookieName != nil)
+	s.strings.wanted += oneIf(in.PrimaryCookieName != nil)
+	s.strings.wanted += oneIf(in.Domain != nil)
+	s.bools.wanted += oneIf(in.HTTPOnly != nil)
+	s.ints.wanted += oneIf(in.MaxAge != nil)
+	s.bools.wanted += oneIf(in.Partitioned != nil)
+	s.strings.wanted += oneIf(in.Path != nil)
+	s.strings.wanted += oneIf(in.SameSite != nil)
+	s.bools.wanted += oneIf(in.Secure != nil)
 }
 
 func (in *SessionAffinity) deepCopyWith(out *SessionAffinity, s *copySlabs) {
@@ -2713,15 +2425,9 @@ func (in *StringMatch) DeepCopy() *StringMatch {
 }
 
 func (in *StringMatch) deepCopyCount(s *copySlabs) {
-	if in.Exact != nil {
-		s.strings.wanted++
-	}
-	if in.Prefix != nil {
-		s.strings.wanted++
-	}
-	if in.Regex != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Exact != nil)
+	s.strings.wanted += oneIf(in.Prefix != nil)
+	s.strings.wanted += oneIf(in.Regex != nil)
 }
 
 func (in *StringMatch) deepCopyWith(out *StringMatch, s *copySlabs) {
@@ -2760,21 +2466,11 @@ func (in *TLSSettings) DeepCopy() *TLSSettings {
 }
 
 func (in *TLSSettings) deepCopyCount(s *copySlabs) {
-	if in.Mode != nil {
-		s.strings.wanted++
-	}
-	if in.CACertificates != nil {
-		s.strings.wanted++
-	}
-	if in.ClientCertificate != nil {
-		s.strings.wanted++
-	}
-	if in.PrivateKey != nil {
-		s.strings.wanted++
-	}
-	if in.SNI != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Mode != nil)
+	s.strings.wanted += oneIf(in.CACertificates != nil)
+	s.strings.wanted += oneIf(in.ClientCertificate != nil)
+	s.strings.wanted += oneIf(in.PrivateKey != nil)
+	s.strings.wanted += oneIf(in.SNI != nil)
 }
 
 func (in *TLSSettings) deepCopyWith(out *TLSSettings, s *copySlabs) {
@@ -2820,15 +2516,9 @@ func (in *TargetReference) DeepCopy() *TargetReference {
 }
 
 func (in *TargetReference) deepCopyCount(s *copySlabs) {
-	if in.APIVersion != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.APIVersion != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
 }
 
 func (in *TargetReference) deepCopyWith(out *TargetReference, s *copySlabs) {
@@ -2867,12 +2557,8 @@ func (in *ThresholdRange) DeepCopy() *ThresholdRange {
 }
 
 func (in *ThresholdRange) deepCopyCount(s *copySlabs) {
-	if in.Min != nil {
-		s.float64s.wanted++
-	}
-	if in.Max != nil {
-		s.float64s.wanted++
-	}
+	s.float64s.wanted += oneIf(in.Min != nil)
+	s.float64s.wanted += oneIf(in.Max != nil)
 }
 
 func (in *ThresholdRange) deepCopyWith(out *ThresholdRange, s *copySlabs) {
@@ -2982,18 +2668,10 @@ func (in *UpstreamReference) DeepCopy() *UpstreamReference {
 }
 
 func (in *UpstreamReference) deepCopyCount(s *copySlabs) {
-	if in.APIVersion != nil {
-		s.strings.wanted++
-	}
-	if in.Kind != nil {
-		s.strings.wanted++
-	}
-	if in.Name != nil {
-		s.strings.wanted++
-	}
-	if in.Namespace != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.APIVersion != nil)
+	s.strings.wanted += oneIf(in.Kind != nil)
+	s.strings.wanted += oneIf(in.Name != nil)
+	s.strings.wanted += oneIf(in.Namespace != nil)
 }
 
 func (in *UpstreamReference) deepCopyWith(out *UpstreamReference, s *copySlabs) {
@@ -3009,6 +2687,13 @@ func (in *UpstreamReference) deepCopyWith(out *UpstreamReference, s *copySlabs) 
 	if in.Namespace != nil {
 		out.Namespace = s.keepString(*in.Namespace)
 	}
+}
+
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // A slab holds the values of many pointers in a few small allocations.

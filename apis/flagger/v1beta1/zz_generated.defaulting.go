@@ -4,23 +4,7 @@
 
 package v1beta1
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *AlertProvider) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *AlertProviderList) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *AlertProviderSpec) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *AnalysisMatch) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *AutoscalerReference) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *BackendObjectReference) ApplyDefaults() {
 	if x == nil {
 		return
@@ -33,8 +17,7 @@ func (x *BackendObjectReference) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *Canary) ApplyDefaults() {
 	if x == nil {
 		return
@@ -44,11 +27,7 @@ func (x *Canary) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryAlert) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *CanaryAnalysis) ApplyDefaults() {
 	if x == nil {
 		return
@@ -58,11 +37,7 @@ func (x *CanaryAnalysis) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryCondition) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *CanaryList) ApplyDefaults() {
 	if x == nil {
 		return
@@ -72,11 +47,7 @@ func (x *CanaryList) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryMetric) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *CanaryService) ApplyDefaults() {
 	if x == nil {
 		return
@@ -89,8 +60,7 @@ func (x *CanaryService) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *CanarySpec) ApplyDefaults() {
 	if x == nil {
 		return
@@ -103,32 +73,7 @@ func (x *CanarySpec) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryStatus) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CanaryWebhook) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ConnectionPoolSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ConsistentHashLB) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CorsPolicy) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *CustomMetadata) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPCookie) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPMatchRequest) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *HTTPRequestMirror) ApplyDefaults() {
 	if x == nil {
 		return
@@ -138,62 +83,7 @@ func (x *HTTPRequestMirror) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPRetry) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPRewrite) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HTTPSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HeaderMatch) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *HeaderOperations) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Headers) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *IngressReference) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *LoadBalancerSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *LocalityDistribution) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *LocalityFailover) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *LocalityLBSetting) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *MetricTemplate) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *MetricTemplateList) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *MetricTemplateProvider) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *MetricTemplateSpec) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ObjectReference) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *OriginMatch) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *OutlierDetection) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *ParentReference) ApplyDefaults() {
 	if x == nil {
 		return
@@ -206,17 +96,7 @@ func (x *ParentReference) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *RouteReference) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ScalerReplicas) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *SecretReference) ApplyDefaults() {}
-
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *SessionAffinity) ApplyDefaults() {
 	if x == nil {
 		return
@@ -226,25 +106,51 @@ func (x *SessionAffinity) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *StringMatch) ApplyDefaults() {}
+// The schemas of these types have no defaults.
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *TLSSettings) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *TargetReference) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ThresholdRange) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *TrafficPolicy) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *UnmanagedMetadata) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *UpstreamReference) ApplyDefaults() {}
+func (*AlertProvider) ApplyDefaults()          {}
+func (*AlertProviderList) ApplyDefaults()      {}
+func (*AlertProviderSpec) ApplyDefaults()      {}
+func (*AnalysisMatch) ApplyDefaults()          {}
+func (*AutoscalerReference) ApplyDefaults()    {}
+func (*CanaryAlert) ApplyDefaults()            {}
+func (*CanaryCondition) ApplyDefaults()        {}
+func (*CanaryMetric) ApplyDefaults()           {}
+func (*CanaryStatus) ApplyDefaults()           {}
+func (*CanaryWebhook) ApplyDefaults()          {}
+func (*ConnectionPoolSettings) ApplyDefaults() {}
+func (*ConsistentHashLB) ApplyDefaults()       {}
+func (*CorsPolicy) ApplyDefaults()             {}
+func (*CustomMetadata) ApplyDefaults()         {}
+func (*HTTPCookie) ApplyDefaults()             {}
+func (*HTTPMatchRequest) ApplyDefaults()       {}
+func (*HTTPRetry) ApplyDefaults()              {}
+func (*HTTPRewrite) ApplyDefaults()            {}
+func (*HTTPSettings) ApplyDefaults()           {}
+func (*HeaderMatch) ApplyDefaults()            {}
+func (*HeaderOperations) ApplyDefaults()       {}
+func (*Headers) ApplyDefaults()                {}
+func (*IngressReference) ApplyDefaults()       {}
+func (*LoadBalancerSettings) ApplyDefaults()   {}
+func (*LocalityDistribution) ApplyDefaults()   {}
+func (*LocalityFailover) ApplyDefaults()       {}
+func (*LocalityLBSetting) ApplyDefaults()      {}
+func (*MetricTemplate) ApplyDefaults()         {}
+func (*MetricTemplateList) ApplyDefaults()     {}
+func (*MetricTemplateProvider) ApplyDefaults() {}
+func (*MetricTemplateSpec) ApplyDefaults()     {}
+func (*ObjectReference) ApplyDefaults()        {}
+func (*OriginMatch) ApplyDefaults()            {}
+func (*OutlierDetection) ApplyDefaults()       {}
+func (*RouteReference) ApplyDefaults()         {}
+func (*ScalerReplicas) ApplyDefaults()         {}
+func (*SecretReference) ApplyDefaults()        {}
+func (*StringMatch) ApplyDefaults()            {}
+func (*TLSSettings) ApplyDefaults()            {}
+func (*TargetReference) ApplyDefaults()        {}
+func (*ThresholdRange) ApplyDefaults()         {}
+func (*TrafficPolicy) ApplyDefaults()          {}
+func (*UnmanagedMetadata) ApplyDefaults()      {}
+func (*UpstreamReference) ApplyDefaults()      {}
 
 func pointerTo[T any](v T) *T { return &v }

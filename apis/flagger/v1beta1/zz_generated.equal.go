@@ -14,30 +14,24 @@ import (
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *AlertProvider) DeepEqual(other *AlertProvider) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(&other.Spec)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *AlertProviderList) DeepEqual(other *AlertProviderList) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		reflect.DeepEqual(&x.ListMeta, &other.ListMeta) &&
 		equalListsFunc(x.Items, other.Items, (*AlertProvider).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *AlertProviderSpec) DeepEqual(other *AlertProviderSpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Type, other.Type) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Type, other.Type) &&
 		equalPointers(x.Channel, other.Channel) &&
 		equalPointers(x.Username, other.Username) &&
 		equalPointers(x.Address, other.Address) &&
@@ -47,20 +41,16 @@ func (x *AlertProviderSpec) DeepEqual(other *AlertProviderSpec) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *AnalysisMatch) DeepEqual(other *AnalysisMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalMapsFunc(x.Headers, other.Headers, func(a, b HeaderMatch) bool { return a.DeepEqual(&b) }) &&
+	return x == other || x != nil && other != nil &&
+		equalMapsFunc(x.Headers, other.Headers, func(a, b HeaderMatch) bool { return a.DeepEqual(&b) }) &&
 		equalMapsFunc(x.QueryParams, other.QueryParams, func(a, b StringMatch) bool { return a.DeepEqual(&b) }) &&
 		equalMaps(x.SourceLabels, other.SourceLabels)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *AutoscalerReference) DeepEqual(other *AutoscalerReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.APIVersion, other.APIVersion) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.APIVersion, other.APIVersion) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name) &&
 		equalMaps(x.PrimaryScalerQueries, other.PrimaryScalerQueries) &&
@@ -69,10 +59,8 @@ func (x *AutoscalerReference) DeepEqual(other *AutoscalerReference) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *BackendObjectReference) DeepEqual(other *BackendObjectReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Group, other.Group) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Group, other.Group) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Namespace, other.Namespace) &&
@@ -81,10 +69,8 @@ func (x *BackendObjectReference) DeepEqual(other *BackendObjectReference) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Canary) DeepEqual(other *Canary) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(&other.Spec) &&
 		x.Status.DeepEqual(&other.Status)
@@ -92,20 +78,16 @@ func (x *Canary) DeepEqual(other *Canary) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryAlert) DeepEqual(other *CanaryAlert) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Severity, other.Severity) &&
 		x.ProviderRef.DeepEqual(other.ProviderRef)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryAnalysis) DeepEqual(other *CanaryAnalysis) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Interval, other.Interval) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Interval, other.Interval) &&
 		equalPointers(x.Iterations, other.Iterations) &&
 		equalPointers(x.Threshold, other.Threshold) &&
 		equalPointers(x.MaxWeight, other.MaxWeight) &&
@@ -125,10 +107,8 @@ func (x *CanaryAnalysis) DeepEqual(other *CanaryAnalysis) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryCondition) DeepEqual(other *CanaryCondition) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Type, other.Type) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Type, other.Type) &&
 		equalPointers(x.Status, other.Status) &&
 		equalPointers(x.Reason, other.Reason) &&
 		equalPointers(x.Message, other.Message) &&
@@ -138,20 +118,16 @@ func (x *CanaryCondition) DeepEqual(other *CanaryCondition) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryList) DeepEqual(other *CanaryList) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		reflect.DeepEqual(&x.ListMeta, &other.ListMeta) &&
 		equalListsFunc(x.Items, other.Items, (*Canary).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryMetric) DeepEqual(other *CanaryMetric) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Interval, other.Interval) &&
 		equalPointers(x.Threshold, other.Threshold) &&
 		x.ThresholdRange.DeepEqual(other.ThresholdRange) &&
@@ -162,10 +138,8 @@ func (x *CanaryMetric) DeepEqual(other *CanaryMetric) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryService) DeepEqual(other *CanaryService) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Port, other.Port) &&
 		equalPointers(x.PortName, other.PortName) &&
 		equalPointers(x.AppProtocol, other.AppProtocol) &&
@@ -196,10 +170,8 @@ func (x *CanaryService) DeepEqual(other *CanaryService) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanarySpec) DeepEqual(other *CanarySpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Provider, other.Provider) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Provider, other.Provider) &&
 		equalPointers(x.MetricsServer, other.MetricsServer) &&
 		equalPointers(x.ProgressDeadlineSeconds, other.ProgressDeadlineSeconds) &&
 		x.TargetRef.DeepEqual(other.TargetRef) &&
@@ -216,10 +188,8 @@ func (x *CanarySpec) DeepEqual(other *CanarySpec) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryStatus) DeepEqual(other *CanaryStatus) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Phase, other.Phase) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Phase, other.Phase) &&
 		equalPointers(x.FailedChecks, other.FailedChecks) &&
 		equalPointers(x.CanaryWeight, other.CanaryWeight) &&
 		equalPointers(x.Iterations, other.Iterations) &&
@@ -235,10 +205,8 @@ func (x *CanaryStatus) DeepEqual(other *CanaryStatus) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CanaryWebhook) DeepEqual(other *CanaryWebhook) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Type, other.Type) &&
 		equalPointers(x.MuteAlert, other.MuteAlert) &&
 		equalPointers(x.URL, other.URL) &&
@@ -250,18 +218,14 @@ func (x *CanaryWebhook) DeepEqual(other *CanaryWebhook) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ConnectionPoolSettings) DeepEqual(other *ConnectionPoolSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.HTTP.DeepEqual(other.HTTP)
+	return x == other || x != nil && other != nil &&
+		x.HTTP.DeepEqual(other.HTTP)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ConsistentHashLB) DeepEqual(other *ConsistentHashLB) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.HTTPCookie.DeepEqual(other.HTTPCookie) &&
+	return x == other || x != nil && other != nil &&
+		x.HTTPCookie.DeepEqual(other.HTTPCookie) &&
 		equalPointers(x.HTTPHeaderName, other.HTTPHeaderName) &&
 		equalPointers(x.HTTPQueryParameterName, other.HTTPQueryParameterName) &&
 		equalPointers(x.UseSourceIP, other.UseSourceIP) &&
@@ -270,10 +234,8 @@ func (x *ConsistentHashLB) DeepEqual(other *ConsistentHashLB) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CorsPolicy) DeepEqual(other *CorsPolicy) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.AllowCredentials, other.AllowCredentials) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.AllowCredentials, other.AllowCredentials) &&
 		equalLists(x.AllowHeaders, other.AllowHeaders) &&
 		equalLists(x.AllowMethods, other.AllowMethods) &&
 		equalLists(x.AllowOrigin, other.AllowOrigin) &&
@@ -284,29 +246,23 @@ func (x *CorsPolicy) DeepEqual(other *CorsPolicy) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *CustomMetadata) DeepEqual(other *CustomMetadata) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalMaps(x.Labels, other.Labels) &&
+	return x == other || x != nil && other != nil &&
+		equalMaps(x.Labels, other.Labels) &&
 		equalMaps(x.Annotations, other.Annotations)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPCookie) DeepEqual(other *HTTPCookie) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Path, other.Path) &&
 		equalPointers(x.TTL, other.TTL)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPMatchRequest) DeepEqual(other *HTTPMatchRequest) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		x.URI.DeepEqual(other.URI) &&
 		x.Scheme.DeepEqual(other.Scheme) &&
 		x.Method.DeepEqual(other.Method) &&
@@ -323,38 +279,30 @@ func (x *HTTPMatchRequest) DeepEqual(other *HTTPMatchRequest) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPRequestMirror) DeepEqual(other *HTTPRequestMirror) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.BackendRef.DeepEqual(other.BackendRef)
+	return x == other || x != nil && other != nil &&
+		x.BackendRef.DeepEqual(other.BackendRef)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPRetry) DeepEqual(other *HTTPRetry) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Attempts, other.Attempts) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Attempts, other.Attempts) &&
 		equalPointers(x.PerTryTimeout, other.PerTryTimeout) &&
 		equalPointers(x.RetryOn, other.RetryOn)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPRewrite) DeepEqual(other *HTTPRewrite) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.URI, other.URI) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.URI, other.URI) &&
 		equalPointers(x.Authority, other.Authority) &&
 		equalPointers(x.Type, other.Type)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HTTPSettings) DeepEqual(other *HTTPSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.H2UpgradePolicy, other.H2UpgradePolicy) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.H2UpgradePolicy, other.H2UpgradePolicy) &&
 		equalPointers(x.HTTP1MaxPendingRequests, other.HTTP1MaxPendingRequests) &&
 		equalPointers(x.HTTP2MaxRequests, other.HTTP2MaxRequests) &&
 		equalPointers(x.IdleTimeout, other.IdleTimeout) &&
@@ -364,10 +312,8 @@ func (x *HTTPSettings) DeepEqual(other *HTTPSettings) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HeaderMatch) DeepEqual(other *HeaderMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Exact, other.Exact) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Exact, other.Exact) &&
 		equalPointers(x.Prefix, other.Prefix) &&
 		equalPointers(x.Suffix, other.Suffix) &&
 		equalPointers(x.Regex, other.Regex)
@@ -375,39 +321,31 @@ func (x *HeaderMatch) DeepEqual(other *HeaderMatch) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *HeaderOperations) DeepEqual(other *HeaderOperations) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalMaps(x.Set, other.Set) &&
+	return x == other || x != nil && other != nil &&
+		equalMaps(x.Set, other.Set) &&
 		equalMaps(x.Add, other.Add) &&
 		equalLists(x.Remove, other.Remove)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Headers) DeepEqual(other *Headers) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.Request.DeepEqual(other.Request) &&
+	return x == other || x != nil && other != nil &&
+		x.Request.DeepEqual(other.Request) &&
 		x.Response.DeepEqual(other.Response)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *IngressReference) DeepEqual(other *IngressReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.APIVersion, other.APIVersion) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.APIVersion, other.APIVersion) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *LoadBalancerSettings) DeepEqual(other *LoadBalancerSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Simple, other.Simple) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Simple, other.Simple) &&
 		x.ConsistentHash.DeepEqual(other.ConsistentHash) &&
 		x.LocalityLbSetting.DeepEqual(other.LocalityLbSetting) &&
 		equalPointers(x.WarmupDurationSecs, other.WarmupDurationSecs)
@@ -415,58 +353,46 @@ func (x *LoadBalancerSettings) DeepEqual(other *LoadBalancerSettings) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *LocalityDistribution) DeepEqual(other *LocalityDistribution) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.From, other.From) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.From, other.From) &&
 		equalMaps(x.To, other.To)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *LocalityFailover) DeepEqual(other *LocalityFailover) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.From, other.From) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.From, other.From) &&
 		equalPointers(x.To, other.To)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *LocalityLBSetting) DeepEqual(other *LocalityLBSetting) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Enabled, other.Enabled) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Enabled, other.Enabled) &&
 		equalListsFunc(x.Distribute, other.Distribute, (*LocalityDistribution).DeepEqual) &&
 		equalListsFunc(x.Failover, other.Failover, (*LocalityFailover).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *MetricTemplate) DeepEqual(other *MetricTemplate) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(&other.Spec)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *MetricTemplateList) DeepEqual(other *MetricTemplateList) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		reflect.DeepEqual(&x.ListMeta, &other.ListMeta) &&
 		equalListsFunc(x.Items, other.Items, (*MetricTemplate).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *MetricTemplateProvider) DeepEqual(other *MetricTemplateProvider) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Type, other.Type) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Type, other.Type) &&
 		equalPointers(x.Address, other.Address) &&
 		equalMapsFunc(x.Headers, other.Headers, func(a, b []string) bool { return equalLists(a, b) }) &&
 		x.SecretRef.DeepEqual(other.SecretRef) &&
@@ -476,38 +402,30 @@ func (x *MetricTemplateProvider) DeepEqual(other *MetricTemplateProvider) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *MetricTemplateSpec) DeepEqual(other *MetricTemplateSpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.Provider.DeepEqual(other.Provider) &&
+	return x == other || x != nil && other != nil &&
+		x.Provider.DeepEqual(other.Provider) &&
 		equalPointers(x.Query, other.Query)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ObjectReference) DeepEqual(other *ObjectReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Namespace, other.Namespace)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *OriginMatch) DeepEqual(other *OriginMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Exact, other.Exact) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Exact, other.Exact) &&
 		equalPointers(x.Prefix, other.Prefix) &&
 		equalPointers(x.Regex, other.Regex)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *OutlierDetection) DeepEqual(other *OutlierDetection) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.BaseEjectionTime, other.BaseEjectionTime) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.BaseEjectionTime, other.BaseEjectionTime) &&
 		equalPointers(x.Consecutive5xxErrors, other.Consecutive5xxErrors) &&
 		equalPointers(x.ConsecutiveErrors, other.ConsecutiveErrors) &&
 		equalPointers(x.ConsecutiveGatewayErrors, other.ConsecutiveGatewayErrors) &&
@@ -520,10 +438,8 @@ func (x *OutlierDetection) DeepEqual(other *OutlierDetection) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ParentReference) DeepEqual(other *ParentReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Group, other.Group) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Group, other.Group) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Namespace, other.Namespace) &&
@@ -533,37 +449,29 @@ func (x *ParentReference) DeepEqual(other *ParentReference) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *RouteReference) DeepEqual(other *RouteReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.APIVersion, other.APIVersion) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.APIVersion, other.APIVersion) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ScalerReplicas) DeepEqual(other *ScalerReplicas) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.MinReplicas, other.MinReplicas) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.MinReplicas, other.MinReplicas) &&
 		equalPointers(x.MaxReplicas, other.MaxReplicas)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *SecretReference) DeepEqual(other *SecretReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Name, other.Name)
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Name, other.Name)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *SessionAffinity) DeepEqual(other *SessionAffinity) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.CookieName, other.CookieName) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.CookieName, other.CookieName) &&
 		equalPointers(x.PrimaryCookieName, other.PrimaryCookieName) &&
 		equalPointers(x.Domain, other.Domain) &&
 		equalPointers(x.HTTPOnly, other.HTTPOnly) &&
@@ -576,20 +484,16 @@ func (x *SessionAffinity) DeepEqual(other *SessionAffinity) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *StringMatch) DeepEqual(other *StringMatch) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Exact, other.Exact) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Exact, other.Exact) &&
 		equalPointers(x.Prefix, other.Prefix) &&
 		equalPointers(x.Regex, other.Regex)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *TLSSettings) DeepEqual(other *TLSSettings) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Mode, other.Mode) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Mode, other.Mode) &&
 		equalPointers(x.CACertificates, other.CACertificates) &&
 		equalPointers(x.ClientCertificate, other.ClientCertificate) &&
 		equalPointers(x.PrivateKey, other.PrivateKey) &&
@@ -599,29 +503,23 @@ func (x *TLSSettings) DeepEqual(other *TLSSettings) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *TargetReference) DeepEqual(other *TargetReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.APIVersion, other.APIVersion) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.APIVersion, other.APIVersion) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ThresholdRange) DeepEqual(other *ThresholdRange) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Min, other.Min) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Min, other.Min) &&
 		equalPointers(x.Max, other.Max)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *TrafficPolicy) DeepEqual(other *TrafficPolicy) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.ConnectionPool.DeepEqual(other.ConnectionPool) &&
+	return x == other || x != nil && other != nil &&
+		x.ConnectionPool.DeepEqual(other.ConnectionPool) &&
 		x.LoadBalancer.DeepEqual(other.LoadBalancer) &&
 		x.OutlierDetection.DeepEqual(other.OutlierDetection) &&
 		x.TLS.DeepEqual(other.TLS)
@@ -629,19 +527,15 @@ func (x *TrafficPolicy) DeepEqual(other *TrafficPolicy) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *UnmanagedMetadata) DeepEqual(other *UnmanagedMetadata) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalLists(x.Labels, other.Labels) &&
+	return x == other || x != nil && other != nil &&
+		equalLists(x.Labels, other.Labels) &&
 		equalLists(x.Annotations, other.Annotations)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *UpstreamReference) DeepEqual(other *UpstreamReference) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.APIVersion, other.APIVersion) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.APIVersion, other.APIVersion) &&
 		equalPointers(x.Kind, other.Kind) &&
 		equalPointers(x.Name, other.Name) &&
 		equalPointers(x.Namespace, other.Namespace)

@@ -29,14 +29,10 @@ func (x *ConfigSpec) GetPath() string {
 }
 
 // HasPath reports whether path is set.
-func (x *ConfigSpec) HasPath() bool {
-	return x != nil && x.Path != nil
-}
+func (x *ConfigSpec) HasPath() bool { return x != nil && x.Path != nil }
 
 // SetPath sets path.
-func (x *ConfigSpec) SetPath(v string) {
-	x.Path = &v
-}
+func (x *ConfigSpec) SetPath(v string) { x.Path = &v }
 
 // ClearPath unsets path.
 func (x *ConfigSpec) ClearPath() {
@@ -54,14 +50,10 @@ func (x *ConfigSpec) GetData() string {
 }
 
 // HasData reports whether data is set.
-func (x *ConfigSpec) HasData() bool {
-	return x != nil && x.Data != nil
-}
+func (x *ConfigSpec) HasData() bool { return x != nil && x.Data != nil }
 
 // SetData sets data.
-func (x *ConfigSpec) SetData(v string) {
-	x.Data = &v
-}
+func (x *ConfigSpec) SetData(v string) { x.Data = &v }
 
 // ClearData unsets data.
 func (x *ConfigSpec) ClearData() {
@@ -79,14 +71,10 @@ func (x *ConfigSpec) GetStrategy() Strategy {
 }
 
 // HasStrategy reports whether strategy is set.
-func (x *ConfigSpec) HasStrategy() bool {
-	return x != nil && x.Strategy != nil
-}
+func (x *ConfigSpec) HasStrategy() bool { return x != nil && x.Strategy != nil }
 
 // SetStrategy sets strategy.
-func (x *ConfigSpec) SetStrategy(v Strategy) {
-	x.Strategy = &v
-}
+func (x *ConfigSpec) SetStrategy(v Strategy) { x.Strategy = &v }
 
 // ClearStrategy unsets strategy.
 func (x *ConfigSpec) ClearStrategy() {
@@ -104,14 +92,10 @@ func (x *ConfigSpec) GetProcess() string {
 }
 
 // HasProcess reports whether process is set.
-func (x *ConfigSpec) HasProcess() bool {
-	return x != nil && x.Process != nil
-}
+func (x *ConfigSpec) HasProcess() bool { return x != nil && x.Process != nil }
 
 // SetProcess sets process.
-func (x *ConfigSpec) SetProcess(v string) {
-	x.Process = &v
-}
+func (x *ConfigSpec) SetProcess(v string) { x.Process = &v }
 
 // ClearProcess unsets process.
 func (x *ConfigSpec) ClearProcess() {
@@ -129,14 +113,10 @@ func (x *ConfigSpec) GetAppName() string {
 }
 
 // HasAppName reports whether appName is set.
-func (x *ConfigSpec) HasAppName() bool {
-	return x != nil && x.AppName != nil
-}
+func (x *ConfigSpec) HasAppName() bool { return x != nil && x.AppName != nil }
 
 // SetAppName sets appName.
-func (x *ConfigSpec) SetAppName(v string) {
-	x.AppName = &v
-}
+func (x *ConfigSpec) SetAppName(v string) { x.AppName = &v }
 
 // ClearAppName unsets appName.
 func (x *ConfigSpec) ClearAppName() {

@@ -74,21 +74,11 @@ func (in *ConfigSpec) DeepCopy() *ConfigSpec {
 }
 
 func (in *ConfigSpec) deepCopyCount(s *copySlabs) {
-	if in.Path != nil {
-		s.strings.wanted++
-	}
-	if in.Data != nil {
-		s.strings.wanted++
-	}
-	if in.Strategy != nil {
-		s.strings.wanted++
-	}
-	if in.Process != nil {
-		s.strings.wanted++
-	}
-	if in.AppName != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Path != nil)
+	s.strings.wanted += oneIf(in.Data != nil)
+	s.strings.wanted += oneIf(in.Strategy != nil)
+	s.strings.wanted += oneIf(in.Process != nil)
+	s.strings.wanted += oneIf(in.AppName != nil)
 }
 
 func (in *ConfigSpec) deepCopyWith(out *ConfigSpec, s *copySlabs) {
@@ -122,6 +112,13 @@ func (in *ConfigStatus) DeepCopy() *ConfigStatus {
 	out := new(ConfigStatus)
 	in.DeepCopyInto(out)
 	return out
+}
+
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // A slab holds the values of many pointers in a few small allocations.

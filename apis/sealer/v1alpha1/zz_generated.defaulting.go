@@ -4,11 +4,8 @@
 
 package v1alpha1
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Config) ApplyDefaults() {}
+// The schemas of these types have no defaults.
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ConfigSpec) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *ConfigStatus) ApplyDefaults() {}
+func (*Config) ApplyDefaults()       {}
+func (*ConfigSpec) ApplyDefaults()   {}
+func (*ConfigStatus) ApplyDefaults() {}

@@ -14,10 +14,8 @@ import (
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Config) DeepEqual(other *Config) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(&other.Spec) &&
 		x.Status.DeepEqual(&other.Status)
@@ -25,10 +23,8 @@ func (x *Config) DeepEqual(other *Config) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ConfigSpec) DeepEqual(other *ConfigSpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Path, other.Path) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Path, other.Path) &&
 		equalPointers(x.Data, other.Data) &&
 		equalPointers(x.Strategy, other.Strategy) &&
 		equalPointers(x.Process, other.Process) &&
@@ -37,10 +33,8 @@ func (x *ConfigSpec) DeepEqual(other *ConfigSpec) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *ConfigStatus) DeepEqual(other *ConfigStatus) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return true
+	return x == other || x != nil && other != nil &&
+		true
 }
 
 func equalMetav1ObjectMeta(a, b *metav1.ObjectMeta) bool {

@@ -71,6 +71,7 @@ func (a *accessor) write() {
 		a.has()
 		a.set(t, "v")
 	}
+	a.append()
 	a.clear()
 	a.null()
 }
@@ -101,7 +102,7 @@ func (a *accessor) null() {
 		return
 	}
 	if a.begin("IsNull", "reports whether %s is declared as null", a.returns(types.Typ[types.Bool])) {
-		a.p("return %s\n}\n", strings.Join(a.isNull(flag), " && "))
+		a.only("return %s", strings.Join(a.isNull(flag), " && "))
 	}
 	if a.begin("Nullify", "declares %s as null, which is not unset and takes no default", noArguments) {
 		a.createParents(variable("x"), a.path)
@@ -243,7 +244,7 @@ func (a *accessor) orZero() {
 
 func (a *accessor) has() {
 	if a.begin("Has", "reports whether %s is set", a.returns(types.Typ[types.Bool])) {
-		a.p("return %s\n}\n", strings.Join(compare(append(a.holders(), a.value), "!="), " && "))
+		a.only("return %s", strings.Join(compare(append(a.holders(), a.value), "!="), " && "))
 	}
 }
 
@@ -259,9 +260,38 @@ func (a *accessor) set(t types.Type, stored string) {
 	if container {
 		a.p("if v == nil {\nv = %s{}\n}", a.typ(t))
 	}
+	a.store(stored)
+}
+
+// store finishes a method that gives the field a value.
+func (a *accessor) store(value string) {
 	a.createParents(variable("x"), a.path)
 	a.dropNull()
-	a.p("%s = %s\n}\n", a.value, stored)
+	a.only("%s = %s", a.value, value)
+}
+
+// append makes a new list each time: in the spare room of an old one, which another
+// object may hold too, an item could overwrite that object's.
+func (a *accessor) append() {
+	t := model.Deref(a.f.Type())
+	if !model.IsSlice(t) || model.IsBytes(t) || model.Marshals(t) || !a.nameable(model.Elem(t)) {
+		return
+	}
+	comment := "adds items to %s"
+	if a.f.Unset() != nil {
+		comment += ", which starts empty, not from its default, if it is unset"
+	}
+	if !a.begin("Append", comment, func() string { return "(items ..." + a.typ(model.Elem(t)) + ")" }) {
+		return
+	}
+	if !model.IsPointer(a.f.Type()) {
+		a.store(fmt.Sprintf("append(append(%s{}, %s...), items...)", a.typ(t), a.value))
+		return
+	}
+	a.p("v := %s{}", a.typ(t))
+	a.when(compare(append(a.holders()[1:], a.value), "!="), func() { a.p("v = append(v, %s...)", a.value.elem()) })
+	a.p("v = append(v, items...)")
+	a.store("&v")
 }
 
 func (a *accessor) ensure() {

@@ -122,7 +122,7 @@ func (g *generator) countField(src expr, t types.Type) {
 	_, isScalar := slabKind(t)
 	switch {
 	case isScalar:
-		g.when(compare([]expr{src}, "!="), func() { g.count(t) })
+		g.countIfSet(src, t)
 	case !g.copiesToSlabs(g.part(t)):
 	case model.IsSlice(t):
 		g.p("for i := range %s {", src)

@@ -3,25 +3,28 @@ package emit
 import (
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
 
 func (g *generator) defaultsFile() {
+	var idle []string
 	for _, d := range g.pkg.Types {
 		if !g.writes(d, "ApplyDefaults") {
 			continue
 		}
 		if !g.hasDefaults(d.Type()) {
-			g.p("// ApplyDefaults does nothing: the schema has no defaults here.")
-			g.p("func (x *%s) ApplyDefaults() {}\n", d.Name())
+			idle = append(idle, "func (*"+d.Name()+") ApplyDefaults() {}")
 			continue
 		}
-		g.p("// ApplyDefaults fills in the schema's defaults as the API server does: only in\n// unset fields, " +
-			"and only under parents that are present.")
+		g.p("// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.")
 		g.p("func (x *%s) ApplyDefaults() {\nif x == nil {\nreturn\n}", d.Name())
 		g.defaultParts(pointee("x"), d.Type(), 0)
 		g.p("}\n")
+	}
+	if len(idle) > 0 {
+		g.p("// The schemas of these types have no defaults.\n\n%s\n", strings.Join(idle, "\n"))
 	}
 }
 

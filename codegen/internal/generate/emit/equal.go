@@ -17,8 +17,7 @@ func (g *generator) equalFile() {
 		}
 		g.p("// DeepEqual reports whether x and other hold the same values. Unset differs from empty.")
 		g.p("func (x *%s) DeepEqual(other *%[1]s) bool {", d.Name())
-		g.p("if x == nil || other == nil {\nreturn x == other\n}")
-		g.p("return %s\n}\n", g.equalParts(pointee("x"), pointee("other"), d.Type()))
+		g.p("return x == other || x != nil && other != nil &&\n%s\n}\n", g.equalParts(pointee("x"), pointee("other"), d.Type()))
 	}
 }
 

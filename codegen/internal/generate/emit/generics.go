@@ -24,6 +24,9 @@ var generics = map[string]string{
 		return (a == nil) == (b == nil) && len(a) == len(b) && (len(a) == 0 || maps.Equal(a, b)) }`,
 	"equalMapsFunc": `[K comparable, V any](a, b map[K]V, equal func(a, b V) bool) bool {
 		return (a == nil) == (b == nil) && maps.EqualFunc(a, b, equal) }`,
+	"oneIf": `(set bool) int {
+		if set { return 1 }
+		return 0 }`,
 	"pointerTo": `[T any](v T) *T { return &v }`,
 	"decodeDefault": `[T any](text string) (v T) {
 		if err := json.Unmarshal([]byte(text), &v); err != nil {

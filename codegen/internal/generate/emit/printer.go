@@ -80,6 +80,15 @@ type generator struct {
 // p prints a line.
 func (g *generator) p(format string, args ...any) { g.file.P(format, args...) }
 
+// only prints a function's last statement and its end. If that is all of its body, the function takes one line.
+func (g *generator) only(format string, args ...any) {
+	if g.file.JoinBrace() {
+		g.p(format+" }\n", args...)
+	} else {
+		g.p(format+"\n}\n", args...)
+	}
+}
+
 // when prints body under the conditions, if there are any.
 func (g *generator) when(conditions []string, body func()) {
 	if len(conditions) > 0 {
@@ -92,7 +101,7 @@ func (g *generator) when(conditions []string, body func()) {
 var (
 	// local matches the variables of generated functions.
 	local = regexp.MustCompile(
-		`^(x|y|a|b|v|p|s|in|out|other|obj|err|ok|scope|conv|(i|key|val|item|blocks|first|arg|result)\d*)$`)
+		`^(x|y|a|b|v|p|s|in|out|other|items|obj|err|ok|scope|conv|(i|key|val|item|blocks|first|arg|result)\d*)$`)
 	nonLetters = regexp.MustCompile(`[^a-zA-Z0-9]`)
 )
 

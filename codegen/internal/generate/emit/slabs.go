@@ -52,6 +52,13 @@ func (g *generator) count(t types.Type) {
 	g.p("s.%s.wanted++", slabField(kind))
 }
 
+// countIfSet is count for a pointer that may be nil.
+func (g *generator) countIfSet(src expr, t types.Type) {
+	kind, _ := slabKind(t)
+	g.slabs.kinds[kind] = true
+	g.p("s.%s.wanted += %s(%s != nil)", slabField(kind), g.generic("oneIf"), src)
+}
+
 // kept spells a pointer of type t to a copy of src, which is of type from, in the slabs s.
 func (g *generator) kept(src expr, from, t types.Type) string {
 	kind, _ := slabKind(t)

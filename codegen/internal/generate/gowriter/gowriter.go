@@ -25,6 +25,15 @@ func (f *File) P(format string, args ...any) { fmt.Fprintf(&f.body, format+"\n",
 // Text prints lines that are no format.
 func (f *File) Text(lines string) { f.body.WriteString(lines) }
 
+// JoinBrace reports whether the last line ends with an opening brace, and if so has the next one continue it.
+func (f *File) JoinBrace() bool {
+	open := bytes.HasSuffix(f.body.Bytes(), []byte("{\n"))
+	if open {
+		f.body.Truncate(f.body.Len() - 1)
+	}
+	return open
+}
+
 // Empty reports whether nothing has been printed.
 func (f *File) Empty() bool { return f.body.Len() == 0 }
 

@@ -13,9 +13,7 @@ func (x *Pool) GetSpec() *PoolSpec {
 }
 
 // HasSpec reports whether spec is set.
-func (x *Pool) HasSpec() bool {
-	return x != nil && x.Spec != nil
-}
+func (x *Pool) HasSpec() bool { return x != nil && x.Spec != nil }
 
 // EnsureSpec returns spec, first setting it empty if it is unset.
 func (x *Pool) EnsureSpec() *PoolSpec {
@@ -41,9 +39,7 @@ func (x *PoolList) GetItems() []Pool {
 }
 
 // HasItems reports whether items is set.
-func (x *PoolList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *PoolList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *PoolList) SetItems(v []Pool) {
@@ -51,6 +47,11 @@ func (x *PoolList) SetItems(v []Pool) {
 		v = []Pool{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *PoolList) AppendItems(items ...Pool) {
+	x.Items = append(append([]Pool{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -69,14 +70,10 @@ func (x *PoolSpec) GetPaused() bool {
 }
 
 // HasPaused reports whether paused is set.
-func (x *PoolSpec) HasPaused() bool {
-	return x != nil && x.Paused != nil
-}
+func (x *PoolSpec) HasPaused() bool { return x != nil && x.Paused != nil }
 
 // SetPaused sets paused.
-func (x *PoolSpec) SetPaused(v bool) {
-	x.Paused = &v
-}
+func (x *PoolSpec) SetPaused(v bool) { x.Paused = &v }
 
 // ClearPaused unsets paused.
 func (x *PoolSpec) ClearPaused() {
@@ -94,14 +91,10 @@ func (x *PoolSpec) GetSize() int32 {
 }
 
 // HasSize reports whether size is set.
-func (x *PoolSpec) HasSize() bool {
-	return x != nil && x.Size != nil
-}
+func (x *PoolSpec) HasSize() bool { return x != nil && x.Size != nil }
 
 // SetSize sets size.
-func (x *PoolSpec) SetSize(v int32) {
-	x.Size = &v
-}
+func (x *PoolSpec) SetSize(v int32) { x.Size = &v }
 
 // ClearSize unsets size.
 func (x *PoolSpec) ClearSize() {

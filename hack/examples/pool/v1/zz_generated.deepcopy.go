@@ -116,12 +116,8 @@ func (in *PoolSpec) DeepCopy() *PoolSpec {
 }
 
 func (in *PoolSpec) deepCopyCount(s *copySlabs) {
-	if in.Paused != nil {
-		s.bools.wanted++
-	}
-	if in.Size != nil {
-		s.int32s.wanted++
-	}
+	s.bools.wanted += oneIf(in.Paused != nil)
+	s.int32s.wanted += oneIf(in.Size != nil)
 }
 
 func (in *PoolSpec) deepCopyWith(out *PoolSpec, s *copySlabs) {
@@ -131,6 +127,13 @@ func (in *PoolSpec) deepCopyWith(out *PoolSpec, s *copySlabs) {
 	if in.Size != nil {
 		out.Size = s.int32s.keep(*in.Size)
 	}
+}
+
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // A slab holds the values of many pointers in a few small allocations.

@@ -4,11 +4,8 @@
 
 package v1
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Pool) ApplyDefaults() {}
+// The schemas of these types have no defaults.
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PoolList) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PoolSpec) ApplyDefaults() {}
+func (*Pool) ApplyDefaults()     {}
+func (*PoolList) ApplyDefaults() {}
+func (*PoolSpec) ApplyDefaults() {}

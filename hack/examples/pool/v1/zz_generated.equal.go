@@ -14,30 +14,24 @@ import (
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Pool) DeepEqual(other *Pool) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(other.Spec)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PoolList) DeepEqual(other *PoolList) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		reflect.DeepEqual(&x.ListMeta, &other.ListMeta) &&
 		equalListsFunc(x.Items, other.Items, (*Pool).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PoolSpec) DeepEqual(other *PoolSpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Paused, other.Paused) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Paused, other.Paused) &&
 		equalPointers(x.Size, other.Size)
 }
 

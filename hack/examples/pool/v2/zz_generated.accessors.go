@@ -13,9 +13,7 @@ func (x *Pool) GetSpec() *PoolSpec {
 }
 
 // HasSpec reports whether spec is set.
-func (x *Pool) HasSpec() bool {
-	return x != nil && x.Spec != nil
-}
+func (x *Pool) HasSpec() bool { return x != nil && x.Spec != nil }
 
 // EnsureSpec returns spec, first setting it empty if it is unset.
 func (x *Pool) EnsureSpec() *PoolSpec {
@@ -41,9 +39,7 @@ func (x *PoolList) GetItems() []Pool {
 }
 
 // HasItems reports whether items is set.
-func (x *PoolList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *PoolList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *PoolList) SetItems(v []Pool) {
@@ -51,6 +47,11 @@ func (x *PoolList) SetItems(v []Pool) {
 		v = []Pool{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *PoolList) AppendItems(items ...Pool) {
+	x.Items = append(append([]Pool{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -69,14 +70,10 @@ func (x *PoolSpec) GetSuspended() bool {
 }
 
 // HasSuspended reports whether suspended is set.
-func (x *PoolSpec) HasSuspended() bool {
-	return x != nil && x.Suspended != nil
-}
+func (x *PoolSpec) HasSuspended() bool { return x != nil && x.Suspended != nil }
 
 // SetSuspended sets suspended.
-func (x *PoolSpec) SetSuspended(v bool) {
-	x.Suspended = &v
-}
+func (x *PoolSpec) SetSuspended(v bool) { x.Suspended = &v }
 
 // ClearSuspended unsets suspended.
 func (x *PoolSpec) ClearSuspended() {
@@ -94,9 +91,7 @@ func (x *PoolSpec) GetScale() *Scale {
 }
 
 // HasScale reports whether scale is set.
-func (x *PoolSpec) HasScale() bool {
-	return x != nil && x.Scale != nil
-}
+func (x *PoolSpec) HasScale() bool { return x != nil && x.Scale != nil }
 
 // EnsureScale returns scale, first setting it empty if it is unset.
 func (x *PoolSpec) EnsureScale() *Scale {
@@ -122,14 +117,10 @@ func (x *PoolSpec) GetZone() string {
 }
 
 // HasZone reports whether zone is set.
-func (x *PoolSpec) HasZone() bool {
-	return x != nil && x.Zone != nil
-}
+func (x *PoolSpec) HasZone() bool { return x != nil && x.Zone != nil }
 
 // SetZone sets zone.
-func (x *PoolSpec) SetZone(v string) {
-	x.Zone = &v
-}
+func (x *PoolSpec) SetZone(v string) { x.Zone = &v }
 
 // ClearZone unsets zone.
 func (x *PoolSpec) ClearZone() {
@@ -147,14 +138,10 @@ func (x *Scale) GetReplicas() int32 {
 }
 
 // HasReplicas reports whether replicas is set.
-func (x *Scale) HasReplicas() bool {
-	return x != nil && x.Replicas != nil
-}
+func (x *Scale) HasReplicas() bool { return x != nil && x.Replicas != nil }
 
 // SetReplicas sets replicas.
-func (x *Scale) SetReplicas(v int32) {
-	x.Replicas = &v
-}
+func (x *Scale) SetReplicas(v int32) { x.Replicas = &v }
 
 // ClearReplicas unsets replicas.
 func (x *Scale) ClearReplicas() {

@@ -120,15 +120,11 @@ type copyBlockPoolSpec struct {
 }
 
 func (in *PoolSpec) deepCopyCount(s *copySlabs) {
-	if in.Suspended != nil {
-		s.bools.wanted++
-	}
+	s.bools.wanted += oneIf(in.Suspended != nil)
 	if in.Scale != nil {
 		in.Scale.deepCopyCount(s)
 	}
-	if in.Zone != nil {
-		s.strings.wanted++
-	}
+	s.strings.wanted += oneIf(in.Zone != nil)
 }
 
 func (in *PoolSpec) deepCopyWith(out *PoolSpec, b *copyBlockPoolSpec, s *copySlabs) {
@@ -168,15 +164,20 @@ func (in *Scale) DeepCopy() *Scale {
 }
 
 func (in *Scale) deepCopyCount(s *copySlabs) {
-	if in.Replicas != nil {
-		s.int32s.wanted++
-	}
+	s.int32s.wanted += oneIf(in.Replicas != nil)
 }
 
 func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
 	if in.Replicas != nil {
 		out.Replicas = s.int32s.keep(*in.Replicas)
 	}
+}
+
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // A slab holds the values of many pointers in a few small allocations.

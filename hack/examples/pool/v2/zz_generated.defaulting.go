@@ -4,14 +4,9 @@
 
 package v2
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Pool) ApplyDefaults() {}
+// The schemas of these types have no defaults.
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PoolList) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PoolSpec) ApplyDefaults() {}
-
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Scale) ApplyDefaults() {}
+func (*Pool) ApplyDefaults()     {}
+func (*PoolList) ApplyDefaults() {}
+func (*PoolSpec) ApplyDefaults() {}
+func (*Scale) ApplyDefaults()    {}

@@ -13,9 +13,7 @@ func (x *Pool) GetSpec() *PoolSpec {
 }
 
 // HasSpec reports whether spec is set.
-func (x *Pool) HasSpec() bool {
-	return x != nil && x.Spec != nil
-}
+func (x *Pool) HasSpec() bool { return x != nil && x.Spec != nil }
 
 // EnsureSpec returns spec, first setting it empty if it is unset.
 func (x *Pool) EnsureSpec() *PoolSpec {
@@ -49,9 +47,7 @@ func (x *PoolList) GetItems() []Pool {
 }
 
 // HasItems reports whether items is set.
-func (x *PoolList) HasItems() bool {
-	return x != nil && x.Items != nil
-}
+func (x *PoolList) HasItems() bool { return x != nil && x.Items != nil }
 
 // SetItems sets items. A nil v is stored as empty.
 func (x *PoolList) SetItems(v []Pool) {
@@ -59,6 +55,11 @@ func (x *PoolList) SetItems(v []Pool) {
 		v = []Pool{}
 	}
 	x.Items = v
+}
+
+// AppendItems adds items to items.
+func (x *PoolList) AppendItems(items ...Pool) {
+	x.Items = append(append([]Pool{}, x.Items...), items...)
 }
 
 // ClearItems unsets items.
@@ -77,14 +78,10 @@ func (x *PoolSpec) GetDrain() bool {
 }
 
 // HasDrain reports whether drain is set.
-func (x *PoolSpec) HasDrain() bool {
-	return x != nil && x.Drain != nil
-}
+func (x *PoolSpec) HasDrain() bool { return x != nil && x.Drain != nil }
 
 // SetDrain sets drain.
-func (x *PoolSpec) SetDrain(v bool) {
-	x.Drain = &v
-}
+func (x *PoolSpec) SetDrain(v bool) { x.Drain = &v }
 
 // ClearDrain unsets drain.
 func (x *PoolSpec) ClearDrain() {
@@ -102,9 +99,7 @@ func (x *PoolSpec) GetZones() []string {
 }
 
 // HasZones reports whether zones is set.
-func (x *PoolSpec) HasZones() bool {
-	return x != nil && x.Zones != nil
-}
+func (x *PoolSpec) HasZones() bool { return x != nil && x.Zones != nil }
 
 // SetZones sets zones. A nil v is stored as empty.
 func (x *PoolSpec) SetZones(v []string) {
@@ -112,6 +107,11 @@ func (x *PoolSpec) SetZones(v []string) {
 		v = []string{}
 	}
 	x.Zones = v
+}
+
+// AppendZones adds items to zones.
+func (x *PoolSpec) AppendZones(items ...string) {
+	x.Zones = append(append([]string{}, x.Zones...), items...)
 }
 
 // ClearZones unsets zones.
@@ -130,9 +130,7 @@ func (x *PoolSpec) GetScale() *Scale {
 }
 
 // HasScale reports whether scale is set.
-func (x *PoolSpec) HasScale() bool {
-	return x != nil && x.Scale != nil
-}
+func (x *PoolSpec) HasScale() bool { return x != nil && x.Scale != nil }
 
 // EnsureScale returns scale, first setting it empty if it is unset.
 func (x *PoolSpec) EnsureScale() *Scale {
@@ -158,14 +156,10 @@ func (x *PoolStatus) GetReady() int32 {
 }
 
 // HasReady reports whether ready is set.
-func (x *PoolStatus) HasReady() bool {
-	return x != nil && x.Ready != nil
-}
+func (x *PoolStatus) HasReady() bool { return x != nil && x.Ready != nil }
 
 // SetReady sets ready.
-func (x *PoolStatus) SetReady(v int32) {
-	x.Ready = &v
-}
+func (x *PoolStatus) SetReady(v int32) { x.Ready = &v }
 
 // ClearReady unsets ready.
 func (x *PoolStatus) ClearReady() {
@@ -183,14 +177,10 @@ func (x *Scale) GetReplicas() int32 {
 }
 
 // HasReplicas reports whether replicas is set.
-func (x *Scale) HasReplicas() bool {
-	return x != nil && x.Replicas != nil
-}
+func (x *Scale) HasReplicas() bool { return x != nil && x.Replicas != nil }
 
 // SetReplicas sets replicas.
-func (x *Scale) SetReplicas(v int32) {
-	x.Replicas = &v
-}
+func (x *Scale) SetReplicas(v int32) { x.Replicas = &v }
 
 // ClearReplicas unsets replicas.
 func (x *Scale) ClearReplicas() {
@@ -208,14 +198,10 @@ func (x *Scale) GetDeadlineSeconds() int32 {
 }
 
 // HasDeadlineSeconds reports whether deadlineSeconds is set.
-func (x *Scale) HasDeadlineSeconds() bool {
-	return x != nil && x.DeadlineSeconds != nil
-}
+func (x *Scale) HasDeadlineSeconds() bool { return x != nil && x.DeadlineSeconds != nil }
 
 // SetDeadlineSeconds sets deadlineSeconds.
-func (x *Scale) SetDeadlineSeconds(v int32) {
-	x.DeadlineSeconds = &v
-}
+func (x *Scale) SetDeadlineSeconds(v int32) { x.DeadlineSeconds = &v }
 
 // ClearDeadlineSeconds unsets deadlineSeconds.
 func (x *Scale) ClearDeadlineSeconds() {

@@ -124,9 +124,7 @@ type copyBlockPoolSpec struct {
 }
 
 func (in *PoolSpec) deepCopyCount(s *copySlabs) {
-	if in.Drain != nil {
-		s.bools.wanted++
-	}
+	s.bools.wanted += oneIf(in.Drain != nil)
 	if in.Scale != nil {
 		in.Scale.deepCopyCount(s)
 	}
@@ -167,9 +165,7 @@ func (in *PoolStatus) DeepCopy() *PoolStatus {
 }
 
 func (in *PoolStatus) deepCopyCount(s *copySlabs) {
-	if in.Ready != nil {
-		s.int32s.wanted++
-	}
+	s.int32s.wanted += oneIf(in.Ready != nil)
 }
 
 func (in *PoolStatus) deepCopyWith(out *PoolStatus, s *copySlabs) {
@@ -202,12 +198,8 @@ func (in *Scale) DeepCopy() *Scale {
 }
 
 func (in *Scale) deepCopyCount(s *copySlabs) {
-	if in.Replicas != nil {
-		s.int32s.wanted++
-	}
-	if in.DeadlineSeconds != nil {
-		s.int32s.wanted++
-	}
+	s.int32s.wanted += oneIf(in.Replicas != nil)
+	s.int32s.wanted += oneIf(in.DeadlineSeconds != nil)
 }
 
 func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
@@ -217,6 +209,13 @@ func (in *Scale) deepCopyWith(out *Scale, s *copySlabs) {
 	if in.DeadlineSeconds != nil {
 		out.DeadlineSeconds = s.int32s.keep(*in.DeadlineSeconds)
 	}
+}
+
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // A slab holds the values of many pointers in a few small allocations.

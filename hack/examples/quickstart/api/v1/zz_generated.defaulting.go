@@ -4,8 +4,7 @@
 
 package v1
 
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *Pool) ApplyDefaults() {
 	if x == nil {
 		return
@@ -15,8 +14,7 @@ func (x *Pool) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *PoolList) ApplyDefaults() {
 	if x == nil {
 		return
@@ -26,8 +24,7 @@ func (x *PoolList) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults fills in the schema's defaults as the API server does: only in
-// unset fields, and only under parents that are present.
+// ApplyDefaults fills in unset fields as the API server does: only under parents that are present.
 func (x *PoolSpec) ApplyDefaults() {
 	if x == nil {
 		return
@@ -37,10 +34,9 @@ func (x *PoolSpec) ApplyDefaults() {
 	}
 }
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *PoolStatus) ApplyDefaults() {}
+// The schemas of these types have no defaults.
 
-// ApplyDefaults does nothing: the schema has no defaults here.
-func (x *Scale) ApplyDefaults() {}
+func (*PoolStatus) ApplyDefaults() {}
+func (*Scale) ApplyDefaults()      {}
 
 func pointerTo[T any](v T) *T { return &v }

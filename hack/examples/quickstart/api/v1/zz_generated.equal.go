@@ -14,10 +14,8 @@ import (
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Pool) DeepEqual(other *Pool) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		equalMetav1ObjectMeta(&x.ObjectMeta, &other.ObjectMeta) &&
 		x.Spec.DeepEqual(other.Spec) &&
 		x.Status.DeepEqual(&other.Status)
@@ -25,38 +23,30 @@ func (x *Pool) DeepEqual(other *Pool) bool {
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PoolList) DeepEqual(other *PoolList) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return x.TypeMeta == other.TypeMeta &&
+	return x == other || x != nil && other != nil &&
+		x.TypeMeta == other.TypeMeta &&
 		reflect.DeepEqual(&x.ListMeta, &other.ListMeta) &&
 		equalListsFunc(x.Items, other.Items, (*Pool).DeepEqual)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PoolSpec) DeepEqual(other *PoolSpec) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Drain, other.Drain) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Drain, other.Drain) &&
 		equalLists(x.Zones, other.Zones) &&
 		x.Scale.DeepEqual(other.Scale)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *PoolStatus) DeepEqual(other *PoolStatus) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Ready, other.Ready)
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Ready, other.Ready)
 }
 
 // DeepEqual reports whether x and other hold the same values. Unset differs from empty.
 func (x *Scale) DeepEqual(other *Scale) bool {
-	if x == nil || other == nil {
-		return x == other
-	}
-	return equalPointers(x.Replicas, other.Replicas) &&
+	return x == other || x != nil && other != nil &&
+		equalPointers(x.Replicas, other.Replicas) &&
 		equalPointers(x.DeadlineSeconds, other.DeadlineSeconds)
 }
 
