@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,13 +51,25 @@ func Transport(s *runtime.Scheme, report func(Withheld)) func(http.RoundTripper)
 }
 
 // A Guard wraps transports, and remembers what they withhold. It is safe for
-// concurrent use.
+// concurrent use. Over several clusters, it says of an object what holds in any of them.
 type Guard struct {
 	scheme *runtime.Scheme
 	report func(Withheld)
-	ledger ledger
 
 	onlyReports bool
+
+	mu sync.RWMutex
+	// ledgers has one for each cluster's address, since no cluster's versions and lists say anything of another's.
+	ledgers map[string]*ledger
+}
+
+func (g *Guard) ledgerOf(cluster string) *ledger {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.ledgers[cluster] == nil {
+		g.ledgers[cluster] = &ledger{}
+	}
+	return g.ledgers[cluster]
 }
 
 // New returns a guard for the kinds of s. Kinds may be added to s until the first
@@ -72,7 +85,7 @@ func New(s *runtime.Scheme, report func(Withheld)) *Guard {
 	if report == nil {
 		report = func(Withheld) {}
 	}
-	return &Guard{scheme: s, report: report}
+	return &Guard{scheme: s, report: report, ledgers: map[string]*ledger{}}
 }
 
 // Wrap returns next with the guard in front of it. Pass it to rest.Config.Wrap.
@@ -106,8 +119,12 @@ func (g *Guard) MayHide(obj runtime.Object, key types.NamespacedName) bool {
 
 func (g *Guard) stateOf(obj runtime.Object, key types.NamespacedName) (worst state) {
 	gvks, _, _ := g.scheme.ObjectKinds(obj) // what the scheme lacks is never withheld
-	for _, gvk := range gvks {
-		worst = max(worst, g.ledger.state(objectID{gvk, key}))
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	for _, l := range g.ledgers {
+		for _, gvk := range gvks {
+			worst = max(worst, l.state(objectID{gvk, key}))
+		}
 	}
 	return worst
 }

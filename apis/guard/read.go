@@ -36,7 +36,7 @@ func (t *transport) read(req *http.Request, to target) (*http.Response, error) {
 	}
 	query := req.URL.Query()
 	f := &filter{Guard: t.Guard, stream: s, view: view{resource: to.resource, namespace: to.namespace}}
-	f.standIns = standin.Asked(req.Context())
+	f.ledger, f.standIns = t.ledgerOf(req.URL.Host+to.prefix), standin.Asked(req.Context())
 	if labels, fields := query.Get("labelSelector"), query.Get("fieldSelector"); labels+fields+to.name != "" {
 		f.view.selector = labels + "&" + fields + "&" + to.name
 	}
@@ -62,6 +62,7 @@ func (t *transport) read(req *http.Request, to target) (*http.Response, error) {
 type filter struct {
 	*Guard
 	*stream
+	ledger   *ledger
 	view     view
 	standIns bool // the client asks for them
 

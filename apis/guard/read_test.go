@@ -88,6 +88,10 @@ func TestOtherRepliesStreamThrough(t *testing.T) {
 		collection + "?table":                     `{"kind":"Table","apiVersion":"meta.k8s.io/v1","rows":[{"object":` + bad,
 		collection + "?metadata":                  `{"kind":"PartialObjectMetadataList","apiVersion":"meta.k8s.io/v1","items":[` + partial + `,{"a`,
 		collection + "?nonsense":                  `<html>`,
+
+		"/api/v1/namespaces/a/services/https:s:443/proxy" + collection: list(1, "", bad),
+		"/hub/api/v1/namespaces/a/pods/p/proxy/x" + collection:         list(1, "", bad),
+		"/api/v1/nodes/n/proxy" + collection + "?watch=1":              event("ADDED", bad),
 	} {
 		reader, writer := io.Pipe()
 		go func() { _, _ = writer.Write([]byte(text)) }()
@@ -308,4 +312,34 @@ func FuzzFilter(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOneClusterSaysNothingOfAnother(t *testing.T) {
+	const first = "https://127.0.0.1/clusters/1"
+	for _, second := range []string{"https://127.0.0.1/clusters/2", "https://127.0.0.1:2/clusters/1"} {
+		g, key := guard.New(newScheme(), nil), types.NamespacedName{Namespace: "a", Name: "bad"}
+		for _, step := range []struct {
+			url, text string
+			withheld  bool
+		}{
+			{first + collection, list(1, "", lamp("bad", 1, broken)), true},
+			{second + collection, list(5, "", lamp("bad", 5, "")), true},
+			{second + collection + "?watch=1", event("DELETED", lamp("bad", 6, "")), true},
+			{second + collection, list(7, ""), true},
+			{first + collection, list(2, ""), false},
+		} {
+			req, _ := http.NewRequest(http.MethodGet, step.url, nil)
+			resp, err := g.Wrap(roundTripper(func(*http.Request) (*http.Response, error) {
+				return reply(t, http.StatusOK, strings.NewReader(step.text)), nil
+			})).RoundTrip(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, err = io.ReadAll(resp.Body)
+			resp.Body.Close()
+			if err != nil || g.Withholds(&Lamp{}, key) != step.withheld || g.MayHide(&Lamp{}, key) != step.withheld {
+				t.Errorf("after %s from %s: %v, and withheld is not %v", step.text, step.url, err, step.withheld)
+			}
+		}
+	}
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,14 +26,19 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch to, ok := route(t.scheme, req.URL.Path); {
 	case ok && req.Method == http.MethodPut && to.name != "" && !to.watch:
 		return t.write(req, to)
-	case ok && req.Method == http.MethodGet && (to.name == "" || to.watch || standin.Asked(req.Context())):
+	case ok && req.Method == http.MethodGet &&
+		(standin.Asked(req.Context()) || (to.name == "" || to.watch) && !workloadProxy.MatchString(to.prefix)):
 		return t.read(req, to)
 	}
 	return t.next.RoundTrip(req)
 }
 
+// workloadProxy matches the subresources through which a pod, a service or a node answers.
+var workloadProxy = regexp.MustCompile(`/api/v1/(namespaces/[^/]+/(pods|services)|nodes)/[^/]+/proxy/`)
+
 // A target is a collection, an object or an object's status.
 type target struct {
+	prefix          string // of the path, before api or apis
 	resource        schema.GroupVersionResource
 	namespace, name string
 	status, watch   bool
@@ -40,9 +46,9 @@ type target struct {
 
 // route reads a path in a group and version of the scheme. The host's URL may put
 // any prefix before it, as proxies for several clusters do.
-func route(s *runtime.Scheme, path string) (target, bool) {
-	for path != "" {
-		var root string
+func route(s *runtime.Scheme, whole string) (target, bool) {
+	for path := whole; path != ""; {
+		prefix, root := whole[:len(whole)-len(path)], ""
 		if root, path, _ = strings.Cut(path, "/"); root != "api" && root != "apis" {
 			continue
 		}
@@ -55,6 +61,7 @@ func route(s *runtime.Scheme, path string) (target, bool) {
 			continue
 		}
 		if to, ok := routeBelow(gv, strings.Split(strings.TrimSuffix(rest, "/"), "/")); ok {
+			to.prefix = prefix
 			return to, true
 		}
 	}
