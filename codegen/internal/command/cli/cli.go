@@ -40,6 +40,7 @@ var commands = []command{
 	vetCommand,
 	fixCommand,
 	diffCommand,
+	effectCommand,
 	importCommand,
 	applyConfigCommand,
 	versionCommand,

@@ -49,15 +49,9 @@ finding, put "RULE KIND PATH # reason" in the --allow file.`,
 }
 
 func runDiff(args []string, allowFile string, stored *objectPaths, std streams) (*finding.Report, error) {
-	var allowances []diff.Allowance
-	if allowFile != "" {
-		data, err := os.ReadFile(allowFile)
-		if err == nil {
-			allowances, err = diff.ParseAllowances(allowFile, data)
-		}
-		if err != nil {
-			return nil, err
-		}
+	allowances, err := readAllowances(allowFile, finding.Diff)
+	if err != nil {
+		return nil, err
 	}
 	line := progress.Start(std.err)
 	defer line.Stop()
@@ -76,7 +70,18 @@ func runDiff(args []string, allowFile string, stored *objectPaths, std streams) 
 	if report.Diags.Failed() {
 		return report, nil
 	}
-	err := stored.apply(report, line)
+	err = stored.apply(report, line)
 	diff.Accept(report, allowances)
 	return report, err
+}
+
+func readAllowances(file string, command finding.Command) ([]diff.Allowance, error) {
+	if file == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return diff.ParseAllowances(file, data, command)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -18,15 +19,17 @@ var fate sync.Once
 
 func ignoreSignals() { fate.Do(func() {}) }
 
+// endingSignals leaves out those that are ignored, as one is under nohup.
+func endingSignals() []os.Signal {
+	all := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT}
+	return slices.DeleteFunc(all, signal.Ignored)
+}
+
 // GuardProcess keeps a signal from leaving a half-written set of files, or a temporary one.
 // It gives this process and its children a temporary folder of their own, which the result removes.
 func GuardProcess() (cleanUp func()) {
 	signals := make(chan os.Signal, 1)
-	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT} {
-		if !signal.Ignored(s) { // as under nohup
-			signal.Notify(signals, s)
-		}
-	}
+	signal.Notify(signals, endingSignals()...)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a closed pipe is an ordinary error
 
 	dir, err := os.MkdirTemp("", "nilsafe-")

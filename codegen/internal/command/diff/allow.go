@@ -22,7 +22,7 @@ type Allowance struct {
 var allowLine = regexp.MustCompile(`^(?:([^\s#]+)\s+([^\s#]+)(?:\s+((?:[^\s#"]|"(?:[^"\\]|\\.)*")+))?)?\s*(?:#.*)?$`)
 
 // ParseAllowances reads the content of an --allow file. Every error is a *crdfile.Error.
-func ParseAllowances(name string, data []byte) (all []Allowance, err error) {
+func ParseAllowances(name string, data []byte, command finding.Command) (all []Allowance, err error) {
 	lines, err := crdfile.Lines(name, data)
 	for i, line := range lines {
 		m := allowLine.FindStringSubmatch(strings.TrimSpace(line))
@@ -32,11 +32,11 @@ func ParseAllowances(name string, data []byte) (all []Allowance, err error) {
 		if m[1] == "" {
 			continue
 		}
-		rule := finding.Named(m[1], finding.Rules(finding.Diff))
+		rule := finding.Named(m[1], finding.Rules(command))
 		if rule == nil {
 			return nil, &crdfile.Error{
 				File: name, Line: i + 1,
-				Message: fmt.Sprintf("diff has no rule %q; it has %v", m[1], finding.Rules(finding.Diff)),
+				Message: fmt.Sprintf("there is no rule %q here; there are %v", m[1], finding.Rules(command)),
 			}
 		}
 		all = append(all, Allowance{

@@ -29,6 +29,8 @@ type Finding struct {
 	Message       string // the consequence and the remedy
 	// Witness gives a JSON object that shows it, or the code at fault. It may be nil.
 	Witness func() string
+	// Outline, if not nil, is what text shows in place of a witness that is too long.
+	Outline func() string
 	// InCode says that Subject is the code at fault, so text needs no path or witness.
 	InCode bool
 	// Hidden says that a custom marshaler hides the answer.
@@ -99,6 +101,8 @@ type Report struct {
 	// TriedObjects says that the findings were tried on so many Objects.
 	TriedObjects bool
 	Objects      int
+	// Summary has more lines for the end of the text.
+	Summary []string
 	// Diags are faults in the input, and what could not be looked at.
 	Diags diag.List
 }

@@ -23,6 +23,7 @@ const (
 	Check
 	Diff
 	Vet
+	Effect
 )
 
 // The rules. Within a severity, findings are listed in this order.
@@ -78,7 +79,7 @@ var (
 	UpdateRefused = add("update-refused", diag.Warning, Diff, "A new transition rule may refuse updates that passed.")
 	MergeChanged  = add("merge-changed", diag.Warning, Diff, "Server-side apply merges a list or map otherwise.")
 	Unproven      = add("unproven", diag.Error, Diff, "A change has neither a witness nor a proof of safety.")
-	UnusedAllow   = add("unused-allow", diag.Warning, Diff, "A line of the --allow file accepts nothing.")
+	UnusedAllow   = add("unused-allow", diag.Warning, Diff|Effect, "A line of the --allow file accepts nothing.")
 	Widened       = add("widened", diag.Note, Diff, "There are new fields or values, which old clients will meet.")
 
 	NilDeref = add("nil-deref", diag.Error, Vet,
@@ -89,6 +90,15 @@ var (
 		"Code replaces a declared 0, which it could tell from unset, by another value.")
 	NeverRead = add("never-read", diag.Warning, Vet,
 		"No code reads this spec field, so its value never takes effect.")
+
+	Crashed      = add("crashed", diag.Error, Effect, "The operator exits, or recovers from a panic, on a legal object.")
+	DeclaredLost = add("declared-lost", diag.Error, Effect, "The operator's own write drops or changes a declared value.")
+	NeverSettles = add("never-settles", diag.Error, Effect, "The operator keeps changing objects while nothing else does.")
+	NotUpdated   = add("not-updated", diag.Error, Effect, "A value counts only when the resource is created.")
+	NotUndone    = add("not-undone", diag.Error, Effect, "A value that is taken away stays in a child, or a child stays.")
+	ZeroReplaced = add("zero-replaced", diag.Error, Effect, "A number reaches a child, but its 0 gives what unset gives.")
+	ChildRefused = add("child-refused", diag.Warning, Effect, "The server refuses a child that a legal object leads to.")
+	NoEffect     = add("no-effect", diag.Warning, Effect, "No value of the field changed a child or the status.")
 )
 
 var rules []*Rule

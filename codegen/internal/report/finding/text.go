@@ -88,13 +88,16 @@ func (r *Report) WriteText(to io.Writer, shown diag.Severity) error {
 		fmt.Fprintf(w, "A custom marshaler hides the answer for %s; test those with roundtrip.\n",
 			Some(hidden, fewFields))
 	}
+	for _, line := range r.Summary {
+		fmt.Fprintln(w, line)
+	}
 	fmt.Fprint(w, Count(r.Kinds, "kind"), " checked")
 	if r.TriedObjects {
 		fmt.Fprint(w, " against ", Count(r.Objects, "object"))
 	}
 	fmt.Fprintf(w, ": %s, %s, %s", Count(bySeverity[diag.Error], "error"), Count(bySeverity[diag.Warning], "warning"),
 		Count(bySeverity[diag.Note], "note"))
-	if r.Accepted > 0 && r.Command == Diff {
+	if r.Accepted > 0 && r.Command&(Diff|Effect) != 0 {
 		fmt.Fprintf(w, "; %d accepted by --allow", r.Accepted)
 	} else if r.Accepted > 0 {
 		fmt.Fprintf(w, "; %d accepted by +nilsafe:allow", r.Accepted)
@@ -156,6 +159,9 @@ func writeGroup(w io.Writer, g []Finding, all bool) {
 		fmt.Fprintf(w, "    %s\n", diag.Printable(f.place()))
 	}
 	if witness := f.witness(); witness != "" && !f.InCode {
+		if len(witness) > longestWitness && f.Outline != nil {
+			witness = f.Outline()
+		}
 		fmt.Fprintf(w, "    witness: %s\n", diag.Printable(Shorten(witness, longestWitness)))
 		if hint := statusHint(witness); hint != "" {
 			fmt.Fprintf(w, "    (%s)\n", hint)

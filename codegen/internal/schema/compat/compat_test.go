@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/diff"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/compat"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
@@ -262,7 +263,8 @@ func TestChanges(t *testing.T) {
 func FuzzAllowances(f *testing.F) {
 	f.Add("pruned Pool spec[\"a # b\"] # c\r\nresource-changed Pool\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := diff.ParseAllowances("f", []byte(text)); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+		_, err := diff.ParseAllowances("f", []byte(text), finding.Diff)
+		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
 			t.Errorf("the error lacks its file: %v", err)
 		}
 	})

@@ -1,0 +1,189 @@
+package effect
+
+import (
+	"context"
+	"slices"
+
+	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/lab"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/leaves"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/plan"
+	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
+)
+
+// A suspect is a change that looked wrong in a quick trial.
+type suspect struct {
+	field plan.Field
+	plan.Change
+	// For a number whose 0 looked unset, Change leads from unset to another value, and this is the spec with 0.
+	zeroed server.Value
+}
+
+// screen gives each change one trial: the resource is created with the change, loses it,
+// and gets it again. Changes are never combined, since an operator that compares only
+// some fields may write them all, and then one change would cover for another.
+func (e *examination) screen(ctx context.Context, fields []plan.Field) (suspects []suspect, err error) {
+	if err := e.learnBases(ctx, fields); err != nil {
+		return nil, err
+	}
+	var scripts []lab.Script
+	for _, f := range fields {
+		for _, c := range f.Changes {
+			if e.bases[server.JSON(c.From)] != nil {
+				scripts = append(scripts, lab.Script{c.To, c.From, c.To})
+			}
+		}
+	}
+	outcomes, err := e.lab.Run(ctx, e.Subject, lab.Quick, scripts...)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range fields {
+		verdict, created := e.results.of(e.sample, f.Path), map[string]*lab.State{}
+		verdict.raise(untried, f.Untried)
+		for _, c := range f.Changes {
+			base := e.bases[server.JSON(c.From)]
+			if base == nil {
+				verdict.raise(untried, badParent)
+				continue
+			}
+			o := outcomes[0]
+			if outcomes = outcomes[1:]; len(o.States) > 0 && e.weigh(f, c, base, o.States[0]) {
+				created[server.JSON(c.From)], created[server.JSON(c.To)] = base, o.States[0]
+			}
+			if e.looksWrong(c, base, o) {
+				suspects = append(suspects, suspect{field: f, Change: c})
+			}
+		}
+		if s, ok := zeroSuspect(f); ok && len(e.replacedZeros(s, func(spec server.Value) *lab.State {
+			return created[server.JSON(spec)]
+		})) > 0 {
+			suspects = append(suspects, s)
+		}
+	}
+	return suspects, nil
+}
+
+// learnBases creates each spec that a change starts from twice, to see what varies anyway.
+func (e *examination) learnBases(ctx context.Context, fields []plan.Field) error {
+	var scripts []lab.Script
+	for _, f := range fields {
+		for _, c := range f.Changes {
+			if _, known := e.bases[server.JSON(c.From)]; !known {
+				e.bases[server.JSON(c.From)] = nil
+				scripts = append(scripts, lab.Script{c.From}, lab.Script{c.From})
+			}
+		}
+	}
+	outcomes, err := e.lab.Run(ctx, e.Subject, lab.Quick, scripts...)
+	for i := 0; i < len(outcomes); i += 2 {
+		if a, b := outcomes[i].States, outcomes[i+1].States; len(a) > 0 && len(b) > 0 && e.isSound(a[0]) {
+			e.learnNoise(a[0], b[0])
+			e.bases[server.JSON(scripts[i][0])] = a[0]
+		}
+	}
+	return err
+}
+
+func (e *examination) learnNoise(a, b *lab.State) {
+	e.names.Learn(a.Children, b.Children)
+	e.noise.Learn(e.leaves(a), e.leaves(b))
+}
+
+func (e *examination) leaves(s *lab.State) leaves.Leaves {
+	return leaves.Of(s.Children, s.Status, s.Declared, e.names)
+}
+
+// newRefusals returns those that the sample does not meet too.
+func (e *examination) newRefusals(s *lab.State) []lab.Refusal {
+	return slices.DeleteFunc(slices.Clone(s.Refused), func(r lab.Refusal) bool {
+		return slices.ContainsFunc(e.usual.Refused, func(usual lab.Refusal) bool { return usual.Child == r.Child })
+	})
+}
+
+// isSound reports whether the operator could carry a spec out, so that its children mean something.
+func (e *examination) isSound(s *lab.State) bool {
+	return len(s.Children) > 0 && len(e.newRefusals(s)) == 0
+}
+
+// declines reports whether the operator stopped short of what it makes for the base, because of the value.
+// A missing Secret or a pause does that, and then it rightly leaves an existing resource's children alone.
+func (e *examination) declines(c plan.Change, base, changed *lab.State) bool {
+	had, has := e.leaves(base), e.leaves(changed)
+	lacks := func(k leaves.Key) bool { return !isThere(has, k.Child) }
+	gains := func(k leaves.Key) bool { return !isThere(had, k.Child) }
+	keys := slices.DeleteFunc(leaves.Diff(had, has), func(k leaves.Key) bool { return k.Child == leaves.Status })
+	if len(changed.Children) == 0 || slices.ContainsFunc(keys, lacks) && changed.Complained {
+		return true
+	}
+	// Nobody switches a child off by naming something.
+	_, isSwitch := c.Value.(bool)
+	_, isNumber := c.Value.(int64)
+	names := !isSwitch && !isNumber && !takesAway(c.Was, c.Value) && !c.OfEnum
+	return names && slices.ContainsFunc(keys, lacks) && !slices.ContainsFunc(keys, gains)
+}
+
+// weigh enters whether a change took effect, and reports whether the operator carried it out.
+func (e *examination) weigh(f plan.Field, c plan.Change, base, changed *lab.State) bool {
+	verdict := e.results.of(e.sample, f.Path)
+	switch refusals := e.newRefusals(changed); {
+	case len(refusals) > 0:
+		verdict.raise(untried, childRefused)
+		if !refusals[0].Taken {
+			e.reportRefusal(f.Path, refusals[0], c.To)
+		}
+	case e.declines(c, base, changed):
+		if _, isSwitch := c.Value.(bool); isSwitch {
+			verdict.raise(effective, "")
+		}
+		verdict.raise(untried, declined)
+	case len(e.noise.Diff(e.leaves(base), e.leaves(changed))) > 0:
+		verdict.raise(effective, "")
+		return true
+	default:
+		if verdict.raise(ineffective, ""); verdict.witness == nil {
+			verdict.witness = []server.Value{c.From, c.To}
+		}
+		return true
+	}
+	return false
+}
+
+func (e *examination) looksWrong(c plan.Change, base *lab.State, o lab.Outcome) bool {
+	if o.Crashed {
+		return true
+	}
+	for _, s := range o.States {
+		if len(s.Restless) > 0 || s.Busy && !e.usual.Busy && e.isSound(s) || len(e.newLosses(s)) > 0 {
+			return true
+		}
+	}
+	if len(o.States) == 0 || !e.isSound(o.States[0]) || e.declines(c, base, o.States[0]) {
+		return false
+	}
+	from, to := e.leaves(base), e.leaves(o.States[0])
+	keys := slices.DeleteFunc(e.noise.Diff(from, to), func(k leaves.Key) bool { return k.Child == leaves.Status })
+	if len(o.States) == 1 { // the field cannot go back, but perhaps forth
+		stored := e.Schema.Stored(e.With(c.From).Object)
+		return len(keys) > 0 && len(e.Schema.Update(stored, e.With(c.To).Object).Errors) == 0
+	}
+	for i, s := range o.States[1:] {
+		want, got := []leaves.Leaves{from, to}[i], e.leaves(s)
+		if slices.ContainsFunc(keys, func(k leaves.Key) bool { return !leaves.Same(want, got, k) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// takesAway reports whether a field goes from was to less.
+func takesAway(was, value server.Value) bool {
+	switch value := value.(type) {
+	case []any:
+		old, _ := was.([]any)
+		return len(value) < len(old)
+	case map[string]any:
+		old, _ := was.(map[string]any)
+		return len(value) < len(old)
+	}
+	return value == nil || was != nil && (value == false || value == "" || value == int64(0))
+}
