@@ -41,7 +41,7 @@ race: ## run the library's and the command's tests under the race detector
 ASSETS := $(or $(KUBEBUILDER_ASSETS),$(CURDIR)/bin/kube/bin)
 
 e2e: $(ASSETS)/kube-apiserver ## run the end-to-end tests on a real kube-apiserver
-	KUBEBUILDER_ASSETS="$(ASSETS)" go test -C hack -count 1 -timeout 30m ./test/e2e/...
+	KUBEBUILDER_ASSETS="$(ASSETS)" go test -C hack -count 1 -timeout 30m ./test/e2e/... ./test/effect/...
 
 .PHONY: e2e-oldest
 e2e-oldest: $(ASSETS)/kube-apiserver ## run test/e2e/*_both_test.go on controller-runtime v0.22, under the race detector

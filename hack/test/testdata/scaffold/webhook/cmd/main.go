@@ -2,9 +2,11 @@ package main
 
 import (
 	"flag"
+	"os"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -22,6 +24,7 @@ func main() {
 	port, certificates, probes := flag.Int("webhook-port", 9443, ""), flag.String("webhook-cert-path", "", ""), flag.String("health-probe-bind-address", "0", "")
 	flag.Parse()
 	ctrl.SetLogger(klog.Background())
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	utilruntime.Must(appsv1.AddToScheme(scheme))
 	utilruntime.Must(appsv2.AddToScheme(scheme))
 
@@ -31,7 +34,9 @@ func main() {
 	})
 	utilruntime.Must(err)
 	utilruntime.Must((&controller.PoolReconciler{Client: mgr.GetClient(), Scheme: scheme}).SetupWithManager(mgr))
-	utilruntime.Must(webhookv2.SetupPoolWebhookWithManager(mgr))
+	if os.Getenv("ENABLE_WEBHOOKS") != "false" {
+		utilruntime.Must(webhookv2.SetupPoolWebhookWithManager(mgr))
+	}
 	setupLog.Info("starting")
 	utilruntime.Must(mgr.Start(ctrl.SetupSignalHandler()))
 }
