@@ -220,7 +220,7 @@ func (c *comparison) ratcheting(p schemaPair, wanted *constraint, witness map[st
 	if wanted.keyword == replicasKeyword || stored != nil && p.new.Update(stored, update).Errors != nil {
 		return onEveryWrite
 	}
-	if _, isFraction := stored.(float64); wanted.keyword == typeKeyword && !(isFraction && p.new.Admits("integer")) {
+	if _, isFraction := stored.(float64); wanted.keyword == typeKeyword && (!isFraction || !p.new.Admits("integer")) {
 		return " (a stored one takes plain updates while that value is unchanged, but every server-side apply fails)"
 	}
 	spared := "that value"
