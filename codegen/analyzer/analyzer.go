@@ -46,9 +46,14 @@ var ZeroOverridden = reporter("zerooverridden",
 	finding.ZeroOverridden.Name, `find code that replaces a declared 0 by another value
 Accept a line with // nilsafe:allow=zero-overridden.`)
 
+// AppendToDefault reports the rule append-to-default.
+var AppendToDefault = reporter("appendtodefault",
+	finding.AppendToDefault.Name, `find lists that are grown from their default and then stored
+Accept a line with // nilsafe:allow=append-to-default.`)
+
 // All returns every analyzer of this package.
 func All() []*analysis.Analyzer {
-	return []*analysis.Analyzer{NilDeref, IndexEmpty, ZeroOverridden, WriteThroughGetter}
+	return []*analysis.Analyzer{NilDeref, IndexEmpty, ZeroOverridden, WriteThroughGetter, AppendToDefault}
 }
 
 func reporter(name, rule, doc string) *analysis.Analyzer {

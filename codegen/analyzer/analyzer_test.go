@@ -33,7 +33,7 @@ func TestPlugin(t *testing.T) {
 		t.Fatal(err)
 	}
 	all, err := plugin.BuildAnalyzers()
-	if err != nil || len(all) != 4 || analysis.Validate(all) != nil ||
+	if err != nil || len(all) != 5 || analysis.Validate(all) != nil ||
 		plugin.GetLoadMode() != register.LoadModeTypesInfo {
 		t.Errorf("got %v in mode %q: %v", all, plugin.GetLoadMode(), err)
 	}

@@ -90,7 +90,7 @@ func addGeneratedGetters(names map[string]bool, path string) {
 	}
 }
 
-// mayWrite reports whether a call of SetF or EnsureF, or an assignment, has one of the getters in its target.
+// mayWrite reports whether an assignment, or a call of SetF, EnsureF or AppendF, has one of the getters in its target.
 func mayWrite(p *model.Package, getters map[string]bool) (found bool) {
 	files, dir := slices.Clone(p.Syntax), filepath.Dir(p.GoFiles[0])
 	entries, _ := os.ReadDir(dir)
@@ -113,7 +113,9 @@ func mayWrite(p *model.Package, getters map[string]bool) (found bool) {
 		for n := range ast.Preorder(file) {
 			switch n := n.(type) {
 			case *ast.SelectorExpr:
-				if strings.HasPrefix(n.Sel.Name, "Set") || strings.HasPrefix(n.Sel.Name, "Ensure") {
+				if slices.ContainsFunc([]string{"Set", "Ensure", "Append"}, func(verb string) bool {
+					return strings.HasPrefix(n.Sel.Name, verb)
+				}) {
 					try(n.X)
 				}
 			case *ast.AssignStmt:

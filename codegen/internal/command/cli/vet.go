@@ -22,8 +22,8 @@ It runs none of the code and changes no file. Name the whole program:
 
 The errors are nil-deref, where an optional pointer is followed or an optional
 map is written to while nothing shows that it is set, and index-empty. Warnings
-are never-read, zero-overridden and write-through-getter. Accept a finding with
-// nilsafe:allow=RULE on its line.
+are never-read, zero-overridden, write-through-getter and append-to-default.
+Accept a finding with // nilsafe:allow=RULE on its line.
 It also runs as go vet -vettool=$(which nilsafe), without never-read.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		input := declareInput(flags)

@@ -88,6 +88,8 @@ var (
 		"Code takes a fixed item of a list that a legal object leaves too short.")
 	ZeroOverridden = add("zero-overridden", diag.Warning, Vet,
 		"Code replaces a declared 0, which it could tell from unset, by another value.")
+	AppendToDefault = add("append-to-default", diag.Warning, Vet,
+		"Code appends to what a list's getter gives and stores that, the default's items included.")
 	NeverRead = add("never-read", diag.Warning, Vet,
 		"No code reads this spec field, so its value never takes effect.")
 

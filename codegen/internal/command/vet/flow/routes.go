@@ -11,6 +11,9 @@ import (
 // FieldOf returns the field that a value is, points to or was read from, or nil.
 func (p *Program) FieldOf(v ssa.Value) *apitype.Field { return p.pathOf(v).field }
 
+// Same reports whether two values are, point to or were read from the same place.
+func (p *Program) Same(a, b ssa.Value) bool { return p.pathOf(a) == p.pathOf(b) }
+
 // Routes returns the ends of the routes by which a value may have come from an object, as far up as they are
 // known. An empty one says that it may be from anywhere.
 func (p *Program) Routes(v ssa.Value) []apitype.Route {

@@ -35,6 +35,8 @@ type Alias struct {
 	NeverNil  bool // it has something else to return if that is nil
 	// NilIfUnreachable says that it returns nil if something on the way there is.
 	NilIfUnreachable bool
+	// DefaultItems says that what it returns otherwise is a list with items.
+	DefaultItems bool
 }
 
 // A Choice is one of several places whose value a function may return.
@@ -148,6 +150,13 @@ func (p *Program) Getter(call *ssa.Call) *apitype.Field {
 	return nil
 }
 
+// MayGiveDefaultItems reports whether a call is of a list's getter, whose default has items, where nothing shows
+// that the list is set.
+func (p *Program) MayGiveDefaultItems(call *ssa.Call) bool {
+	_, alias := p.resultOf(call)
+	return p.Getter(call) != nil && alias.DefaultItems && !p.ShownSet(call, call)
+}
+
 func (p *Program) aliasOf(fn *ssa.Function) *Alias {
 	if s := p.importedSummary(fn); s != nil {
 		return s.Alias
@@ -178,8 +187,11 @@ func (p *Program) findAlias(fn *ssa.Function) *Alias {
 				_, inner := p.resultOf(call)
 				alias.NilIfUnreachable = alias.NilIfUnreachable || inner != nil && inner.NilIfUnreachable
 			}
-		} else if _, literal := v.(*ssa.Slice); ok || !literal && !p.neverNil(v) {
+		} else if list, literal := v.(*ssa.Slice); ok || !literal && !p.neverNil(v) {
 			return nil
+		} else if literal {
+			array, _ := apitype.Deref(list.X.Type()).(*types.Array)
+			alias.DefaultItems = alias.DefaultItems || array != nil && array.Len() > 0
 		}
 	}
 	if at == nil {

@@ -146,3 +146,54 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		}
 	}
 }
+
+func TestAppends(t *testing.T) {
+	const api = `
+		Paths []string ~json:"paths,omitzero"~
+		Hosts []string ~json:"hosts,omitzero"~
+		Rule  *Rule    ~json:"rule,omitempty"~`
+	const accessors = `
+		type Rule struct { Ports []int ~json:"ports,omitzero"~ }
+		func Concat[T any](...[]T) []T { return nil }
+		func (x *Spec) GetPaths() []string { if x == nil || x.Paths == nil { return []string{"/"} }; return x.Paths }
+		func (x *Spec) HasPaths() bool { return x != nil && x.Paths != nil }
+		func (x *Spec) SetPaths(v []string) { x.Paths = v }
+		func (x *Spec) GetHosts() []string { if x == nil || x.Hosts == nil { return []string{} }; return x.Hosts }
+		func (x *Spec) SetHosts(v []string) { x.Hosts = v }
+		func (x *Spec) GetRule() *Rule { if x == nil { return nil }; return x.Rule }
+		func (x *Spec) EnsureRule() *Rule { if x.Rule == nil { x.Rule = &Rule{} }; return x.Rule }
+		func (x *Rule) GetPorts() []int { if x == nil || x.Ports == nil { return []int{80} }; return x.Ports }
+		func (x *Rule) SetPorts(v []int) { x.Ports = v }
+		func (x *Rule) AppendPorts(v ...int) { x.Ports = append(x.Ports, v...) }
+		func (x *Rule) AppendText(b []byte) []byte { return b }
+		`
+	const paths = "append-to-default paths"
+	for _, c := range []struct{ body, want string }{
+		{`x.SetPaths(append(x.GetPaths(), "a"))`, paths},
+		{`x.Paths = append(x.GetPaths(), "a")`, paths},
+		{`x.SetPaths(append([]string{"a"}, x.GetPaths()...))`, paths},
+		{`x.SetPaths(Concat(x.GetPaths(), y.Hosts))`, paths},
+		{`l := x.GetPaths(); for _, h := range y.Hosts { l = append(l, h) }; x.SetPaths(l)`, paths},
+		{`x.EnsureRule().SetPorts(append(x.GetRule().GetPorts(), 1))`, "append-to-default ports"},
+		{`x.SetPaths(x.GetPaths())`, ""},
+		{`x.SetPaths(append([]string(nil), x.GetPaths()...))`, ""},
+		{`x.SetPaths(append(x.Paths, "a"))`, ""},
+		{`x.SetPaths(append(y.GetPaths(), "a"))`, ""},
+		{`x.SetHosts(append(x.GetPaths(), "a"))`, ""},
+		{`x.SetHosts(append(x.GetHosts(), "a"))`, ""},
+		{`if x.HasPaths() { x.SetPaths(append(x.GetPaths(), "a")) }`, ""},
+		{`x.EnsureRule().AppendPorts(1)`, ""},
+		{`x.GetRule().AppendPorts(1)`, "write-through-getter rule.ports"},
+		{`x.GetRule().AppendText(nil)`, ""},
+	} {
+		var got []string
+		for _, p := range checker(t, testmod.Pool(api)+accessors+"func F(x, y *Spec) { "+c.body+" }").Problems {
+			if p.Rule == finding.AppendToDefault || p.Rule == finding.WriteThroughGetter {
+				got = append(got, p.Rule.Name+" "+p.Path)
+			}
+		}
+		if strings.Join(got, "; ") != c.want {
+			t.Errorf("%s: got %q, want %q", c.body, got, c.want)
+		}
+	}
+}

@@ -31,8 +31,11 @@ func (c *Checker) Run(fn *ssa.Function) {
 			c.judgeIndex(instr)
 		case *ssa.If:
 			c.judgeZeroTest(instr)
+		case *ssa.Store:
+			c.judgeAppend(instr)
 		case *ssa.Call:
 			c.judgeOr(instr)
+			c.judgeAppend(instr)
 		}
 	}
 }
@@ -144,11 +147,18 @@ func (c *Checker) judgeOr(call *ssa.Call) {
 	if flow.CalleeName(&call.Call) != "Or" || len(call.Call.Args) != 1 {
 		return
 	}
-	arguments, ok := call.Call.Args[0].(*ssa.Slice)
-	if !ok || arguments.X.Referrers() == nil {
-		return
+	values := variadic(call.Call.Args[0])
+	if len(values) > 1 && isOtherNumber(values[len(values)-1]) && c.numberField(values[0]) != nil {
+		c.reportZero(call, c.numberField(values[0]))
 	}
-	var values []ssa.Value
+}
+
+// variadic returns the arguments that a call's last one stands for, or none if they are passed as a list.
+func variadic(last ssa.Value) (values []ssa.Value) {
+	arguments, ok := last.(*ssa.Slice)
+	if !ok || arguments.X.Referrers() == nil {
+		return nil
+	}
 	for _, user := range *arguments.X.Referrers() {
 		if item, ok := user.(*ssa.IndexAddr); ok && len(*item.Referrers()) == 1 {
 			if store, ok := (*item.Referrers())[0].(*ssa.Store); ok {
@@ -156,9 +166,7 @@ func (c *Checker) judgeOr(call *ssa.Call) {
 			}
 		}
 	}
-	if len(values) > 1 && isOtherNumber(values[len(values)-1]) && c.numberField(values[0]) != nil {
-		c.reportZero(call, c.numberField(values[0]))
-	}
+	return values
 }
 
 func (c *Checker) reportZero(instr ssa.Instruction, f *apitype.Field) {

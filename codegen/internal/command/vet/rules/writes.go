@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -38,8 +38,8 @@ func (c *Checker) WritesThroughGetters(fn *ssa.Function) {
 			route = append(route, l.field)
 		}
 		if call, ok := instr.(*ssa.Call); ok {
-			name, _ := cutWriteVerb(flow.CalleeName(&call.Call))
-			use.whole, route = use.at, append(route, c.API.Named(call.Call.Args[0].Type(), name)...)
+			field, _ := c.setBy(call)
+			use.whole, route = use.at, append(route, field...)
 		}
 		culprit := chain[i].field
 		remedy := "use Ensure" + culprit.Name()
@@ -62,14 +62,19 @@ func nameOf(t types.Type) *types.TypeName {
 	return nil
 }
 
-func cutWriteVerb(method string) (field string, ok bool) {
-	if field, ok = strings.CutPrefix(method, "Set"); ok {
-		return field, true
+var writer = regexp.MustCompile(`^(Set|Ensure|Append)(.*)`)
+
+// setBy returns the field that a call of SetF, EnsureF or AppendF names, and false for any other call.
+func (c *Checker) setBy(call *ssa.Call) (field apitype.Route, ok bool) {
+	m := writer.FindStringSubmatch(flow.CalleeName(&call.Call))
+	if m == nil || call.Call.IsInvoke() || call.Call.Signature().Recv() == nil {
+		return nil, false
 	}
-	return strings.CutPrefix(method, "Ensure")
+	field = c.API.Named(call.Call.Args[0].Type(), m[2])
+	return field, field != nil || m[1] != "Append" // AppendText and its like write to their argument
 }
 
-// written returns what an assignment, or a call of SetF or EnsureF, writes to, or nil.
+// written returns what an assignment, or a call of SetF, EnsureF or AppendF, writes to, or nil.
 func (c *Checker) written(instr ssa.Instruction) ssa.Value {
 	switch instr := instr.(type) {
 	case *ssa.Store:
@@ -77,8 +82,7 @@ func (c *Checker) written(instr ssa.Instruction) ssa.Value {
 	case *ssa.MapUpdate:
 		return instr.Map
 	case *ssa.Call:
-		if _, ok := cutWriteVerb(flow.CalleeName(&instr.Call)); ok && !instr.Call.IsInvoke() &&
-			instr.Call.Signature().Recv() != nil {
+		if _, ok := c.setBy(instr); ok {
 			return instr.Call.Args[0]
 		}
 	}
