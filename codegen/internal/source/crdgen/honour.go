@@ -1,6 +1,9 @@
 package crdgen
 
 import (
+	"bytes"
+	"cmp"
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -29,6 +32,14 @@ func constrains(name string) bool {
 	return ok && rest != "Optional" && rest != "Required" || strings.HasPrefix(name, "k8s:m")
 }
 
+// wouldMatter reports whether a marker that limits no value changes the CRD where it belongs. A default has its own
+// warning.
+func wouldMatter(name string) bool {
+	return name != "" && !strings.HasSuffix(strings.ToLower(name), "optional") && !slices.Contains([]string{
+		standIn, kubebuilderDefault, kubernetesDefault, generateMarker, legacyGenerateMarker, legacyRootMarker,
+	}, name)
+}
+
 func hasConstraint(values markers.MarkerValues) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(values)), constrains)
 }
@@ -43,8 +54,12 @@ func (p *Program) inheritTypes(pkg *packages.Package, found map[ast.Node]markers
 		case *ast.TypeSpec:
 			m = typeOfNamed{p, pkg.TypesInfo.TypeOf(node.Type), node.Assign.IsValid()}
 		}
-		if m.t != nil && hasConstraint(values) {
-			values["nilsafe:typeOfNamed"] = []any{m}
+		if m.t == nil || !hasConstraint(values) && values["k8s:enum"] == nil {
+			continue
+		}
+		values["nilsafe:typeOfNamed"] = []any{m, bothEnums{p, m.t}}
+		if list, ok := elem(m.t).(*types.Slice); ok && values[crdmarkers.ValidationItemsPrefix+"Enum"] != nil {
+			values[crdmarkers.ValidationItemsPrefix+"bothEnums"] = []any{bothEnums{p, list.Elem()}}
 		}
 	}
 }
@@ -60,10 +75,7 @@ type typeOfNamed struct {
 func (typeOfNamed) ApplyPriority() crdmarkers.ApplyPriority { return crdmarkers.ApplyPriorityFirst }
 
 func (m typeOfNamed) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensionsv1.JSONSchemaProps) error {
-	t := m.t
-	if pointer, ok := t.(*types.Pointer); ok {
-		t = pointer.Elem()
-	}
+	t := elem(m.t)
 	if list, ok := t.(*types.Slice); ok && s.Items != nil {
 		return typeOfNamed{m.Program, list.Elem(), false}.ApplyToSchema(nil, s.Items.Schema)
 	}
@@ -71,7 +83,7 @@ func (m typeOfNamed) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensions
 	if !ok || s.Type != "" || s.Ref == nil && !m.isAlias || named.Obj().Pkg() == nil {
 		return nil
 	}
-	ident := crd.TypeIdent{Package: m.loaded[m.ByPath[named.Obj().Pkg().Path()]], Name: named.Obj().Name()}
+	ident := m.identOf(named.Obj())
 	if ident.Package == nil {
 		return nil
 	}
@@ -87,6 +99,54 @@ func (m typeOfNamed) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensions
 	return nil
 }
 
+// elem returns what t points to, or else t.
+func elem(t types.Type) types.Type {
+	if pointer, ok := t.(*types.Pointer); ok {
+		return pointer.Elem()
+	}
+	return t
+}
+
+func (p *Program) identOf(name *types.TypeName) crd.TypeIdent {
+	return crd.TypeIdent{Package: p.loaded[p.ByPath[name.Pkg().Path()]], Name: name.Name()}
+}
+
+// bothEnums is a schema marker that keeps the values which are in an enum and in that of the named type below it.
+// controller-tools would keep the type's and drop the other.
+type bothEnums struct {
+	*Program
+	t types.Type
+}
+
+func (bothEnums) ApplyPriority() crdmarkers.ApplyPriority {
+	return crdmarkers.ApplyPriorityDefault + 10
+}
+
+func (m bothEnums) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensionsv1.JSONSchemaProps) error {
+	named, ok := elem(m.t).(interface{ Obj() *types.TypeName })
+	if _, scalar := elem(m.t).Underlying().(*types.Basic); !ok || !scalar || s.Ref == nil || len(s.Enum) == 0 {
+		return nil
+	}
+	ident := m.identOf(named.Obj())
+	if ident.Package == nil {
+		return nil
+	}
+	m.parser.NeedFlattenedSchemaFor(ident)
+	own := new(m.parser.FlattenedSchemata[ident]).DeepCopy()
+	if len(own.Enum) == 0 {
+		return nil
+	}
+	s.Enum = slices.DeleteFunc(own.Enum, func(v apiextensionsv1.JSON) bool {
+		return !slices.ContainsFunc(s.Enum, func(w apiextensionsv1.JSON) bool { return bytes.Equal(v.Raw, w.Raw) })
+	})
+	if len(s.Enum) == 0 {
+		return fmt.Errorf("this enum has no value in common with that of %s; use another type", ident.Name)
+	}
+	own.Enum = nil
+	s.Ref, s.AllOf, s.Description = nil, append(s.AllOf, *own), cmp.Or(s.Description, own.Description)
+	return nil
+}
+
 func (typeOfNamed) ofBasic(t types.Type, s *apiextensionsv1.JSONSchemaProps) error {
 	for info, name := range map[types.BasicInfo]string{
 		types.IsString: "string", types.IsInteger: "integer", types.IsFloat: "number", types.IsBoolean: "boolean",
@@ -98,8 +158,8 @@ func (typeOfNamed) ofBasic(t types.Type, s *apiextensionsv1.JSONSchemaProps) err
 	return nil
 }
 
-// reportIdle reports the validation markers of a file that controller-tools gives to no field or type.
-// One that stands directly above either is an error. Others are often what remains of code that is commented out.
+// reportIdle reports the markers of a file that controller-tools gives to no field or type. A constraint that stands
+// directly above either is an error. Others are often what remains of code that is commented out.
 func (p *Program) reportIdle(file *ast.File, found map[ast.Node]markers.MarkerValues) {
 	var owners []ast.Node
 	docs := map[*ast.CommentGroup]bool{}
@@ -119,11 +179,12 @@ func (p *Program) reportIdle(file *ast.File, found map[ast.Node]markers.MarkerVa
 		}
 		for _, c := range group.List {
 			name, targets := p.definition(marker.Text(c))
-			if !constrains(name) || len(owners) > 0 && found[owners[0]][name] != nil {
+			if !constrains(name) && (!docs[group] || !wouldMatter(name)) ||
+				len(owners) > 0 && found[owners[0]][name] != nil {
 				continue
 			}
 			severity := diag.Warning
-			if docs[group] {
+			if docs[group] && constrains(name) {
 				severity = diag.Error
 			}
 			p.Diags.Addf(severity, c.Pos(), "+%s has no effect here; put it directly above %s", name, targets)

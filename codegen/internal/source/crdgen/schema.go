@@ -53,6 +53,43 @@ func recoverInto(err *error) {
 var indescribable = regexp.MustCompile(
 	`not supported|not a supported|unsupported|without JSON tag|map keys must be|non-top-level struct`)
 
+// remedies complete the messages of controller-tools. The first that matches applies.
+var remedies = []struct{ message, remedy string }{
+	{"has no storage version$", "mark the kind in one version with +kubebuilder:storageversion"},
+	{"does not serve any version$", "remove +kubebuilder:unservedversion from one"},
+	{"^cannot skip a version", "remove +kubebuilder:skipversion"},
+	{"^must apply .* found array$", "put it above the declaration of the list's type, or give the field a plain slice"},
+	{
+		`^must apply .* found (type )?"?array`,
+		"remove the marker or, for the items of a list, write +kubebuilder:validation:items:",
+	},
+	{"^must apply .* to an array value, found object", "for a map's values, put it above a named type of theirs"},
+	{"^must apply listMapKey to an associative", "add +listType=map"},
+	{"^must apply", "remove the marker, or change the type"},
+	{"^cannot apply non-integral", "write a whole number"},
+	{
+		"^conflicting types", "a +kubebuilder:validation:Type in or below this type contradicts a named type's own, " +
+			"so remove it, or add +kubebuilder:validation:Schemaless beside it",
+	},
+	{"without JSON tag", `give it one, or json:"-"`},
+	{"^(unsupported|not a supported)", `use a type that JSON can hold, or tag the field json:"-"`},
+	{"non-top-level struct", "declare it as a named type"},
+	{"^map keys must be", "use string keys, or a list"},
+	{"^no enum values found", "declare its constants as string literals, or use +kubebuilder:validation:Enum"},
+	{"^(enum type must be|k8s:enum)", "use +kubebuilder:validation:Enum"},
+	{"OneOf constraint", "make the field optional, with omitempty"},
+	{"^cannot reference nested", "put the marker above the struct that has the fields"},
+}
+
+func remedyFor(message string) string {
+	for _, known := range remedies {
+		if regexp.MustCompile(known.message).MatchString(message) {
+			return "; " + known.remedy
+		}
+	}
+	return ""
+}
+
 // ReportErrors moves what controller-tools has recorded into Diags. A type that
 // no schema can describe is an error only if CRDs are needed. What has no position stands at near.
 func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
@@ -66,8 +103,6 @@ func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 			case strings.HasPrefix(e.Msg, "found float"):
 				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, " +
 					"or pass --allow-floats (crd:allowDangerousTypes=true)"
-			case strings.HasSuffix(e.Msg, "has no storage version"):
-				d.Message += "; mark the kind in one version with +kubebuilder:storageversion"
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
 				continue // reported with its field, if an API type needs it
 			case strings.HasPrefix(e.Msg, "unsupported AST kind *ast.Index"):
@@ -78,13 +113,8 @@ func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 				}
 			case !needCRDs && indescribable.MatchString(e.Msg):
 				d.Severity = diag.Warning
-			case strings.HasPrefix(e.Msg, "must apply"):
-				d.Message += "; remove the marker or, for the items of a list, write +kubebuilder:validation:items:"
-			case strings.HasPrefix(e.Msg, "conflicting types"):
-				d.Message += "; a +kubebuilder:validation:Type in or below this type contradicts a named type's own, " +
-					"so remove it, or add +kubebuilder:validation:Schemaless beside it"
-			case strings.Contains(e.Msg, "without JSON tag"):
-				d.Message += `; give it one, or json:"-"`
+			default:
+				d.Message += remedyFor(e.Msg)
 			}
 			if d.Pos.Filename == "" && near.IsValid() {
 				d.Pos = p.Fset.Position(near)

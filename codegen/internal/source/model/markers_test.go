@@ -29,6 +29,9 @@ type (
 	OfForeign     = corev1.Protocol
 	FromForeign   corev1.Protocol
 	OfDuration    = metav1.Duration
+	// +kubebuilder:validation:Enum="1";"2";"100"
+	Listed        string
+	OfListed      = Listed
 	Count         int32
 	List          []string
 	Pair          struct{ A string ~json:"a,omitempty"~ }
@@ -38,7 +41,7 @@ type (
 // Each marker stands in each place, on each shape of type, and the server's code must then refuse a value.
 func TestEveryMarkerOnEveryShapeIsHonoured(t *testing.T) {
 	const texts = "string Named OfBasic OfNamed OfAlias OfForeign FromForeign corev1.Protocol metav1.Duration " +
-		"OfDuration"
+		"OfDuration Listed OfListed"
 	type trial struct {
 		about     string
 		good, bad server.Value
