@@ -352,10 +352,13 @@ func (s *invalidSearch) report() {
 				return name == "apiVersion" || name == "kind" ||
 					server.Equal(v, map[string]any{"name": example.Name}) && name == "metadata"
 			})
+			shown := finding.Shorten(server.JSON(witness), longest)
+			if witness["status"] != nil {
+				shown += " (with its status written to /status, if that is a subresource)"
+			}
 			s.api.Diags.Addf(severity, pos, "%s: %s is legal in %s and illegal once converted to %s (%s), "+
 				"so clients of %[4]s may be unable to update it; %[6]s [%s]",
-				where, finding.Shorten(server.JSON(witness), longest), from, to, finding.Shorten(r.reason, longest),
-				remedy, rule)
+				where, shown, from, to, finding.Shorten(r.reason, longest), remedy, rule)
 		}
 	}
 }

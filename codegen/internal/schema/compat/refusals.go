@@ -223,11 +223,21 @@ func (c *comparison) ratcheting(p schemaPair, wanted *constraint, witness map[st
 	if _, isFraction := stored.(float64); wanted.keyword == typeKeyword && (!isFraction || !p.new.Admits("integer")) {
 		return " (a stored one takes plain updates while that value is unchanged, but every server-side apply fails)"
 	}
-	spared := "that value"
-	if slices.ContainsFunc(p.path, func(step server.Step) bool { return step.Into == server.List }) {
-		spared = "the list around it"
+	spared, unit := "that value", p.new
+	if i := slices.IndexFunc(p.path, func(step server.Step) bool { return step.Into == server.List }); i >= 0 {
+		spared, unit = "the list around it", c.root.new.At(p.path[:i]...)
 	} else if _, isObject := stored.(map[string]any); isObject {
 		spared = "the whole enclosing object"
 	}
+	if hasFreeForm(unit) {
+		spared += " holds no free-form member and"
+	}
 	return " (ratcheting spares a stored one while " + spared + " is unchanged)"
+}
+
+// hasFreeForm reports whether a value may hold members that its schema does not name. The server cannot pair
+// those with their old values, and so takes them for changed.
+func hasFreeForm(s *server.Schema) bool {
+	return s != nil && (s.KeepsUnknown || hasFreeForm(s.Inner()) ||
+		slices.ContainsFunc(s.Names(), func(name string) bool { return hasFreeForm(s.Member(name)) }))
 }

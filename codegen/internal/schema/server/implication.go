@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/debug"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 )
 
@@ -116,15 +118,10 @@ func comparisonOf(call ast.CallExpr) (c comparison, ok bool) {
 		return c, false
 	}
 	subject, literal := call.Args()[0], call.Args()[1]
-	if subject.Kind() == ast.LiteralKind {
+	if _, isConstant := numberOf(subject); isConstant {
 		subject, literal, sign = literal, subject, -1
 	}
-	switch n := literal.AsLiteral().(type) {
-	case types.Int:
-		c.constant = float64(n)
-	case types.Double:
-		c.constant = float64(n)
-	default:
+	if c.constant, ok = numberOf(literal); !ok {
 		return c, false
 	}
 	if c.subject = debug.ToDebugString(subject); subject.AsCall().FunctionName() == "size" { // as a method or not
@@ -136,6 +133,22 @@ func comparisonOf(call ast.CallExpr) (c comparison, ok bool) {
 	}
 	c.holds = func(n float64) bool { return slices.Contains(order, sign*cmp.Compare(n, c.constant)) }
 	return c, math.Abs(c.constant) < 1<<52
+}
+
+// numberOf returns the value of a constant number, or the microseconds of a constant duration.
+func numberOf(e ast.Expr) (n float64, ok bool) {
+	if call := e.AsCall(); call.FunctionName() == overloads.TypeConvertDuration && len(call.Args()) == 1 {
+		text, _ := call.Args()[0].AsLiteral().(types.String)
+		d, err := time.ParseDuration(string(text))
+		return float64(d.Microseconds()), err == nil && d%time.Microsecond == 0
+	}
+	switch n := e.AsLiteral().(type) {
+	case types.Int:
+		return float64(n), true
+	case types.Double:
+		return float64(n), true
+	}
+	return 0, false
 }
 
 func split(e ast.Expr, operator string) (parts []ast.Expr) {
