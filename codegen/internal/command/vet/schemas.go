@@ -72,6 +72,8 @@ func (all schemas) judge(u *flow.Unset) (legal, known bool) {
 		if unset = []any{}; example.LimitsOf(at.Props).Items.Min > 0 {
 			unset = s.maker.Value(at)
 		}
+	case u.Declared:
+		return false, true
 	}
 	object, _ = s.maker.With(s.Schema, object, path, unset)
 	verdict := s.Create(object)

@@ -79,6 +79,9 @@ func (s *search) intoCallers(fn *ssa.Function, st state) bool {
 	if n := len(st.returnTo); n > 0 {
 		sites, st.returnTo = []ssa.Instruction{st.returnTo[n-1]}, st.returnTo[:n-1]
 	}
+	if len(sites) == 0 && s.goal == storedObject && s.isDeadEnd(fn, st) {
+		return false
+	}
 	if _, global := st.want.root.(*ssa.Global); global || len(sites) == 0 {
 		return s.origin(st)
 	}
@@ -111,6 +114,13 @@ func (s *search) intoCallers(fn *ssa.Function, st state) bool {
 		}
 	}
 	return false
+}
+
+// isDeadEnd reports whether a way has led from the use into a method that a whole operator never calls, and that
+// takes the object from its receiver. What its callers would have checked is not known.
+func (s *search) isDeadEnd(fn *ssa.Function, st state) bool {
+	return s.whole && fn.Signature.Recv() != nil && st.want.root == fn.Params[0] && st.want.vague() &&
+		fn != st.trail[0] && fn.Name() != "Reconcile" && s.HasController()
 }
 
 // substituteArguments is substitute for a call. A closure gets the addresses of

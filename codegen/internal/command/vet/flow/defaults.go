@@ -323,11 +323,20 @@ func refusedIfNil(branch *ssa.If) ssa.Value {
 
 // ComparedWithZero returns the number that a comparison tests, if that tells 0 from 1, and its result for 0.
 func ComparedWithZero(op *ssa.BinOp) (v ssa.Value, atZero, ok bool) {
-	k, ok := op.Y.(*ssa.Const)
+	v, other := op.X, op.Y
+	if _, isFirst := v.(*ssa.Const); isFirst {
+		v, other = other, v
+	}
+	k, ok := other.(*ssa.Const)
 	if !ok || zeroOf(op.Type()) != "false" || zeroOf(k.Type()) != "0" || k.Value == nil ||
 		k.Value.Kind() == constant.Complex {
 		return nil, false, false
 	}
-	at := func(n int64) bool { return constant.Compare(constant.MakeInt64(n), op.Op, k.Value) }
-	return op.X, at(0), at(0) != at(1)
+	at := func(n int64) bool {
+		if v == op.Y {
+			return constant.Compare(k.Value, op.Op, constant.MakeInt64(n))
+		}
+		return constant.Compare(constant.MakeInt64(n), op.Op, k.Value)
+	}
+	return v, at(0), at(0) != at(1)
 }

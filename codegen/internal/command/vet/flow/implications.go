@@ -17,6 +17,8 @@ type Implication struct {
 	Outcome
 	// IfReachable says that it holds only where all that is above the place is set.
 	IfReachable bool
+	// MayBeEmpty says that a list is only known to be set.
+	MayBeEmpty bool
 }
 
 // An Outcome says that a result is, or is not, a constant.
@@ -81,7 +83,7 @@ func (p *Program) findImplications(fn *ssa.Function) (found []Implication) {
 	holds := func(at *path, i Implication) bool {
 		s := p.newSearch(functionEntry)
 		return !slices.ContainsFunc(returns, func(ret *ssa.Return) bool {
-			st := state{want: at}
+			st := state{want: at, declared: isList(at) && !i.MayBeEmpty}
 			for above := at.parent; i.IfReachable && above != nil; above = above.parent {
 				st.conditions = append(st.conditions, condition{above, null, false})
 			}
@@ -105,10 +107,15 @@ func (p *Program) findImplications(fn *ssa.Function) (found []Implication) {
 			continue
 		}
 		for _, outcome := range outcomes {
-			if i := (Implication{place, outcome, false}); holds(at, i) {
-				found = append(found, i)
-			} else if i.IfReachable = true; at.parent != nil && holds(at, i) {
-				found = append(found, i)
+			// The strongest that holds is enough.
+			for _, i := range []Implication{
+				{place, outcome, false, false}, {place, outcome, true, false},
+				{place, outcome, false, true}, {place, outcome, true, true},
+			} {
+				if (!i.IfReachable || at.parent != nil) && (!i.MayBeEmpty || isList(at)) && holds(at, i) {
+					found = append(found, i)
+					break
+				}
 			}
 		}
 	}
@@ -202,6 +209,13 @@ func (p *Program) testedIn(fn *ssa.Function) (paths []*path) {
 		}
 	}
 	return paths
+}
+
+func isList(at *path) bool {
+	if at.field != nil {
+		return apitype.IsList(at.field.Type())
+	}
+	return at.parent == nil && apitype.IsList(at.root.Type())
 }
 
 func mayBeEmpty(t types.Type) bool { return apitype.IsNilable(t) || apitype.IsList(t) }

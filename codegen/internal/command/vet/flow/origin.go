@@ -18,6 +18,8 @@ type Unset struct {
 	// Settings then name it too, if it must be there.
 	Items int
 	Zero  bool
+	// Declared says that the short list must be there, since the code tests that.
+	Declared bool
 	// Settings are what else they need, to take the branches on the way.
 	Settings []apitype.Setting
 	// AlsoUnset are the other fields that those branches need unset.
@@ -45,14 +47,19 @@ func (p *Program) UnsetAt(instr ssa.Instruction, v ssa.Value) (found []*Unset) {
 }
 
 // ShortAt returns how a legal object can leave a list with fewer items than that at the instruction, or nil.
-// It looks for a way on which the list may be empty, so any test of its length ends a way.
+// It looks for a way on which the list may be empty, so any test of its length ends a way. One of nil does not.
 func (p *Program) ShortAt(instr ssa.Instruction, list ssa.Value, items int) *Unset {
-	s, want := p.newSearch(storedObject), p.pathOf(list)
-	if s.items = items; want.parent != nil && !want.isHolder() && !p.mayBeUnset(want) ||
-		!s.before(instr, state{want: want}) {
+	want := p.pathOf(list)
+	if want.parent != nil && !want.isHolder() && !p.mayBeUnset(want) {
 		return nil
 	}
-	return s.found
+	for _, declared := range []bool{false, true} {
+		s := p.newSearch(storedObject)
+		if s.items = items; s.before(instr, state{want: want, declared: declared}) {
+			return s.found
+		}
+	}
+	return nil
 }
 
 // ZeroOf returns an object that has 0 in a field, or nil if none is legal.
@@ -108,8 +115,8 @@ func (p *Program) isLegal(u *Unset) bool {
 		}
 	}
 	last := u.Route.Last()
-	legal := u.Zero && last.MayBeZero() || u.Items > 0 && last.MayHaveFewer(u.Items) ||
-		!u.Zero && u.Items == 0 && last.MayBeNil()
+	legal := u.Zero && last.MayBeZero() || !u.Zero && u.Items == 0 && last.MayBeNil() ||
+		u.Items > 0 && last.MayHaveFewer(u.Items) && (!u.Declared || last.Markers().Bounds.Items < u.Items)
 	return legal && !slices.ContainsFunc(u.AlsoUnset, func(r apitype.Route) bool { return r.Last().AlwaysSet() })
 }
 
@@ -138,7 +145,7 @@ func (s *search) origin(st state) bool {
 	switch root := st.want.root.(type) {
 	case nil, *ssa.Parameter:
 	case *ssa.Alloc:
-		if !s.isDecoded(root) {
+		if !s.IsDecoded(root) {
 			return false
 		}
 	case *ssa.Global, *ssa.FreeVar:
@@ -158,7 +165,7 @@ func (s *search) origin(st state) bool {
 	}
 	s.found = describe(object, st)
 	if last := s.found.Route.Last(); s.items > 0 {
-		if s.found.Items = s.items; last.Markers().Bounds.Items < s.items {
+		if s.found.Items, s.found.Declared = s.items, st.declared; last.Markers().Bounds.Items < s.items {
 			s.found.Settings = append(s.found.Settings, apitype.Setting{Route: s.found.Route})
 		}
 	}
@@ -245,8 +252,8 @@ func (p *Program) fetches(call *ssa.CallCommon) bool {
 	return readsObject.MatchString(CalleeName(call))
 }
 
-// isDecoded reports whether a variable is a kind that some call fills.
-func (p *Program) isDecoded(variable *ssa.Alloc) bool {
+// IsDecoded reports whether a variable is a kind that some call fills.
+func (p *Program) IsDecoded(variable *ssa.Alloc) bool {
 	var filled func(v ssa.Value) bool
 	filled = func(v ssa.Value) bool {
 		return slices.ContainsFunc(*v.Referrers(), func(instr ssa.Instruction) bool {

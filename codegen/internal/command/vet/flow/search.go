@@ -183,7 +183,7 @@ func (s *search) stepOver(instr ssa.Instruction, st *state) bool {
 			return false
 		}
 	case *ssa.Alloc: // it starts as zero
-		if !s.isDecoded(instr) && !assignedInClosure(instr) &&
+		if !s.IsDecoded(instr) && !assignedInClosure(instr) &&
 			slices.ContainsFunc(st.conditions, func(c condition) bool {
 				return c.path.root == instr && c.nonZero() && !isPassedOn(instr)
 			}) {

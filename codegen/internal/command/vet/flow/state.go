@@ -22,6 +22,7 @@ func (c condition) nonZero() bool { return c.equal != isZero(c.value) }
 // A state is what must be true at one point for the use to meet nil.
 type state struct {
 	want       *path           // is nil
+	declared   bool            // or rather, it is a list that may be set but is empty
 	conditions []condition     // never written to, since states share it
 	returnTo   []*ssa.Call     // the calls whose results the walk has followed
 	inPhase    bool            // a branch on the way asked about another part of the status
@@ -103,6 +104,7 @@ func (p *Program) assumeComparison(st *state, op *ssa.BinOp, truth bool) bool {
 		return p.assumeRelation(st, op, truth)
 	}
 	switch value := constText(k); {
+	case st.declared && k.IsNil() && p.pathOf(x) == st.want:
 	case (op.Op == token.EQL || op.Op == token.NEQ) && value == "true":
 		return p.assume(st, x, nil, "false", truth != (op.Op == token.EQL))
 	case op.Op == token.EQL || op.Op == token.NEQ:
@@ -187,7 +189,7 @@ func (p *Program) assumeResult(st *state, call *ssa.Call, c condition) bool {
 				continue
 			}
 			switch at := p.resolve(call, callee, i.ParamPath); {
-			case at == nil:
+			case at == nil, i.MayBeEmpty && st.declared && at == st.want:
 			case boolArgument(call, callee, i.ParamPath) != nil:
 				if !p.assume(st, args[i.ParamPath.Parameter], nil, "false", false) {
 					return false

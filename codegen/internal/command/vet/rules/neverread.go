@@ -7,7 +7,6 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -97,10 +96,13 @@ func (r reads) add(fn *ssa.Function, outsideAPI bool) {
 				read(instr.X, r.API.Field(instr.X.Type(), instr.Field))
 			}
 		case *ssa.FieldAddr:
+			f := r.API.Field(instr.X.Type(), instr.Field)
 			if isRead(instr) {
-				read(instr.X, r.API.Field(instr.X.Type(), instr.Field))
-			} else if made, ok := instr.X.(*ssa.Alloc); ok && startsEmpty(made) && outsideAPI {
-				r.built[r.API.Field(instr.X.Type(), instr.Field)] = true
+				read(instr.X, f)
+			}
+			if made, ok := instr.X.(*ssa.Alloc); ok && startsEmpty(made) && outsideAPI &&
+				(!isRead(instr) || r.isEnsuredIn(instr) && !r.IsDecoded(made)) {
+				r.built[f] = true
 			}
 		case *ssa.Store:
 			// What is stored in a field of an object, or of a copy of one, is then read by that field's route.
@@ -122,6 +124,14 @@ func (r reads) add(fn *ssa.Function, outsideAPI bool) {
 	}
 }
 
+// isEnsuredIn reports whether a writing accessor is called on the struct at an address.
+func (r reads) isEnsuredIn(address ssa.Value) bool {
+	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
+		_, isCall := user.(*ssa.Call)
+		return isCall && r.written(user) == address
+	})
+}
+
 // noteCopy notes that a value's fields may be read by another route than their own.
 func (r reads) noteCopy(v ssa.Value) {
 	if made, ok := v.(*ssa.Alloc); ok && startsEmpty(made) {
@@ -132,81 +142,10 @@ func (r reads) noteCopy(v ssa.Value) {
 	}
 }
 
-// startsEmpty reports whether a variable is built field by field, and is no copy of a value from elsewhere.
-func startsEmpty(v *ssa.Alloc) bool {
-	return !slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
-		store, ok := user.(*ssa.Store)
-		return ok && store.Addr == v
-	})
-}
-
-// isSliced reports whether an array is there to be a slice, as that of variadic arguments is.
-func isSliced(array *ssa.Alloc) bool {
-	return slices.ContainsFunc(*array.Referrers(), func(user ssa.Instruction) bool {
-		_, ok := user.(*ssa.Slice)
-		return ok
-	})
-}
-
-// isRead reports whether a field's address serves for more than assigning to it.
-func isRead(address *ssa.FieldAddr) bool {
-	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
-		switch user := user.(type) {
-		case *ssa.FieldAddr:
-			return isRead(user)
-		case *ssa.UnOp:
-			return isUsed(user)
-		case *ssa.Store:
-			return user.Addr != address
-		}
-		return true
-	})
-}
-
-// isUsed reports whether more is done with a value than to ask whether a scalar is set, or to store it in a
-// variable that nothing reads.
-func isUsed(v ssa.Value) bool {
-	_, isScalar := apitype.Deref(v.Type()).Underlying().(*types.Basic)
-	return slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
-		switch user := user.(type) {
-		case *ssa.BinOp:
-			return !isScalar || !apitype.IsNilable(v.Type())
-		case *ssa.UnOp:
-			return isUsed(user)
-		case *ssa.Store:
-			return user.Val == v && !isThrownAway(user.Addr) || user.Addr == v
-		}
-		return true
-	})
-}
-
-// isThrownAway reports whether an address is in a variable that is only ever assigned to.
-func isThrownAway(address ssa.Value) bool {
-	if field, ok := address.(*ssa.FieldAddr); ok {
-		return isThrownAway(field.X)
-	}
-	var onlyWritten func(v ssa.Value) bool
-	onlyWritten = func(v ssa.Value) bool {
-		return !slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
-			switch user := user.(type) {
-			case *ssa.FieldAddr:
-				return !onlyWritten(user)
-			case *ssa.UnOp:
-				return len(*user.Referrers()) > 0
-			case *ssa.Store:
-				return user.Addr != v
-			}
-			return true
-		})
-	}
-	_, isVariable := address.(*ssa.Alloc)
-	return isVariable && onlyWritten(address)
-}
-
 func (r reads) addCall(instr ssa.CallInstruction, read reader) {
 	call := instr.Common()
 	name, callee := flow.CalleeName(call), call.StaticCallee()
-	if result := instr.Value(); result != nil && len(*result.Referrers()) > 0 {
+	if result := instr.Value(); result != nil && isUsed(result) {
 		for _, method := range r.Callees(call) {
 			r.addAccessor(call, method, read)
 		}
@@ -261,38 +200,6 @@ func isEmptyStruct(t types.Type) bool {
 	return ok && s.NumFields() == 0
 }
 
-// isReadWhole reports whether a value in an interface may get to code that reads it
-// by reflection. One with methods, such as client.Object, is read only by an encoder.
-func isReadWhole(v ssa.Value, seen map[ssa.Value]bool) bool {
-	if seen[v] {
-		return false
-	}
-	seen[v] = true
-	face, _ := apitype.Inner(v.Type()).Underlying().(*types.Interface)
-	hasMethods := face != nil && face.NumMethods() > 0
-	return slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
-		switch user := user.(type) {
-		case ssa.CallInstruction:
-			name := flow.CalleeName(user.Common())
-			if hasMethods {
-				return encodes.MatchString(name) && !strings.Contains(strings.ToLower(name), "unmarshal")
-			}
-			return !readsNothing.MatchString(name)
-		case *ssa.ChangeInterface, *ssa.MakeInterface, *ssa.ChangeType, *ssa.Phi, *ssa.Slice:
-			return isReadWhole(user.(ssa.Value), seen)
-		case *ssa.Store:
-			if item, ok := user.Addr.(*ssa.IndexAddr); ok {
-				if arguments, ok := item.X.(*ssa.Alloc); ok && isSliced(arguments) {
-					return isReadWhole(arguments, seen)
-				}
-			}
-		case *ssa.IndexAddr, *ssa.BinOp, *ssa.TypeAssert:
-			return false
-		}
-		return !hasMethods
-	})
-}
-
 // addWhole notes that all of a value is read, by code at that position.
 func (r reads) addWhole(v ssa.Value, at token.Pos) {
 	if load, ok := v.(*ssa.UnOp); ok && isLiteral(load.X) {
@@ -309,20 +216,6 @@ func (r reads) addWhole(v ssa.Value, at token.Pos) {
 			r.wholes[route.Last()] = append(r.wholes[route.Last()], wholeRead{route, at})
 		}
 	}
-}
-
-// isLiteral reports whether v is a struct that is filled field by field and then used once, so that it
-// holds nothing else.
-func isLiteral(v ssa.Value) bool {
-	made, ok := v.(*ssa.Alloc)
-	if !ok || !startsEmpty(made) {
-		return false
-	}
-	uses := slices.DeleteFunc(slices.Clone(*made.Referrers()), func(user ssa.Instruction) bool {
-		field, ok := user.(*ssa.FieldAddr)
-		return ok && !isRead(field)
-	})
-	return len(uses) == 1
 }
 
 func (r reads) addStored(address ssa.Value, at token.Pos) {

@@ -50,6 +50,7 @@ func TestProblems(t *testing.T) {
 			0,
 		},
 		{"func F(o *Pool) *Pool { return &Pool{Spec: Spec{B: o.Spec.B}} }", "", 0}, // it is made for another to read
+		{"func (s *Spec) SetB(n int) { s.B = n }; func F() *Pool { o := &Pool{}; o.Spec.SetB(1); return o }", "", 0},
 	} {
 		if got, accepted := check(t, c.code); strings.Join(got, "; ") != c.want || accepted != c.accepted {
 			t.Errorf("%s: got %q and %d accepted", c.code, got, accepted)
@@ -64,6 +65,8 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		Steps []string ~json:"steps"~
 		// +kubebuilder:validation:MinItems=1
 		Zones []string ~json:"zones"~
+		// +kubebuilder:validation:MinItems=1
+		Racks []string ~json:"racks,omitempty"~
 		Size *int ~json:"size,omitempty"~
 		// +kubebuilder:validation:Minimum=1
 		Port *int ~json:"port,omitempty"~
@@ -74,7 +77,8 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		func sizes(o *Pool) { Use(o.Spec.Main.Size, o.Spec.Spare.Size) }
 		func budget(r *Role) int { return r.Budget }
 		`
-	const others = "Use(len(o.Spec.Steps), len(o.Spec.Zones), len(o.Spec.Tags)); Send(o.Spec.Size); Send(o.Spec.Port); "
+	const others = "Use(len(o.Spec.Steps), len(o.Spec.Zones), len(o.Spec.Racks), len(o.Spec.Tags)); " +
+		"Send(o.Spec.Size); Send(o.Spec.Port); "
 	for _, c := range []struct {
 		rule       *finding.Rule
 		body, more string
@@ -96,8 +100,34 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); Send(&Pool{ObjectMeta: o.ObjectMeta})", "",
 			"spec.spare.budget",
 		},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main), (&box[*Pool]{v: o}).count(), same(o).Spec.Main.Size)",
+			"type box[T any] struct{ v T; n int }; func (b *box[T]) count() int { b.n++; return b.n }\n" +
+				"func same[T any](v T) T { return v }", "spec.spare.budget",
+		},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); b := &box[*Pool]{}; b.v = o; b.send()",
+			"type box[T any] struct{ v T }; func (b *box[T]) send() { Send(b.v) }", "",
+		},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); var r Role; r.SetBudget(o.Spec.Spare.Budget)",
+			"func (r *Role) SetBudget(n int) { r.Budget = n }", "spec.spare.budget",
+		},
+		{
+			finding.NeverRead, others + "Use(budget(&o.Spec.Main)); o.DeepCopy().Spec.Main.Size = o.Spec.Spare.Budget",
+			"func (o *Pool) DeepCopy() *Pool { return new(*o) }", "spec.spare.budget",
+		},
 		{finding.IndexEmpty, "Send(o.Spec.Steps[0]); Send(o.Spec.Steps[0])", "", "spec.steps"},
 		{finding.IndexEmpty, "Send(o.Spec.Zones[0])", "", ""},
+		{finding.IndexEmpty, "l := o.Spec.Steps; Send(l[len(l)-1])", "", "spec.steps"},
+		{finding.IndexEmpty, "l := o.Spec.Zones; Send(l[len(l)-1])", "", ""},
+		{finding.IndexEmpty, "if o.Spec.Steps != nil { Send(o.Spec.Steps[0]) }", "", "spec.steps"},
+		{finding.IndexEmpty, "if o.Spec.Racks != nil { Send(o.Spec.Racks[0]) }", "", ""},
+		{finding.IndexEmpty, "Send(o.Spec.Racks[0])", "", "spec.racks"},
+		{
+			finding.IndexEmpty, "if has(o) { Send(o.Spec.Steps[0]) }",
+			"func has(o *Pool) bool { return o.Spec.Steps != nil }", "spec.steps",
+		},
 		{finding.IndexEmpty, "Send(o.Spec.Zones[1])", "", "spec.zones"},
 		{finding.IndexEmpty, "if len(o.Spec.Steps) > 0 { Send(o.Spec.Steps[0]) }", "", ""},
 		{finding.IndexEmpty, "for range o.Spec.Steps { Send(o.Spec.Steps[0]) }", "", ""},
@@ -112,6 +142,15 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		{
 			finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil && *o.Spec.Size > 0 { n = *o.Spec.Size }; Use(n)",
 			"", "spec.size",
+		},
+		{finding.ZeroOverridden, "n := *o.Spec.Size; if 0 == n { n = o.Spec.Main.Size }; Use(n)", "", "spec.size"},
+		{
+			finding.ZeroOverridden, "Use(or(*o.Spec.Size, 3))",
+			"func or(n, d int) int { if n == 0 { return d }; return n }", "spec.size",
+		},
+		{
+			finding.ZeroOverridden, "Use(or(o.Spec.Size, 3))",
+			"func or(n *int, d int) int { if n == nil { return d }; return *n }", "",
 		},
 		{finding.ZeroOverridden, "n := *o.Spec.Port; if n == 0 { n = 3 }; Use(n)", "", ""},
 		{finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil { n = *o.Spec.Size }; Use(n)", "", ""},
@@ -130,6 +169,9 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 			"func setDefaults(o *Pool) { o.Spec.Size = new(int) }", "",
 		},
 		{finding.NilDeref, "Use(*o.Spec.Size)", "func (o *Pool) Default() { o.Spec.Size = new(int) }", ""},
+		{finding.NilDeref, "For(o); r := &R{o}; if r.o.Spec.Size != nil { size(r.o) }", `func For(any)
+			type R struct{ o *Pool }; func size(o *Pool) int { return *o.Spec.Size }
+			func (r *R) Unused() int { return size(r.o) }`, ""},
 		{
 			finding.NilDeref, "",
 			"type R struct{ pool func() *Pool }; func (r *R) G() int { return *r.pool().Spec.Size }", "spec.size",

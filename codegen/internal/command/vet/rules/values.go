@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/constant"
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -35,17 +36,33 @@ func (c *Checker) Run(fn *ssa.Function) {
 			c.judgeAppend(instr)
 		case *ssa.Call:
 			c.judgeOr(instr)
+			c.judgeZeroArguments(instr)
 			c.judgeAppend(instr)
 		}
 	}
 }
 
+// itemsNeeded returns how many a list must have for a constant index or one like len(list)-1, and else 0.
+func (c *Checker) itemsNeeded(instr *ssa.IndexAddr) int {
+	switch index := instr.Index.(type) {
+	case *ssa.Const:
+		return int(index.Int64()) + 1
+	case *ssa.BinOp:
+		length, isCall := index.X.(*ssa.Call)
+		if k, ok := index.Y.(*ssa.Const); ok && index.Op == token.SUB && isCall &&
+			flow.CalleeName(&length.Call) == "len" && len(length.Call.Args) == 1 &&
+			c.Same(length.Call.Args[0], instr.X) {
+			return int(k.Int64())
+		}
+	}
+	return 0
+}
+
 func (c *Checker) judgeIndex(instr *ssa.IndexAddr) {
-	index, ok := instr.Index.(*ssa.Const)
-	if !ok || !apitype.IsList(instr.X.Type()) {
+	if !apitype.IsList(instr.X.Type()) || c.itemsNeeded(instr) <= 0 {
 		return
 	}
-	if short := c.ShortAt(instr, instr.X, int(index.Int64())+1); short != nil {
+	if short := c.ShortAt(instr, instr.X, c.itemsNeeded(instr)); short != nil {
 		c.reportAt(instr, finding.IndexEmpty, short, fmt.Sprintf(
 			"%s may have fewer than %s, and then this panics%s; check its length, or make it required with MinItems=%d",
 			short.Route, finding.Count(short.Items, "item"), describeTrail(short.Trail), short.Items))
@@ -88,67 +105,97 @@ func (c *Checker) numberField(v ssa.Value) *apitype.Field {
 	return f
 }
 
-func isOtherNumber(v ssa.Value) bool {
-	k, ok := v.(*ssa.Const)
-	return ok && k.Value != nil && (k.Value.Kind() == constant.Int || k.Value.Kind() == constant.Float) &&
+// mayBeOtherThanZero reports whether a value is anything but a constant 0 or nil.
+func mayBeOtherThanZero(v ssa.Value) bool {
+	k, isConst := v.(*ssa.Const)
+	return !isConst || k.Value != nil && (k.Value.Kind() == constant.Int || k.Value.Kind() == constant.Float) &&
 		constant.Sign(k.Value) != 0
 }
 
+// zeroTest returns the number that a branch tests for 0, and the block that it enters then, or nil.
+func zeroTest(branch *ssa.If) (number ssa.Value, ifZero *ssa.BasicBlock) {
+	if op, ok := branch.Cond.(*ssa.BinOp); ok {
+		if v, atZero, ok := flow.ComparedWithZero(op); ok && atZero {
+			return v, branch.Block().Succs[0]
+		} else if ok {
+			return v, branch.Block().Succs[1]
+		}
+	}
+	return nil, nil
+}
+
 func (c *Checker) judgeZeroTest(branch *ssa.If) {
-	op, ok := branch.Cond.(*ssa.BinOp)
-	if !ok {
+	v, _ := zeroTest(branch)
+	if v == nil {
 		return
 	}
-	v, atZero, ok := flow.ComparedWithZero(op)
-	if !ok || c.numberField(v) == nil {
-		return
-	}
-	f, from, block := c.numberField(v), branch.Block(), branch.Block().Succs[0]
-	if !atZero {
-		block = from.Succs[1]
-	}
-	// A variable gets its new value where the two sides meet, one block later.
-	if c.replaces(f, from, block) || len(block.Succs) == 1 && c.replaces(f, block, block.Succs[0]) {
-		c.reportZero(op, f)
+	if f := c.numberField(v); f != nil && c.overrides(branch, f, func(v ssa.Value) bool { return c.numberField(v) == f }) {
+		c.reportZero(branch.Cond.(*ssa.BinOp), f)
 	}
 }
 
-// replaces reports whether a block, entered from another, has a constant in the place of a field's number.
-func (c *Checker) replaces(f *apitype.Field, from, block *ssa.BasicBlock) bool {
-	isField := func(v ssa.Value) bool { return c.numberField(v) == f }
-	// Where the sides have met again, what is stored no longer depends on the test.
-	onlyIfZero := !slices.ContainsFunc(block.Preds, func(b *ssa.BasicBlock) bool { return len(b.Succs) < 2 })
-	return slices.ContainsFunc(block.Instrs, func(instr ssa.Instruction) bool {
-		switch instr := instr.(type) {
-		case *ssa.Phi:
-			return isOtherNumber(instr.Edges[slices.Index(block.Preds, from)]) &&
-				slices.ContainsFunc(instr.Edges, isField)
-		case *ssa.Store:
-			k, isConst := instr.Val.(*ssa.Const)
-			return onlyIfZero && c.FieldOf(instr.Addr) == f && (!isConst || isOtherNumber(k))
-		case *ssa.Call:
-			args := instr.Call.Args
-			return onlyIfZero && flow.CalleeName(&instr.Call) == "Set"+f.Name() && len(args) == 2 &&
-				isOtherNumber(args[1])
-		case *ssa.Return:
-			for other := range flow.Instructions(block.Parent()) {
-				ret, ok := other.(*ssa.Return)
-				if ok && len(ret.Results) > 0 && isField(ret.Results[0]) && isOtherNumber(instr.Results[0]) {
-					return true
+// judgeZeroArguments finds a call of a function that puts another value in the place of its parameter's 0.
+func (c *Checker) judgeZeroArguments(call *ssa.Call) {
+	callee := call.Call.StaticCallee()
+	if callee == nil {
+		return
+	}
+	code := cmp.Or(callee.Origin(), callee)
+	for i, arg := range call.Call.Args {
+		f := c.numberField(arg)
+		if f == nil || len(code.Params) != len(call.Call.Args) {
+			continue
+		}
+		isNumber := func(v ssa.Value) bool { return c.Same(v, code.Params[i]) }
+		for instr := range flow.Instructions(code) {
+			if branch, ok := instr.(*ssa.If); ok {
+				if v, _ := zeroTest(branch); v != nil && isNumber(v) && c.overrides(branch, f, isNumber) {
+					c.reportZero(call, f)
 				}
 			}
 		}
-		return false
-	})
+	}
 }
 
-// judgeOr finds cmp.Or(number, constant).
+// overrides reports whether a test for 0 leads to another value in the place of a field's number.
+func (c *Checker) overrides(branch *ssa.If, f *apitype.Field, isNumber func(ssa.Value) bool) bool {
+	isOther := func(v ssa.Value) bool { return mayBeOtherThanZero(v) && !isNumber(v) }
+	replaces := func(from, block *ssa.BasicBlock) bool {
+		// Where the sides have met again, what is stored no longer depends on the test.
+		onlyIfZero := !slices.ContainsFunc(block.Preds, func(b *ssa.BasicBlock) bool { return len(b.Succs) < 2 })
+		return slices.ContainsFunc(block.Instrs, func(instr ssa.Instruction) bool {
+			switch instr := instr.(type) {
+			case *ssa.Phi:
+				return isOther(instr.Edges[slices.Index(block.Preds, from)]) &&
+					slices.ContainsFunc(instr.Edges, isNumber)
+			case *ssa.Store:
+				return onlyIfZero && c.FieldOf(instr.Addr) == f && isOther(instr.Val)
+			case *ssa.Call:
+				args := instr.Call.Args
+				return onlyIfZero && flow.CalleeName(&instr.Call) == "Set"+f.Name() && len(args) == 2 && isOther(args[1])
+			case *ssa.Return:
+				for other := range flow.Instructions(block.Parent()) {
+					ret, ok := other.(*ssa.Return)
+					if ok && len(ret.Results) > 0 && isNumber(ret.Results[0]) && isOther(instr.Results[0]) {
+						return true
+					}
+				}
+			}
+			return false
+		})
+	}
+	// A variable gets its new value where the two sides meet, one block later.
+	_, block := zeroTest(branch)
+	return replaces(branch.Block(), block) || len(block.Succs) == 1 && replaces(block, block.Succs[0])
+}
+
+// judgeOr finds cmp.Or(number, other).
 func (c *Checker) judgeOr(call *ssa.Call) {
 	if flow.CalleeName(&call.Call) != "Or" || len(call.Call.Args) != 1 {
 		return
 	}
 	values := variadic(call.Call.Args[0])
-	if len(values) > 1 && isOtherNumber(values[len(values)-1]) && c.numberField(values[0]) != nil {
+	if len(values) > 1 && mayBeOtherThanZero(values[len(values)-1]) && c.numberField(values[0]) != nil {
 		c.reportZero(call, c.numberField(values[0]))
 	}
 }
