@@ -124,7 +124,8 @@ func (bothEnums) ApplyPriority() crdmarkers.ApplyPriority {
 
 func (m bothEnums) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensionsv1.JSONSchemaProps) error {
 	named, ok := elem(m.t).(interface{ Obj() *types.TypeName })
-	if _, scalar := elem(m.t).Underlying().(*types.Basic); !ok || !scalar || s.Ref == nil || len(s.Enum) == 0 {
+	_, scalar := elem(m.t).Underlying().(*types.Basic)
+	if scalar = scalar || s.Type == "string" || s.XIntOrString; !ok || !scalar || s.Ref == nil || len(s.Enum) == 0 {
 		return nil
 	}
 	ident := m.identOf(named.Obj())
@@ -136,7 +137,8 @@ func (m bothEnums) ApplyToSchema(_ *crdmarkers.SchemaContext, s *apiextensionsv1
 	if len(own.Enum) == 0 {
 		return nil
 	}
-	s.Enum = slices.DeleteFunc(own.Enum, func(v apiextensionsv1.JSON) bool {
+	// A schema's deep copy shares its enum.
+	s.Enum = slices.DeleteFunc(slices.Clone(own.Enum), func(v apiextensionsv1.JSON) bool {
 		return !slices.ContainsFunc(s.Enum, func(w apiextensionsv1.JSON) bool { return bytes.Equal(v.Raw, w.Raw) })
 	})
 	if len(s.Enum) == 0 {

@@ -73,6 +73,7 @@ var remedies = []struct{ message, remedy string }{
 	},
 	{"without JSON tag", `give it one, or json:"-"`},
 	{"^(unsupported|not a supported)", `use a type that JSON can hold, or tag the field json:"-"`},
+	{"^unknown type", "if that is a parameter of a generic type, declare a type without parameters"},
 	{"non-top-level struct", "declare it as a named type"},
 	{"^map keys must be", "use string keys, or a list"},
 	{"^no enum values found", "declare its constants as string literals, or use +kubebuilder:validation:Enum"},
@@ -105,7 +106,7 @@ func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 					"or pass --allow-floats (crd:allowDangerousTypes=true)"
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
 				continue // reported with its field, if an API type needs it
-			case strings.HasPrefix(e.Msg, "unsupported AST kind *ast.Index"):
+			case strings.Contains(e.Msg, " *ast.Index"):
 				d.Message = "a CRD cannot describe a generic type; declare a struct without type parameters, " +
 					"or mark the field +kubebuilder:validation:Schemaless"
 				if !needCRDs {
