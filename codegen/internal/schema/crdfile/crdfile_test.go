@@ -221,10 +221,12 @@ func FuzzYAMLIsReadAsKubectlReadsIt(f *testing.F) {
 	})
 }
 
-func TestGitFollowsLinks(t *testing.T) {
+func TestLinksAreFollowedOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
 	err := errors.Join(os.Mkdir("crds", 0o755), os.WriteFile("pool.txt", []byte(pool), 0o644),
-		os.Symlink("../pool.txt", "crds/pool.yaml"), os.Symlink("crds", "linked"))
+		os.Symlink("../pool.txt", "crds/pool.yaml"), os.Symlink("crds", "linked"),
+		os.Mkdir("chart", 0o755), os.Symlink("../crds", "chart/crds"), os.Symlink("..", "chart/loop"),
+		os.Symlink("gone", "chart/broken"))
 	if err != nil {
 		t.Skip(err)
 	}
@@ -234,9 +236,11 @@ func TestGitFollowsLinks(t *testing.T) {
 	if err := errors.Join(err, added, written); err != nil {
 		t.Fatal(err)
 	}
-	for _, path := range []string{"", "crds", "./crds/", "linked", "crds/pool.yaml"} {
-		if got, err := Read("git:" + strings.TrimSpace(string(tree)) + ":" + path); err != nil || len(got) != 1 {
-			t.Errorf("%q: %d CRDs, %v", path, len(got), err)
+	for _, path := range []string{"", "crds", "./crds/", "linked", "crds/pool.yaml", "chart"} {
+		for _, arg := range []string{"git:" + strings.TrimSpace(string(tree)) + ":" + path, "./" + path} {
+			if got, err := Read(arg); err != nil || len(got) != 1 {
+				t.Errorf("%s: %d CRDs, %v", arg, len(got), err)
+			}
 		}
 	}
 }
