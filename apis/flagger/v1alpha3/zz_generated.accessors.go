@@ -205,7 +205,7 @@ func (x *AnalysisMatch) SetGateways(v []string) {
 	x.Gateways = v
 }
 
-// AppendGateways adds items to gateways.
+// AppendGateways adds to gateways.
 func (x *AnalysisMatch) AppendGateways(items ...string) {
 	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
@@ -378,7 +378,7 @@ func (x *CanaryAnalysis) SetMatch(v []AnalysisMatch) {
 	x.Match = v
 }
 
-// AppendMatch adds items to match.
+// AppendMatch adds to match.
 func (x *CanaryAnalysis) AppendMatch(items ...AnalysisMatch) {
 	x.Match = append(append([]AnalysisMatch{}, x.Match...), items...)
 }
@@ -409,7 +409,7 @@ func (x *CanaryAnalysis) SetMetrics(v []CanaryMetric) {
 	x.Metrics = v
 }
 
-// AppendMetrics adds items to metrics.
+// AppendMetrics adds to metrics.
 func (x *CanaryAnalysis) AppendMetrics(items ...CanaryMetric) {
 	x.Metrics = append(append([]CanaryMetric{}, x.Metrics...), items...)
 }
@@ -440,7 +440,7 @@ func (x *CanaryAnalysis) SetWebhooks(v []CanaryWebhook) {
 	x.Webhooks = v
 }
 
-// AppendWebhooks adds items to webhooks.
+// AppendWebhooks adds to webhooks.
 func (x *CanaryAnalysis) AppendWebhooks(items ...CanaryWebhook) {
 	x.Webhooks = append(append([]CanaryWebhook{}, x.Webhooks...), items...)
 }
@@ -599,7 +599,7 @@ func (x *CanaryList) SetItems(v []Canary) {
 	x.Items = v
 }
 
-// AppendItems adds items to items.
+// AppendItems adds to items.
 func (x *CanaryList) AppendItems(items ...Canary) {
 	x.Items = append(append([]Canary{}, x.Items...), items...)
 }
@@ -861,7 +861,7 @@ func (x *CanaryService) SetGateways(v []string) {
 	x.Gateways = v
 }
 
-// AppendGateways adds items to gateways.
+// AppendGateways adds to gateways.
 func (x *CanaryService) AppendGateways(items ...string) {
 	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
@@ -892,7 +892,7 @@ func (x *CanaryService) SetHosts(v []string) {
 	x.Hosts = v
 }
 
-// AppendHosts adds items to hosts.
+// AppendHosts adds to hosts.
 func (x *CanaryService) AppendHosts(items ...string) {
 	x.Hosts = append(append([]string{}, x.Hosts...), items...)
 }
@@ -923,7 +923,7 @@ func (x *CanaryService) SetBackends(v []string) {
 	x.Backends = v
 }
 
-// AppendBackends adds items to backends.
+// AppendBackends adds to backends.
 func (x *CanaryService) AppendBackends(items ...string) {
 	x.Backends = append(append([]string{}, x.Backends...), items...)
 }
@@ -954,7 +954,7 @@ func (x *CanaryService) SetMatch(v []HTTPMatchRequest) {
 	x.Match = v
 }
 
-// AppendMatch adds items to match.
+// AppendMatch adds to match.
 func (x *CanaryService) AppendMatch(items ...HTTPMatchRequest) {
 	x.Match = append(append([]HTTPMatchRequest{}, x.Match...), items...)
 }
@@ -1504,7 +1504,7 @@ func (x *CanaryStatus) SetConditions(v []CanaryCondition) {
 	x.Conditions = v
 }
 
-// AppendConditions adds items to conditions.
+// AppendConditions adds to conditions.
 func (x *CanaryStatus) AppendConditions(items ...CanaryCondition) {
 	x.Conditions = append(append([]CanaryCondition{}, x.Conditions...), items...)
 }
@@ -1786,7 +1786,7 @@ func (x *CorsPolicy) SetAllowOrigin(v []string) {
 	x.AllowOrigin = v
 }
 
-// AppendAllowOrigin adds items to allowOrigin.
+// AppendAllowOrigin adds to allowOrigin.
 func (x *CorsPolicy) AppendAllowOrigin(items ...string) {
 	x.AllowOrigin = append(append([]string{}, x.AllowOrigin...), items...)
 }
@@ -1817,7 +1817,7 @@ func (x *CorsPolicy) SetAllowMethods(v []string) {
 	x.AllowMethods = v
 }
 
-// AppendAllowMethods adds items to allowMethods.
+// AppendAllowMethods adds to allowMethods.
 func (x *CorsPolicy) AppendAllowMethods(items ...string) {
 	x.AllowMethods = append(append([]string{}, x.AllowMethods...), items...)
 }
@@ -1848,7 +1848,7 @@ func (x *CorsPolicy) SetAllowHeaders(v []string) {
 	x.AllowHeaders = v
 }
 
-// AppendAllowHeaders adds items to allowHeaders.
+// AppendAllowHeaders adds to allowHeaders.
 func (x *CorsPolicy) AppendAllowHeaders(items ...string) {
 	x.AllowHeaders = append(append([]string{}, x.AllowHeaders...), items...)
 }
@@ -1879,7 +1879,7 @@ func (x *CorsPolicy) SetExposeHeaders(v []string) {
 	x.ExposeHeaders = v
 }
 
-// AppendExposeHeaders adds items to exposeHeaders.
+// AppendExposeHeaders adds to exposeHeaders.
 func (x *CorsPolicy) AppendExposeHeaders(items ...string) {
 	x.ExposeHeaders = append(append([]string{}, x.ExposeHeaders...), items...)
 }
@@ -2255,7 +2255,7 @@ func (x *HTTPMatchRequest) SetGateways(v []string) {
 	x.Gateways = v
 }
 
-// AppendGateways adds items to gateways.
+// AppendGateways adds to gateways.
 func (x *HTTPMatchRequest) AppendGateways(items ...string) {
 	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
@@ -2615,7 +2615,7 @@ func (x *HeaderOperations) SetRemove(v []string) {
 	x.Remove = v
 }
 
-// AppendRemove adds items to remove.
+// AppendRemove adds to remove.
 func (x *HeaderOperations) AppendRemove(items ...string) {
 	x.Remove = append(append([]string{}, x.Remove...), items...)
 }
@@ -3234,7 +3234,7 @@ func (x *TLSSettings) SetSubjectAltNames(v []string) {
 	x.SubjectAltNames = v
 }
 
-// AppendSubjectAltNames adds items to subjectAltNames.
+// AppendSubjectAltNames adds to subjectAltNames.
 func (x *TLSSettings) AppendSubjectAltNames(items ...string) {
 	x.SubjectAltNames = append(append([]string{}, x.SubjectAltNames...), items...)
 }
@@ -3369,7 +3369,7 @@ func (x *TrafficPolicy) SetPortLevelSettings(v []PortTrafficPolicy) {
 	x.PortLevelSettings = v
 }
 
-// AppendPortLevelSettings adds items to portLevelSettings.
+// AppendPortLevelSettings adds to portLevelSettings.
 func (x *TrafficPolicy) AppendPortLevelSettings(items ...PortTrafficPolicy) {
 	x.PortLevelSettings = append(append([]PortTrafficPolicy{}, x.PortLevelSettings...), items...)
 }

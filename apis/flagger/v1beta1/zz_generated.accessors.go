@@ -36,7 +36,7 @@ func (x *AlertProviderList) SetItems(v []AlertProvider) {
 	x.Items = v
 }
 
-// AppendItems adds items to items.
+// AppendItems adds to items.
 func (x *AlertProviderList) AppendItems(items ...AlertProvider) {
 	x.Items = append(append([]AlertProvider{}, x.Items...), items...)
 }
@@ -689,7 +689,7 @@ func (x *CanaryAnalysis) SetStepWeights(v []int) {
 	x.StepWeights = v
 }
 
-// AppendStepWeights adds items to stepWeights.
+// AppendStepWeights adds to stepWeights.
 func (x *CanaryAnalysis) AppendStepWeights(items ...int) {
 	x.StepWeights = append(append([]int{}, x.StepWeights...), items...)
 }
@@ -831,7 +831,7 @@ func (x *CanaryAnalysis) SetMatch(v []AnalysisMatch) {
 	x.Match = v
 }
 
-// AppendMatch adds items to match.
+// AppendMatch adds to match.
 func (x *CanaryAnalysis) AppendMatch(items ...AnalysisMatch) {
 	x.Match = append(append([]AnalysisMatch{}, x.Match...), items...)
 }
@@ -862,7 +862,7 @@ func (x *CanaryAnalysis) SetMetrics(v []CanaryMetric) {
 	x.Metrics = v
 }
 
-// AppendMetrics adds items to metrics.
+// AppendMetrics adds to metrics.
 func (x *CanaryAnalysis) AppendMetrics(items ...CanaryMetric) {
 	x.Metrics = append(append([]CanaryMetric{}, x.Metrics...), items...)
 }
@@ -893,7 +893,7 @@ func (x *CanaryAnalysis) SetAlerts(v []CanaryAlert) {
 	x.Alerts = v
 }
 
-// AppendAlerts adds items to alerts.
+// AppendAlerts adds to alerts.
 func (x *CanaryAnalysis) AppendAlerts(items ...CanaryAlert) {
 	x.Alerts = append(append([]CanaryAlert{}, x.Alerts...), items...)
 }
@@ -924,7 +924,7 @@ func (x *CanaryAnalysis) SetWebhooks(v []CanaryWebhook) {
 	x.Webhooks = v
 }
 
-// AppendWebhooks adds items to webhooks.
+// AppendWebhooks adds to webhooks.
 func (x *CanaryAnalysis) AppendWebhooks(items ...CanaryWebhook) {
 	x.Webhooks = append(append([]CanaryWebhook{}, x.Webhooks...), items...)
 }
@@ -1109,7 +1109,7 @@ func (x *CanaryList) SetItems(v []Canary) {
 	x.Items = v
 }
 
-// AppendItems adds items to items.
+// AppendItems adds to items.
 func (x *CanaryList) AppendItems(items ...Canary) {
 	x.Items = append(append([]Canary{}, x.Items...), items...)
 }
@@ -1535,7 +1535,7 @@ func (x *CanaryService) SetBackends(v []string) {
 	x.Backends = v
 }
 
-// AppendBackends adds items to backends.
+// AppendBackends adds to backends.
 func (x *CanaryService) AppendBackends(items ...string) {
 	x.Backends = append(append([]string{}, x.Backends...), items...)
 }
@@ -1566,7 +1566,7 @@ func (x *CanaryService) SetHosts(v []string) {
 	x.Hosts = v
 }
 
-// AppendHosts adds items to hosts.
+// AppendHosts adds to hosts.
 func (x *CanaryService) AppendHosts(items ...string) {
 	x.Hosts = append(append([]string{}, x.Hosts...), items...)
 }
@@ -1618,7 +1618,7 @@ func (x *CanaryService) SetMatch(v []HTTPMatchRequest) {
 	x.Match = v
 }
 
-// AppendMatch adds items to match.
+// AppendMatch adds to match.
 func (x *CanaryService) AppendMatch(items ...HTTPMatchRequest) {
 	x.Match = append(append([]HTTPMatchRequest{}, x.Match...), items...)
 }
@@ -1701,7 +1701,7 @@ func (x *CanaryService) SetMirror(v []HTTPRequestMirror) {
 	x.Mirror = v
 }
 
-// AppendMirror adds items to mirror.
+// AppendMirror adds to mirror.
 func (x *CanaryService) AppendMirror(items ...HTTPRequestMirror) {
 	x.Mirror = append(append([]HTTPRequestMirror{}, x.Mirror...), items...)
 }
@@ -1758,7 +1758,7 @@ func (x *CanaryService) SetGateways(v []string) {
 	x.Gateways = v
 }
 
-// AppendGateways adds items to gateways, which starts empty, not from its default, if it is unset.
+// AppendGateways adds to gateways, which starts empty, not from its default, if it is unset.
 func (x *CanaryService) AppendGateways(items ...string) {
 	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
@@ -1789,7 +1789,7 @@ func (x *CanaryService) SetGatewayRefs(v []ParentReference) {
 	x.GatewayRefs = v
 }
 
-// AppendGatewayRefs adds items to gatewayRefs.
+// AppendGatewayRefs adds to gatewayRefs.
 func (x *CanaryService) AppendGatewayRefs(items ...ParentReference) {
 	x.GatewayRefs = append(append([]ParentReference{}, x.GatewayRefs...), items...)
 }
@@ -2530,7 +2530,7 @@ func (x *CanaryStatus) SetConditions(v []CanaryCondition) {
 	x.Conditions = v
 }
 
-// AppendConditions adds items to conditions.
+// AppendConditions adds to conditions.
 func (x *CanaryStatus) AppendConditions(items ...CanaryCondition) {
 	x.Conditions = append(append([]CanaryCondition{}, x.Conditions...), items...)
 }
@@ -2893,7 +2893,7 @@ func (x *CorsPolicy) SetAllowHeaders(v []string) {
 	x.AllowHeaders = v
 }
 
-// AppendAllowHeaders adds items to allowHeaders.
+// AppendAllowHeaders adds to allowHeaders.
 func (x *CorsPolicy) AppendAllowHeaders(items ...string) {
 	x.AllowHeaders = append(append([]string{}, x.AllowHeaders...), items...)
 }
@@ -2924,7 +2924,7 @@ func (x *CorsPolicy) SetAllowMethods(v []string) {
 	x.AllowMethods = v
 }
 
-// AppendAllowMethods adds items to allowMethods.
+// AppendAllowMethods adds to allowMethods.
 func (x *CorsPolicy) AppendAllowMethods(items ...string) {
 	x.AllowMethods = append(append([]string{}, x.AllowMethods...), items...)
 }
@@ -2955,7 +2955,7 @@ func (x *CorsPolicy) SetAllowOrigin(v []string) {
 	x.AllowOrigin = v
 }
 
-// AppendAllowOrigin adds items to allowOrigin.
+// AppendAllowOrigin adds to allowOrigin.
 func (x *CorsPolicy) AppendAllowOrigin(items ...string) {
 	x.AllowOrigin = append(append([]string{}, x.AllowOrigin...), items...)
 }
@@ -2986,7 +2986,7 @@ func (x *CorsPolicy) SetAllowOrigins(v []OriginMatch) {
 	x.AllowOrigins = v
 }
 
-// AppendAllowOrigins adds items to allowOrigins.
+// AppendAllowOrigins adds to allowOrigins.
 func (x *CorsPolicy) AppendAllowOrigins(items ...OriginMatch) {
 	x.AllowOrigins = append(append([]OriginMatch{}, x.AllowOrigins...), items...)
 }
@@ -3017,7 +3017,7 @@ func (x *CorsPolicy) SetExposeHeaders(v []string) {
 	x.ExposeHeaders = v
 }
 
-// AppendExposeHeaders adds items to exposeHeaders.
+// AppendExposeHeaders adds to exposeHeaders.
 func (x *CorsPolicy) AppendExposeHeaders(items ...string) {
 	x.ExposeHeaders = append(append([]string{}, x.ExposeHeaders...), items...)
 }
@@ -3476,7 +3476,7 @@ func (x *HTTPMatchRequest) SetGateways(v []string) {
 	x.Gateways = v
 }
 
-// AppendGateways adds items to gateways.
+// AppendGateways adds to gateways.
 func (x *HTTPMatchRequest) AppendGateways(items ...string) {
 	x.Gateways = append(append([]string{}, x.Gateways...), items...)
 }
@@ -3925,7 +3925,7 @@ func (x *HeaderOperations) SetRemove(v []string) {
 	x.Remove = v
 }
 
-// AppendRemove adds items to remove.
+// AppendRemove adds to remove.
 func (x *HeaderOperations) AppendRemove(items ...string) {
 	x.Remove = append(append([]string{}, x.Remove...), items...)
 }
@@ -4279,7 +4279,7 @@ func (x *LocalityLBSetting) SetDistribute(v []LocalityDistribution) {
 	x.Distribute = v
 }
 
-// AppendDistribute adds items to distribute.
+// AppendDistribute adds to distribute.
 func (x *LocalityLBSetting) AppendDistribute(items ...LocalityDistribution) {
 	x.Distribute = append(append([]LocalityDistribution{}, x.Distribute...), items...)
 }
@@ -4310,7 +4310,7 @@ func (x *LocalityLBSetting) SetFailover(v []LocalityFailover) {
 	x.Failover = v
 }
 
-// AppendFailover adds items to failover.
+// AppendFailover adds to failover.
 func (x *LocalityLBSetting) AppendFailover(items ...LocalityFailover) {
 	x.Failover = append(append([]LocalityFailover{}, x.Failover...), items...)
 }
@@ -4349,7 +4349,7 @@ func (x *MetricTemplateList) SetItems(v []MetricTemplate) {
 	x.Items = v
 }
 
-// AppendItems adds items to items.
+// AppendItems adds to items.
 func (x *MetricTemplateList) AppendItems(items ...MetricTemplate) {
 	x.Items = append(append([]MetricTemplate{}, x.Items...), items...)
 }
@@ -5482,7 +5482,7 @@ func (x *TLSSettings) SetSubjectAltNames(v []string) {
 	x.SubjectAltNames = v
 }
 
-// AppendSubjectAltNames adds items to subjectAltNames.
+// AppendSubjectAltNames adds to subjectAltNames.
 func (x *TLSSettings) AppendSubjectAltNames(items ...string) {
 	x.SubjectAltNames = append(append([]string{}, x.SubjectAltNames...), items...)
 }
@@ -5722,7 +5722,7 @@ func (x *UnmanagedMetadata) SetLabels(v []string) {
 	x.Labels = v
 }
 
-// AppendLabels adds items to labels.
+// AppendLabels adds to labels.
 func (x *UnmanagedMetadata) AppendLabels(items ...string) {
 	x.Labels = append(append([]string{}, x.Labels...), items...)
 }
@@ -5753,7 +5753,7 @@ func (x *UnmanagedMetadata) SetAnnotations(v []string) {
 	x.Annotations = v
 }
 
-// AppendAnnotations adds items to annotations.
+// AppendAnnotations adds to annotations.
 func (x *UnmanagedMetadata) AppendAnnotations(items ...string) {
 	x.Annotations = append(append([]string{}, x.Annotations...), items...)
 }

@@ -277,7 +277,7 @@ func (a *accessor) append() {
 	if !model.IsSlice(t) || model.IsBytes(t) || model.Marshals(t) || !a.nameable(model.Elem(t)) {
 		return
 	}
-	comment := "adds items to %s"
+	comment := "adds to %s"
 	if a.f.Unset() != nil {
 		comment += ", which starts empty, not from its default, if it is unset"
 	}

@@ -49,7 +49,7 @@ func (x *PoolList) SetItems(v []Pool) {
 	x.Items = v
 }
 
-// AppendItems adds items to items.
+// AppendItems adds to items.
 func (x *PoolList) AppendItems(items ...Pool) {
 	x.Items = append(append([]Pool{}, x.Items...), items...)
 }

@@ -57,7 +57,7 @@ func (x *PoolList) SetItems(v []Pool) {
 	x.Items = v
 }
 
-// AppendItems adds items to items.
+// AppendItems adds to items.
 func (x *PoolList) AppendItems(items ...Pool) {
 	x.Items = append(append([]Pool{}, x.Items...), items...)
 }
@@ -109,7 +109,7 @@ func (x *PoolSpec) SetZones(v []string) {
 	x.Zones = v
 }
 
-// AppendZones adds items to zones.
+// AppendZones adds to zones.
 func (x *PoolSpec) AppendZones(items ...string) {
 	x.Zones = append(append([]string{}, x.Zones...), items...)
 }
