@@ -42,6 +42,9 @@ func keyOf(owner reflect.Type, f reflect.StructField) (k listKey) {
 			member.Ensure(zero.Elem()) // the method may come through an embedded pointer
 		}
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if role, renamed := roleOf(f); role == "name" {
+			name = renamed
+		}
 		k.fields = generated.ListMapKeys()[cmp.Or(name, f.Name)]
 	}
 	item, name := jsonfield.MemberType(f.Type, ""), f.Tag.Get("patchMergeKey")

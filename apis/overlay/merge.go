@@ -71,6 +71,8 @@ func merge(dst, src reflect.Value, depth int) error {
 	case src.IsZero() && t.Kind() != reflect.Struct:
 		dst.SetZero()
 		return nil
+	case importedAs(t) != nil:
+		return importedAs(t).merge(dst, src, depth)
 	case jsonedit.EncodesItself(t) && dst.CanSet():
 		return mergeEncoded(dst, src, depth)
 	}
@@ -140,12 +142,8 @@ func mergeFields(dst, src reflect.Value, depth int) error {
 		f := src.Type().Field(i)
 		switch {
 		case f.Tag.Get("json") == "-":
-		case f.IsExported() && f.Type.Kind() == reflect.Slice && src.Field(i).Len() > 0 && keyOf(src.Type(), f).merges():
-			if err := mergeItems(dst.Field(i), src.Field(i), keyOf(src.Type(), f), depth+1); err != nil {
-				return err
-			}
 		case f.IsExported(), f.Anonymous && f.Type.Kind() == reflect.Struct:
-			if err := mergeDeclared(dst.Field(i), src.Field(i), depth+1); err != nil {
+			if err := mergeField(dst, src, i, depth); err != nil {
 				return err
 			}
 		case f.Anonymous && f.Type.Kind() == reflect.Pointer && !src.Field(i).IsNil():
@@ -153,6 +151,15 @@ func mergeFields(dst, src reflect.Value, depth int) error {
 		}
 	}
 	return nil
+}
+
+func mergeField(dst, src reflect.Value, i, depth int) error {
+	if field := src.Field(i); field.Kind() == reflect.Slice && field.Len() > 0 {
+		if key := keyOf(src.Type(), src.Type().Field(i)); key.merges() {
+			return mergeItems(dst.Field(i), field, key, depth+1)
+		}
+	}
+	return mergeDeclared(dst.Field(i), src.Field(i), depth+1)
 }
 
 // displace clears the fields of a struct that cannot stay beside the declared ones.

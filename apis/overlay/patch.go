@@ -72,7 +72,7 @@ func patchValue(dst reflect.Value, patch any, path jsontree.Path, key listKey) e
 		}
 		dst.Set(out)
 		return patchValue(out.Elem(), patch, path, key)
-	case jsonedit.DecodesItself(t):
+	case jsonedit.DecodesItself(t) && importedAs(t) == nil:
 	case t.Kind() == reflect.Struct && isObject:
 		return patchFields(dst, object, path)
 	case t.Kind() == reflect.Map && isObject:
@@ -127,8 +127,14 @@ func patchFields(dst reflect.Value, patch map[string]any, path jsontree.Path) er
 		at := path.With(jsontree.Field(name))
 		f, ok := jsonfield.ByName(dst.Type(), name)
 		if !ok {
-			return fmt.Errorf("%s is an unknown field", at)
+			if known, err := importedAs(dst.Type()).patchUntagged(dst, name, patch[name], path); err != nil {
+				return err
+			} else if !known {
+				return fmt.Errorf("%s is an unknown field", at)
+			}
+			continue
 		}
+		importedAs(dst.Type()).endNull(dst, f.Index[0])
 		field, err := ownField(dst, f)
 		if err != nil {
 			return err
