@@ -49,6 +49,7 @@ func TestMadeUpCRDs(t *testing.T) {
 	m := newModule(t, "made")
 	importAndTest(m)
 	m.Run("go", "vet", "./apis/...")
+	wantSchemaAsField(m, "crds/rules.yaml", "example.com", "v1", "Rule")
 }
 
 func TestRealCRDs(t *testing.T) {
@@ -64,4 +65,5 @@ func TestRealCRDs(t *testing.T) {
 		}
 	}
 	importAndTest(m)
+	wantSchemaAsField(m, "crds/crd-virtualmachines.yaml", "vm.neon.tech", "v1", "VirtualMachine")
 }

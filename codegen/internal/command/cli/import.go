@@ -9,33 +9,35 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/command/importer"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/progress"
-	"github.com/nilsafe/nilsafe/codegen/internal/schema/crdfile"
 )
 
 var importCommand = command{
 	name:     "import",
-	synopsis: "--out DIR [--reuse] [--name KIND.PATH=Name]... [--verify] CRD_FILE...",
+	synopsis: "--out DIR [--version V]... [--kind K]... [--reuse] [--name KIND.PATH=Name]... [--verify] SOURCE...",
 	summary:  "write nil-safe Go packages for someone else's CRDs",
 	help: `
 Writes one package for each group and version, as DIR/GROUP/VERSION, with types,
 accessors, DeepCopy, DeepEqual, ApplyDefaults and AddToScheme. The packages
 depend only on k8s.io/apimachinery, and with --reuse on k8s.io/api:
 
-    nilsafe import --out apis crds.yaml
+    nilsafe import --out apis --version v1 sigs.k8s.io/gateway-api@v1.6.3/config/crd/standard
 
-CRD_FILE is YAML or JSON with any number of documents or Lists, or a folder of
-such files. A package gets exactly the kinds that one run is given. After an
-error nothing is written.`,
+SOURCE is MODULE@VERSION[/FOLDER], which the go command fetches without touching
+your go.mod; or YAML or JSON with any number of documents or Lists, or a folder of
+such files. A package gets exactly the kinds of one run, and records that run for
+go generate. After an error nothing is written.`,
 	setup: func(flags *flag.FlagSet, std streams) func([]string) (int, error) {
 		opts := importer.Options{Names: importer.Names{}}
 		flags.StringVar(&opts.Out, "out", "", "write the packages below `DIR`")
+		flags.Var(&opts.Versions, "version", "import only the API version `V`, such as v1; may be repeated")
+		flags.Var(&opts.Kinds, "kind", "import only the kind `K`; may be repeated")
 		flags.BoolVar(&opts.Reuse, "reuse", false,
 			"use Condition, LabelSelector and the corev1 types where they fit, and spell type names out")
 		flags.Var(opts.Names, "name", "name the type at a path, as `KIND.PATH=Name`; may be repeated")
 		verify := flags.Bool("verify", false, "write nothing, and exit 1 if a generated file is stale")
 		return func(args []string) (int, error) {
 			if opts.Out == "" || len(args) == 0 {
-				return exitBroken, errUsage("give --out and at least one file of CRDs")
+				return exitBroken, errUsage("give --out and at least one source of CRDs")
 			}
 			res, err := importCRDs(args, opts, std)
 			if err != nil {
@@ -59,13 +61,11 @@ error nothing is written.`,
 	},
 }
 
-func importCRDs(paths []string, opts importer.Options, std streams) (*importer.Result, error) {
+func importCRDs(sources []string, opts importer.Options, std streams) (*importer.Result, error) {
 	line := progress.Start(std.err)
 	defer line.Stop()
-	line.Stepf("reading CRDs")
-	crds, err := crdfile.Read(paths...)
-	if err != nil {
-		return nil, err
+	if os.Getenv("GOFILE") == importer.RecordFile { // go generate is running a package's record, in its folder
+		opts.Again = "."
 	}
-	return importer.Run(crds, opts, line)
+	return importer.Run(sources, opts, line)
 }

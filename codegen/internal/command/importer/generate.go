@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/command/gen"
 	"github.com/nilsafe/nilsafe/codegen/internal/generate/fileset"
 	"github.com/nilsafe/nilsafe/codegen/internal/report/diag"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/progress"
 	"github.com/nilsafe/nilsafe/codegen/internal/source/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
@@ -55,8 +57,34 @@ func (m goModule) close() {
 	}
 }
 
+// batchSize is how many bytes of declarations gen gets at once, which bounds its memory.
+const batchSize = 4 << 20
+
 // generate adds gen's files to the declarations in set, none of which is on disk yet.
-func (res *Result) generate(m goModule, set fileset.Set, out string) error {
+func (res *Result) generate(m goModule, set fileset.Set, out string, line *progress.Line) error {
+	var dirs []string
+	batch, size := fileset.Set{}, 0
+	for i, pkg := range res.Packages {
+		for _, name := range importedFiles {
+			path := filepath.Join(pkg.Dir, name)
+			if text, ok := set[path]; ok {
+				batch[path], size = text, size+len(text)
+			}
+		}
+		if dirs = append(dirs, pkg.Dir); size < batchSize && i < len(res.Packages)-1 {
+			continue
+		}
+		line.Stepf("generating methods (%d of %d packages done)", i+1-len(dirs), len(res.Packages))
+		if err := res.generateFor(dirs, m, batch, out); err != nil {
+			return err
+		}
+		maps.Copy(set, batch)
+		dirs, batch, size = nil, fileset.Set{}, 0
+	}
+	return nil
+}
+
+func (res *Result) generateFor(dirs []string, m goModule, set fileset.Set, out string) error {
 	cfg, root := m.Config, out
 	if cfg.Overlay = map[string][]byte{}; m.scratch {
 		root = m.Dir
@@ -68,8 +96,8 @@ func (res *Result) generate(m goModule, set fileset.Set, out string) error {
 		}
 		cfg.Overlay[move(path, out, root)] = text
 	}
-	for _, pkg := range res.Packages {
-		cfg.Patterns = append(cfg.Patterns, move(pkg.Dir, out, root))
+	for _, dir := range dirs {
+		cfg.Patterns = append(cfg.Patterns, move(dir, out, root))
 	}
 
 	generated, diags, err := gen.Run(gen.Options{Load: cfg, NoFindings: true})

@@ -40,43 +40,62 @@ type Package struct {
 
 // Options say where the packages go and what they hold.
 type Options struct {
-	Out   string
-	Reuse bool // use Kubernetes' own types where they fit
-	Names Names
+	Out             string
+	Reuse           bool // use Kubernetes' own types where they fit
+	Names           Names
+	Versions, Kinds Choice
+	// Again is the folder of a package whose record is being run, or "". The other packages that exist have
+	// records of their own, so they are left to those.
+	Again string
 }
 
-// Run imports the CRDs, in memory. A fault in a CRD is a *crdfile.Error; any
-// other error means that it could not run.
-func Run(crds []*crdfile.CRD, opts Options, line *progress.Line) (*Result, error) {
+// Run imports the CRDs of the sources, in memory. A fault in a CRD is a
+// *crdfile.Error; any other error means that it could not run.
+func Run(sources []string, opts Options, line *progress.Line) (*Result, error) {
 	out, err := filepath.Abs(opts.Out)
 	if err != nil {
 		return nil, err
 	}
-	packages, err := group(crds)
+	res, set := &Result{}, fileset.Set{}
+	crds, origins, err := res.read(sources, line)
 	if err != nil {
 		return nil, err
 	}
-	res, set := &Result{}, fileset.Set{}
+	chosen, err := opts.choose(crds)
+	if err != nil {
+		res.say(diag.Error, "", "%v", err)
+		return res, nil
+	}
+	packages, err := group(chosen)
+	if err != nil {
+		return nil, err
+	}
 	module, err := res.openModule(out, opts.Reuse)
 	defer module.close()
 	var reusable *catalog
 	if err == nil && opts.Reuse {
+		line.Stepf("reading Kubernetes' types")
 		reusable, err = loadCatalog(module.Config)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range packages {
+	for i, p := range packages {
 		p.names, p.catalog = opts.Names, reusable
-		line.Stepf("declaring the types of %s/%s", p.group, p.version)
+		line.Stepf("declaring the types of %s/%s (%d of %d)", p.group, p.version, i+1, len(packages))
 		if err := p.build(); err != nil {
 			return nil, err
 		}
-		sources, err := p.sources()
+		dir := filepath.Join(out, folderName(p.group), folderName(p.version))
+		if opts.leaves(dir) {
+			continue
+		}
+		files, err := p.sources()
 		if err != nil {
 			return nil, err
 		}
-		res.addPackage(set, p, filepath.Join(out, folderName(p.group), folderName(p.version)), sources)
+		files[RecordFile] = opts.record(origins, dir, packageName(p.version))
+		res.addPackage(set, p, dir, files)
 	}
 	if err := opts.Names.check(packages); err != nil {
 		res.say(diag.Error, "", "%v", err)
@@ -84,13 +103,21 @@ func Run(crds []*crdfile.CRD, opts Options, line *progress.Line) (*Result, error
 	if res.Diags.Failed() {
 		return res, nil
 	}
-	line.Stepf("generating methods")
-	if err := res.generate(module, set, out); err != nil || res.Diags.Failed() {
+	if err := res.generate(module, set, out, line); err != nil || res.Diags.Failed() {
 		return res, err
 	}
-	res.removeGone(set, crds, out)
+	res.removeGone(set, crds, out, opts.leaves)
 	res.Files = set
 	return res, nil
+}
+
+// leaves reports whether the package in dir is left to its own record.
+func (opts *Options) leaves(dir string) bool {
+	if opts.Again == "" {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(dir, RecordFile))
+	return err == nil && physical(dir) != physical(opts.Again)
 }
 
 // group sorts the versions of the CRDs into packages.
@@ -98,7 +125,7 @@ func group(crds []*crdfile.CRD) ([]*goPackage, error) {
 	byVersion, byKind := map[string]*goPackage{}, map[string]*kind{}
 	for _, crd := range crds {
 		for _, v := range crd.Spec.Versions {
-			k := &kind{crd: crd, version: v.Name, schema: crd.Schemas[v.Name]}
+			k := &kind{crd: crd, version: v.Name, schema: crd.Schemas[v.Name], spelled: v.Schema.OpenAPIV3Schema}
 			if v.Deprecated {
 				k.deprecation = "Deprecated: " + *cmp.Or(v.DeprecationWarning, new("the CRD says so."))
 			}
@@ -111,8 +138,8 @@ func group(crds []*crdfile.CRD) ([]*goPackage, error) {
 			for _, name := range []string{crd.Spec.Names.Kind, k.listKind()} {
 				if first := byKind[gv+" "+name]; first != nil {
 					return nil, &crdfile.Error{File: crd.File, Line: crd.Line, Message: fmt.Sprintf(
-						"the kind %s of %s is defined differently at %s:%d; import only one", oneLine(name), gv,
-						first.crd.File, first.crd.Line)}
+						"the kind %s of %s is defined differently at %s:%d; import only one of %s", oneLine(name), gv,
+						first.crd.File, first.crd.Line, places(crds, crd.Spec.Names.Kind))}
 				}
 				byKind[gv+" "+name] = k
 			}
@@ -153,7 +180,7 @@ func (res *Result) addPackage(set fileset.Set, p *goPackage, dir string, sources
 	for _, kind := range formerKinds(dir) {
 		if !slices.Contains(pkg.Kinds, kind) {
 			res.say(diag.Warning, dir,
-				"%s is in none of these files, so the package loses it; import all CRDs of a group in one run", kind)
+				"%s is not among the kinds of this run, so the package loses it; import all of a group in one run", kind)
 		}
 	}
 	res.Packages = append(res.Packages, pkg)
@@ -176,21 +203,24 @@ func formerKinds(dir string) (kinds []string) {
 
 // removeGone removes an earlier import's package if the CRDs of all its kinds
 // were given and none has that version any more.
-func (res *Result) removeGone(set fileset.Set, crds []*crdfile.CRD, out string) {
-	given := map[string]scope{}
+func (res *Result) removeGone(set fileset.Set, crds []*crdfile.CRD, out string, leaves func(string) bool) {
+	given, current := map[string]scope{}, scope{}
 	for _, crd := range crds {
 		dir := filepath.Join(out, folderName(crd.Spec.Group))
 		if given[dir] == nil {
 			given[dir] = scope{}
 		}
 		given[dir][crd.Spec.Names.Kind] = true
+		for _, v := range crd.Spec.Versions {
+			current[filepath.Join(dir, folderName(v.Name))] = true
+		}
 	}
 	for groupDir, kinds := range given {
 		entries, _ := os.ReadDir(groupDir) // it is new, or writing will say what is wrong
 		for _, entry := range entries {
 			dir := filepath.Join(groupDir, entry.Name())
 			former := formerKinds(dir)
-			if set[filepath.Join(dir, docFile)] != nil || len(former) == 0 ||
+			if current[dir] || leaves(dir) || len(former) == 0 ||
 				slices.ContainsFunc(former, func(kind string) bool { return !kinds[kind] }) {
 				continue
 			}

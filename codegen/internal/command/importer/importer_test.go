@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/crdfile"
+	"github.com/nilsafe/nilsafe/codegen/internal/source/crdgen"
 )
 
 // crdOf returns a CRD of the kind Pool whose spec has these properties.
@@ -179,7 +180,10 @@ func outline(files []*ast.File) (lines []string) {
 		}
 		for _, group := range file.Comments {
 			for _, c := range group.List {
-				if text := c.Text[2:]; strings.HasPrefix(strings.TrimSpace(text), "+") ||
+				if line, ok := strings.CutPrefix(c.Text, crdgen.SchemaDirective); ok {
+					names, text, _ := strings.Cut(line, " ")
+					lines = append(lines, fmt.Sprint(names, json.Valid([]byte(text))))
+				} else if text := c.Text[2:]; strings.HasPrefix(strings.TrimSpace(text), "+") ||
 					text != "" && text[0] != ' ' && text[0] != '\t' {
 					lines = append(lines, c.Text)
 				}

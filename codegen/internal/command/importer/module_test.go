@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/cli"
+	"github.com/nilsafe/nilsafe/codegen/internal/command/importer"
 	"github.com/nilsafe/nilsafe/codegen/internal/testmod"
 )
 
@@ -38,7 +40,8 @@ func TestWithoutAModule(t *testing.T) {
 	}
 	inModule := testmod.Snapshot(t)
 	t.Chdir(filepath.Join(elsewhere, "apis"))
-	if diff := cmp.Diff(inModule, testmod.Snapshot(t)); diff != "" {
+	isRecord := func(path, _ string) bool { return filepath.Base(path) == importer.RecordFile } // its path differs
+	if diff := cmp.Diff(inModule, testmod.Snapshot(t), cmpopts.IgnoreMapEntries(isRecord)); diff != "" {
 		t.Error(diff)
 	}
 }

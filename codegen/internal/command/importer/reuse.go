@@ -3,7 +3,9 @@ package importer
 import (
 	"cmp"
 	"errors"
+	"go/constant"
 	"go/types"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,18 +64,14 @@ func (c *catalog) fieldsOf(t types.Type) map[string]*model.Field {
 func (c *catalog) find(s *server.Schema, name string) *model.Decl {
 	type candidate struct {
 		*model.Decl
-		hints, rank, extra int
+		hints, rank int
 	}
 	var found []candidate
 	for _, d := range c.structs {
-		fields := c.fieldsOf(d.Type())
-		if 2*len(s.Properties) <= len(fields) || !c.holdsObject(d.Type(), s) || lacksWritten(s, fields) {
+		if len(s.Properties) == 0 || !c.holdsObject(d.Type(), s) {
 			continue
 		}
-		next := candidate{
-			Decl: d, hints: sharedWords(name, d.Name()), rank: slices.Index(usual, d.Name()),
-			extra: len(fields) - len(s.Properties),
-		}
+		next := candidate{Decl: d, hints: sharedWords(name, d.Name()), rank: slices.Index(usual, d.Name())}
 		if next.rank < 0 {
 			next.rank = len(usual)
 		}
@@ -88,8 +86,7 @@ func (c *catalog) find(s *server.Schema, name string) *model.Decl {
 	return slices.MinFunc(found, func(a, b candidate) int {
 		// corev1 has conditions of its own, but the ecosystem's helpers take metav1's.
 		return cmp.Or(cmp.Compare(b.Pkg().Path(), a.Pkg().Path()), cmp.Compare(b.hints, a.hints),
-			cmp.Compare(a.rank, b.rank),
-			cmp.Compare(a.extra, b.extra), cmp.Compare(len(a.Name()), len(b.Name())))
+			cmp.Compare(a.rank, b.rank), cmp.Compare(len(a.Name()), len(b.Name())))
 	}).Decl
 }
 
@@ -100,14 +97,24 @@ func isTiny(s *server.Schema) bool {
 	})
 }
 
-// lacksWritten reports whether Go always writes a field that the schema does not have.
-func lacksWritten(s *server.Schema, fields map[string]*model.Field) bool {
-	for name, f := range fields {
-		if _, has := s.Properties[name]; !has && !f.OmitsZero() {
-			return true
+// keepsEnum reports whether the schema has no enum, or the constants of t are just its values.
+// The empty string does not count: to Kubernetes' types it is unset.
+func keepsEnum(t types.Type, s *server.Schema) bool {
+	named, ok := types.Unalias(t).(*types.Named)
+	if len(s.Enum) == 0 || !ok {
+		return len(s.Enum) == 0
+	}
+	values, constants := scope{`""`: true}, scope{`""`: true}
+	for _, raw := range s.Enum {
+		values[server.JSON(server.Decode(raw.Raw))] = true
+	}
+	declared := named.Obj().Pkg().Scope()
+	for _, name := range declared.Names() {
+		if c, ok := declared.Lookup(name).(*types.Const); ok && types.Identical(c.Type(), named) {
+			constants[server.JSON(constant.Val(c.Val()))] = true
 		}
 	}
-	return false
+	return maps.Equal(values, constants)
 }
 
 var word = regexp.MustCompile(`ConfigMap|[A-Z][a-z]+|[A-Z]+`)
@@ -125,12 +132,11 @@ func sharedWords(property, typ string) (n int) {
 	return n
 }
 
-// holds reports whether t decodes what the schema admits, and has a place for all of it.
+// holds reports whether t decodes what the schema admits, has a place for all of it, and has no other.
 func (c *catalog) holds(t types.Type, s *server.Schema) bool {
-	if s == nil {
-		return false
-	}
 	switch t = model.Deref(t); {
+	case s == nil || !keepsEnum(t, s):
+		return false
 	case model.Is(t, model.MetaV1, "Time"), model.Is(t, model.MetaV1, "MicroTime"):
 		return s.Format == "date-time"
 	case s.Nullable:
@@ -166,6 +172,9 @@ func (c *catalog) holdsObject(t types.Type, s *server.Schema) bool {
 		return false
 	}
 	fields := c.fieldsOf(t)
+	if len(fields) != len(s.Properties) {
+		return false
+	}
 	for name := range s.Properties {
 		if fields[name] == nil {
 			return false

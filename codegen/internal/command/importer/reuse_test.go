@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,11 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 	"github.com/nilsafe/nilsafe/codegen/internal/testmod"
 )
+
+// withMetadata hold an ObjectMeta, of whose fields a CRD has only some.
+var withMetadata = []string{
+	"EphemeralVolumeSource", "PersistentVolumeClaimTemplate", "PodSpec", "PodTemplateSpec", "Volume",
+}
 
 // controller-tools makes the schema of every struct that a pod, claim or service
 // holds. Under a property of its own name, each is imported as that type again.
@@ -58,7 +64,8 @@ type All struct {
 	}
 	imported := testmod.Read(t, "apis/example.com/v1/zz_imported.types.go")
 	for name := range names {
-		if got := regexp.MustCompile(`\t` + name + ` +\*(\S+)`).FindStringSubmatch(imported); got[1] != "corev1."+name {
+		got := regexp.MustCompile(`\t` + name + ` +\*(\S+)`).FindStringSubmatch(imported)
+		if (got[1] == "corev1."+name) == slices.Contains(withMetadata, name) {
 			t.Errorf("%s is imported as %s", name, got[1])
 		}
 	}

@@ -41,8 +41,9 @@ type goType struct {
 	depth    int
 	doc      string // of an item; a property's description is its field's
 	nullable bool
-	values   []any  // its enum
-	fallback string // its default as JSON, with the defaults below it filled in
+	values   []any    // its enum
+	keys     []string // those that identify an item of a list
+	fallback string   // its default as JSON, with the defaults below it filled in
 
 	elem     *goType // of a list or map
 	fields   []*field
@@ -66,6 +67,7 @@ type kind struct {
 	crd            *crdfile.CRD
 	version        string
 	schema         *server.Schema
+	spelled        *server.Props // as the CRD has it
 	deprecation    string
 	name, listName string
 	root           *goType
@@ -189,6 +191,9 @@ var anything, anyString = server.Must(&server.Props{}), server.Must(&server.Prop
 func (p *goPackage) typeOf(s *server.Schema, at schemaPath) (t *goType, err error) {
 	s = cmp.Or(s, anything)
 	t = &goType{path: at.path, depth: at.depth, nullable: s.Nullable}
+	if s.XListType != nil && *s.XListType == "map" {
+		t.keys = s.XListMapKeys
+	}
 	if at.nested > 0 {
 		t.doc = s.Description
 	}
@@ -328,7 +333,7 @@ func (p *goPackage) intern(t *goType) {
 	use(t.elem)
 	use(t.rest)
 	for _, f := range t.fields {
-		fmt.Fprintf(&key, "%q%t", f.json, f.required)
+		fmt.Fprintf(&key, "%q%t%q", f.json, f.required, f.keys)
 		use(f.goType)
 	}
 	if p.shapes[key.String()] == 0 {

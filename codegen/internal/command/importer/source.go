@@ -17,6 +17,7 @@ import (
 
 	"github.com/nilsafe/nilsafe/codegen/internal/generate/gowriter"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
+	"github.com/nilsafe/nilsafe/codegen/internal/source/crdgen"
 	"github.com/nilsafe/nilsafe/codegen/internal/source/load"
 	"github.com/nilsafe/nilsafe/codegen/internal/source/model"
 )
@@ -29,7 +30,7 @@ const (
 	wireFile    = "zz_imported.wire.go"
 )
 
-var importedFiles = []string{docFile, typesFile, aliasesFile, wireFile}
+var importedFiles = []string{docFile, typesFile, aliasesFile, wireFile, crdgen.SchemasFile, RecordFile}
 
 // wireSources is the package wire, whose declarations are copied into the
 // packages that need them, so that those depend on nothing of ours.
@@ -87,12 +88,13 @@ func (pkg *goPackage) sources() (map[string][]byte, error) {
 			p.declaration(sharers[t.shape])
 		} else {
 			p.in(aliasesFile)
-			p.P("%stype %s = %s\n", comment(t.summary()), t.name, first.name)
+			p.alias(t, first)
 		}
 		p.constants(t)
 	}
 	p.scheme()
 	p.copyHelpers()
+	p.schemas()
 
 	out := map[string][]byte{}
 	for name, f := range p.files {
@@ -106,6 +108,16 @@ func (pkg *goPackage) sources() (map[string][]byte, error) {
 		}
 	}
 	return out, nil
+}
+
+var hashed = regexp.MustCompile(`_[0-9a-f]{6}_*$`)
+
+// alias has a comment only if its name does not spell its path.
+func (p *printer) alias(t, first *goType) {
+	if t.given || hashed.MatchString(t.name) {
+		p.Text(comment(t.summary()))
+	}
+	p.P("type %s = %s", t.name, first.name)
 }
 
 // precedence is least for the type whose name a shared declaration gets.
@@ -280,6 +292,12 @@ func (p *printer) field(f *field, paragraphs []string) {
 	p.P("// +%s", map[bool]string{true: "required", false: "optional"}[f.required])
 	if f.nullable {
 		p.P("// +nullable")
+	}
+	if len(f.keys) > 0 && f.form == list {
+		p.P("// +listType=map")
+		for _, key := range f.keys {
+			p.P("// +listMapKey=%s", markerString(key))
+		}
 	}
 	if f.fallback != "" {
 		p.P("// +default=%s", f.fallback)

@@ -81,6 +81,7 @@ func Load(cfg load.Config, opts Options) (*Program, error) {
 		return nil, err
 	}
 	p.order(roots, listing.Hubs)
+	p.takeImportedSchemas()
 	return p, nil
 }
 

@@ -25,6 +25,7 @@ func (p *Program) Schema(pkg *packages.Package, kind string) (s *apiextensionsv1
 	p.parser.NeedFlattenedSchemaFor(ident)
 	s = new(p.parser.FlattenedSchemata[ident])
 	crd.EditSchema(s, keepUntyped{})
+	crd.EditSchema(s, showJunctors{})
 	p.parser.FlattenedSchemata[ident] = *s
 	return s, nil
 }
@@ -55,8 +56,6 @@ var indescribable = regexp.MustCompile(
 
 // remedies complete the messages of controller-tools. The first that matches applies.
 var remedies = []struct{ message, remedy string }{
-	{"has no storage version$", "mark the kind in one version with +kubebuilder:storageversion"},
-	{"does not serve any version$", "remove +kubebuilder:unservedversion from one"},
 	{"^cannot skip a version", "remove +kubebuilder:skipversion"},
 	{"^must apply .* found array$", "put it above the declaration of the list's type, or give the field a plain slice"},
 	{
@@ -104,6 +103,11 @@ func (p *Program) ReportErrors(needCRDs bool, near token.Pos) {
 			case strings.HasPrefix(e.Msg, "found float"):
 				d.Message = "floats do not survive every client unchanged; use an integer, a string or a Quantity, " +
 					"or pass --allow-floats (crd:allowDangerousTypes=true)"
+			case strings.HasPrefix(e.Msg, "unknown type") && isImported(pkg):
+				d.Message = "nilsafe import has recorded no schema for " + strings.TrimPrefix(e.Msg, "unknown type ") +
+					"; run it again, or declare the type in a package of your own"
+			case p.missesImported(e.Msg):
+				continue // it repeats the one above
 			case strings.HasPrefix(e.Msg, "use of unimported package"), e.Msg == "no such package located":
 				continue // reported with its field, if an API type needs it
 			case strings.Contains(e.Msg, " *ast.Index"):

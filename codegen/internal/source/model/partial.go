@@ -42,6 +42,8 @@ func (a *API) ListMapKeys(f *Field) []string {
 func (a *API) openPartials(t types.Type, s server.Props, inside bool, keys []string) server.Props {
 	t = Deref(t)
 	switch elem := Elem(t); {
+	case inside && a.isImported(t):
+		return openImported(s, keys)
 	case elem != nil && s.Items != nil && s.Items.Schema != nil:
 		items := a.openPartials(elem, *s.Items.Schema, inside, s.XListMapKeys)
 		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &items}

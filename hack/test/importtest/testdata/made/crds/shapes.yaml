@@ -42,6 +42,21 @@ spec:
                   properties:
                     known: {type: boolean, default: true}
                     additionalProperties: {type: string}
+                keyed:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    note: {type: string, nullable: true}
+                    old: {type: string, nullable: true}
+                    ports: &ports
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys: [port, protocol]
+                      items:
+                        type: object
+                        required: [port]
+                        properties: {name: {type: string}, port: {type: integer}, protocol: {type: string, default: TCP}}
+                    "a,b": *ports
                 openList:
                   type: array
                   x-kubernetes-preserve-unknown-fields: true
