@@ -21,6 +21,8 @@ generate verify: build ## write the generated files; verify fails if one is stal
 	cd hack && "$(NILSAFE)" gen $(VERIFY) --allow-floats --crd-dir test/fixtures/crds ./test/fixtures/...
 	cd hack && "$(NILSAFE)" gen $(VERIFY) --decodable --crd-dir examples/pool/crds ./examples/pool/v1 ./examples/pool/v2
 	cd hack/examples/quickstart && "$(NILSAFE)" gen $(VERIFY) --crd-dir config/crd/bases ./api/...
+	cd hack/examples/site && "$(NILSAFE)" import $(VERIFY) --out imported upstream
+	cd hack/examples/site && "$(NILSAFE)" gen $(VERIFY) --crd-dir crds ./v1
 	rm -rf bin/_clients && NILSAFE="$(NILSAFE)" hack/test/clients.sh "$(CURDIR)/bin/_clients"
 	$(if $(VERIFY),diff -r bin/_clients hack/test/clients,rm -rf hack/test/clients && mv bin/_clients hack/test/clients)
 
