@@ -56,6 +56,8 @@ var indescribable = regexp.MustCompile(
 
 // remedies complete the messages of controller-tools. The first that matches applies.
 var remedies = []struct{ message, remedy string }{
+	{"has no storage version$", "mark the kind in one version with +kubebuilder:storageversion"},
+	{"does not serve any version$", "remove +kubebuilder:unservedversion from one"},
 	{"^cannot skip a version", "remove +kubebuilder:skipversion"},
 	{"^must apply .* found array$", "put it above the declaration of the list's type, or give the field a plain slice"},
 	{
