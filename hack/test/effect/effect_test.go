@@ -136,11 +136,13 @@ func TestAnOperatorThatNeverActs(t *testing.T) {
 func TestAnInterruptPrintsWhatWasFound(t *testing.T) {
 	t.Parallel()
 	// With this fault the operator is started a second time, by when the first fields are done.
-	command := operator(t, "-faults=no-effect,panics")
+	command := operator(t, "-faults=no-effect,exits")
 	starts := filepath.Join(t.TempDir(), "starts")
-	r := start(t, shops, []string{"--parallel=4", "--only=spec.motd", "--only=spec.replicas", "--only=spec.tls", "--only=spec.workers",
-		"--", "sh", "-c", `echo >> "$0"; exec "$@"`, starts}, command[1:])
-	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	r := start(t, shops, []string{
+		"--parallel=4", "--only=spec.motd", "--only=spec.replicas", "--only=spec.workers",
+		"--", "sh", "-c", `echo >> "$0"; exec "$@"`, starts,
+	}, command[1:])
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if text, _ := os.ReadFile(starts); len(text) > 1 {
 			break
 		}

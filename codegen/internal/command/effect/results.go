@@ -130,13 +130,16 @@ func (f *fault) repeats(other *fault) bool {
 	if f == other || f.Kind != other.Kind || other.Minor && !f.Minor || !plan.IsWithin(f.Path, other.Path) {
 		return false
 	}
-	shared := slices.ContainsFunc(f.keys, func(k leaves.Key) bool {
-		return slices.ContainsFunc(other.keys, func(o leaves.Key) bool {
+	isNew := func(k leaves.Key) bool {
+		return !slices.ContainsFunc(other.keys, func(o leaves.Key) bool {
 			return k.Child == o.Child && (k.Path == o.Path || o.Path == "" && f.Rule == other.Rule)
 		})
-	})
-	return shared && (f.Rule == finding.NotUndone && other.Rule == finding.NotUpdated ||
-		f.Rule == other.Rule && f.Rule != finding.ZeroReplaced && f.Path != other.Path && !f.isMorePrecise(other))
+	}
+	if len(f.keys) == 0 || slices.ContainsFunc(f.keys, isNew) {
+		return false
+	}
+	return f.Rule == finding.NotUndone && other.Rule == finding.NotUpdated ||
+		f.Rule == other.Rule && f.Rule != finding.ZeroReplaced && f.Path != other.Path && !f.isMorePrecise(other)
 }
 
 // isMorePrecise reports whether f, which lies below other, explains all of it.

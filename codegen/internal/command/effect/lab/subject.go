@@ -80,9 +80,11 @@ func (l *Lab) Calibrate(ctx context.Context, s *Subject) (*State, error) {
 	l.journal.mu.Unlock()
 	renamed := s.Object.DeepCopy()
 	renamed.SetName(renamed.GetName() + "-" + tokenOf(0))
-	s.keepsName = !s.Schema.Allows(renamed.Object) || slices.ContainsFunc(s.Beside, func(o *unstructured.Unstructured) bool {
-		return strings.Contains(server.JSON(o.Object["spec"]), server.JSON(s.Object.GetName()))
-	})
+	goesByName := func(o *unstructured.Unstructured) bool {
+		return strings.Contains(o.GetName(), s.Object.GetName()) ||
+			strings.Contains(server.JSON(o.Object["spec"]), server.JSON(s.Object.GetName()))
+	}
+	s.keepsName = !s.Schema.Allows(renamed.Object) || slices.ContainsFunc(s.Beside, goesByName)
 
 	s.serial = true
 	t, err := l.create(ctx, s, s.Object.Object["spec"])

@@ -107,6 +107,9 @@ func (f *flattener) value(steps []any, path string, v server.Value) {
 			f.add(Key{Child: f.child, Path: path}, steps, "{}", v)
 		}
 		for name, member := range v {
+			if image, _ := v["image"].(string); name == "imagePullPolicy" && member == defaultPullPolicy(image) {
+				continue
+			}
 			step := server.Path{{Name: name}}.String()
 			if path != "" && step[0] != '[' {
 				step = "." + step
@@ -127,6 +130,16 @@ func (f *flattener) value(steps []any, path string, v server.Value) {
 	default:
 		f.add(Key{Child: f.child, Path: path}, steps, server.JSON(v), v)
 	}
+}
+
+// defaultPullPolicy is the server's choice. The server does not make it again when the image
+// changes, which is no fault of the operator's.
+func defaultPullPolicy(image string) string {
+	name := image[strings.LastIndex(image, "/")+1:]
+	if tagged, _, _ := strings.Cut(name, "@"); strings.HasSuffix(tagged, ":latest") || !strings.Contains(name, ":") {
+		return "Always"
+	}
+	return "IfNotPresent"
 }
 
 // itemKeys are the fields by which Kubernetes' lists tell their items apart.

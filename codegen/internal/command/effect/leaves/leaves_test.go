@@ -44,6 +44,13 @@ func TestWhatCountsAsADifference(t *testing.T) {
 		"an empty volume":  {"volumes: [{name: v, emptyDir: {}}]", "volumes: [{name: v}]", "volumes[name=v].emptyDir"},
 		"a line":           {`conf: "a=1\nb=2"`, `conf: "a=1\nb=3"`, "conf"},
 		"a declared hash":  {note("hash: declared"), note(""), "metadata.annotations.hash"},
+		"a pull policy": {
+			`c: {image: "a:1", imagePullPolicy: Always}`, `c: {image: "a:1", imagePullPolicy: IfNotPresent}`,
+			"c.imagePullPolicy",
+		},
+		"the server's pull policy": {
+			`c: {image: "h:1/a", imagePullPolicy: Always}`, `c: {image: "a:1", imagePullPolicy: IfNotPresent}`, "c.image",
+		},
 		"order of items":   {"env: [{name: A}, {name: B}]", "env: [{name: B}, {name: A}]", ""},
 		"order of lines":   {`conf: "a=1\nb=2"`, `conf: "b=2\na=1"`, ""},
 		"order of words":   {`opts: "a=1,b=2"`, `opts: "b=2,a=1"`, ""},
