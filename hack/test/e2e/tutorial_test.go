@@ -13,11 +13,11 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 	"github.com/nilsafe/nilsafe/hack/internal/steps"
@@ -45,7 +45,7 @@ func TestTutorial(t *testing.T) {
 	}
 	path := cmp.Or(*kubebuilder, filepath.Join(shared.Root(), "hack/test/testdata/scaffold")) + string(os.PathListSeparator) + os.Getenv("PATH")
 	sh := shell(t, m, "PATH="+path)
-	steps.Follow(t, m.Dir, steps.Page(t, "docs/tutorial.md"), func(script string) (string, error) {
+	steps.Follow(t, m.Dir, steps.Page(t, "docs/tutorial.md")+steps.Page(t, "docs/effect.md"), func(script string) (string, error) {
 		if *kubebuilder == "" {
 			script = fetching.ReplaceAllString(script, "")
 		}

@@ -103,7 +103,9 @@ type finding struct {
 	Severity, Rule, Kind, Path, Message, Witness string
 }
 
-func (f finding) String() string { return fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Kind, " ", f.Path) }
+func (f finding) String() string {
+	return fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Kind, " ", f.Path)
+}
 
 var asJSON = []string{"--format=json"}
 
