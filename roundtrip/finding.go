@@ -85,7 +85,8 @@ func newFindings(gvk schema.GroupVersionKind, found []search.Finding) (out []gra
 		if !isText {
 			got = jsontree.Text(f.Got)
 		}
-		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got, f.Advice}, f.Severity, f.Zero})
+		out = append(out, graded{Finding{gvk, Fault(f.Fault), f.Stage, f.Path.Pattern(), jsontree.Text(f.Input), got,
+			f.Advice}, f.Severity, f.Zero})
 	}
 	return out
 }

@@ -29,13 +29,15 @@ func findKinds(s *runtime.Scheme, crds map[schema.GroupVersionKind]crd.Version) 
 	types := s.AllKnownTypes()
 	for _, gvk := range slices.SortedFunc(maps.Keys(types), compareGVK) {
 		def, hasCRD := crds[gvk]
-		v := fieldtree.Version{GVK: gvk, Type: types[gvk], CRD: def.Schema, Unserved: hasCRD && !def.Served, HasWebhook: def.HasWebhook}
+		v := fieldtree.Version{GVK: gvk, Type: types[gvk], CRD: def.Schema, Unserved: hasCRD &&
+			!def.Served, HasWebhook: def.HasWebhook}
 		a.all = append(a.all, v)
 		switch pkg := v.Type.PkgPath(); {
 		case gvk.Version == runtime.APIVersionInternal, strings.HasPrefix(pkg, "k8s.io/apimachinery/"):
 		case itemType(v) != nil:
 			a.lists = append(a.lists, v)
-		case v.CRD == nil && (strings.HasPrefix(pkg, "k8s.io/api/") || strings.HasPrefix(pkg, "k8s.io/apiextensions-apiserver/")):
+		case v.CRD == nil && (strings.HasPrefix(pkg, "k8s.io/api/") ||
+			strings.HasPrefix(pkg, "k8s.io/apiextensions-apiserver/")):
 			builtIn = append(builtIn, v)
 		default:
 			a.kinds = append(a.kinds, v)

@@ -186,7 +186,8 @@ func (c *config) unusedAllows() error {
 	var errs []error
 	for _, a := range c.allows {
 		if !a.used {
-			errs = append(errs, fmt.Errorf("Allow(%q, %q, %s) is unused: it matches no finding; remove or correct it", a.kind, a.path, a.fault))
+			errs = append(errs, fmt.Errorf("Allow(%q, %q, %s) is unused: it matches no finding; remove or correct it",
+				a.kind, a.path, a.fault))
 		}
 	}
 	return errors.Join(errs...)

@@ -49,7 +49,8 @@ func (l *SkipList) Set(value string) error {
 		} else if len(parts) > 3 || !kindSyntax.MatchString(parts[0]) {
 			parts[2] = ""
 		}
-		if name := parts[2]; name == "" || strings.ContainsAny(name, "%*") || strings.ContainsFunc(name, unicode.IsSpace) ||
+		if name := parts[2]; name == "" || strings.ContainsAny(name, "%*") ||
+			strings.ContainsFunc(name, unicode.IsSpace) ||
 			len(validation.IsDNS1123Label(parts[1])) > 0 {
 			return fmt.Errorf("item %q is not a name, namespace/name or Kind/namespace/name", item)
 		}

@@ -43,7 +43,8 @@ func match(source, back reflect.Value, f Field) (matching, bool) {
 			}
 		}
 	}
-	for _, pass := range []func(matching, reflect.Value, reflect.Value){linkInPlace, linkEqual, linkByDistinctValues, linkLast} {
+	for _, pass := range []func(matching, reflect.Value, reflect.Value){linkInPlace, linkEqual, linkByDistinctValues,
+		linkLast} {
 		if sources, backs := m.left(); len(sources) == 0 || len(backs) == 0 {
 			return m, true
 		}

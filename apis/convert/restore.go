@@ -54,7 +54,8 @@ func (g group) children(yield func(string, group) bool) {
 		for n < len(rest) && stepOf(rest[n]) == escaped {
 			n++
 		}
-		if name, err := url.PathUnescape(escaped); err == nil && !yield(name, group{rest[:n], g.offset + len(escaped) + 1}) {
+		if name, err := url.PathUnescape(escaped); err == nil &&
+			!yield(name, group{rest[:n], g.offset + len(escaped) + 1}) {
 			return
 		}
 		rest = rest[n:]

@@ -78,7 +78,8 @@ func findItems(items reflect.Value, g group, f Field) map[string]int {
 		index[stash.FirstItem] = 0
 		// Stored entries may name a lone item by keys that it lacks, even another type's.
 		step, _ := keyStep(items.Index(0), f.Keys)
-		for _, step := range []string{step, stash.ByKey + stash.Hash([]byte("\n")), stash.ByKey + stash.Hash([]byte("\n\n"))} {
+		for _, step := range []string{step, stash.ByKey + stash.Hash([]byte("\n")),
+			stash.ByKey + stash.Hash([]byte("\n\n"))} {
 			index[step] = 0
 		}
 	}

@@ -45,7 +45,8 @@ type Skew struct {
 // String tells an administrator what is wrong and what to do about it.
 func (s Skew) String() string {
 	kind := fmt.Sprintf("%s (%s)", s.GVK.Kind, s.GVK.GroupVersion())
-	const apply = "apply the CRD that came with this controller: kubectl apply --server-side -f FILE (helm upgrade does not update crds/)"
+	const apply = "apply the CRD that came with this controller: " +
+		"kubectl apply --server-side -f FILE (helm upgrade does not update crds/)"
 	switch s.Rule {
 	case NotServed:
 		return fmt.Sprintf("the cluster does not serve %s; %s", kind, apply)
@@ -53,7 +54,8 @@ func (s Skew) String() string {
 		return fmt.Sprintf("the installed CRD of %s lacks %s, so the server drops that field; %s", kind, s.Path, apply)
 	case NotInGo:
 		return fmt.Sprintf(
-			"the installed CRD of %s has %s, which this controller ignores; upgrade the controller before you use that field",
+			"the installed CRD of %s has %s, which this controller ignores; "+
+				"upgrade the controller before you use that field",
 			kind,
 			s.Path,
 		)

@@ -51,7 +51,8 @@ func (w *watchFilter) event() bool {
 	case watch.Deleted:
 		other, ok = w.deleted(object)
 	case watch.Bookmark:
-		if w.initial && jsonscan.String(object, "metadata", "annotations", metav1.InitialEventsAnnotationKey) == "true" {
+		if w.initial && jsonscan.String(object, "metadata", "annotations",
+			metav1.InitialEventsAnnotationKey) == "true" {
 			_, version := w.identify(object)
 			w.ledger.listed(w.view, w.listed, version, true)
 			w.initial, w.listed = false, nil

@@ -34,7 +34,8 @@ func (t *transport) write(req *http.Request, to target) (*http.Response, error) 
 	}
 	if customCBOR && !t.isOtherKindInCBOR(sent, gv) {
 		return nil, fmt.Errorf(
-			"guard: an update of %s in CBOR cannot be guarded; set the rest.Config's ContentType to %s, or send it unguarded with guard.Raw",
+			"guard: an update of %s in CBOR cannot be guarded; set the rest.Config's ContentType to %s, "+
+				"or send it unguarded with guard.Raw",
 			to.resource.GroupResource(),
 			runtime.ContentTypeJSON,
 		)

@@ -51,7 +51,8 @@ func (r Report) problems() []error {
 	for rest := r.Results; len(rest) > 0; {
 		first := rest[0]
 		keys := []string{first.Key}
-		for rest = rest[1:]; len(rest) > 0 && first.Err != nil && rest[0].Replica == first.Replica && errors.Is(rest[0].Err, first.Err); rest = rest[1:] {
+		for rest = rest[1:]; len(rest) > 0 && first.Err != nil && rest[0].Replica == first.Replica &&
+			errors.Is(rest[0].Err, first.Err); rest = rest[1:] {
 			keys = append(keys, rest[0].Key)
 		}
 		switch {

@@ -41,7 +41,8 @@ func appendVersions(all []Version, object any) ([]Version, error) {
 		return all, nil
 	}
 	if apiVersion := lookup[string](object, "apiVersion"); apiVersion != "apiextensions.k8s.io/v1" && apiVersion != "" {
-		return nil, fmt.Errorf("the CRD has apiVersion %q; Kubernetes 1.22 and later take only apiextensions.k8s.io/v1", apiVersion)
+		return nil, fmt.Errorf("the CRD has apiVersion %q; Kubernetes 1.22 and later take only apiextensions.k8s.io/v1",
+			apiVersion)
 	}
 	v := Version{Group: lookup[string](object, "spec", "group"), Kind: lookup[string](object, "spec", "names", "kind")}
 	versions := lookup[[]any](object, "spec", "versions")

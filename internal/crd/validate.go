@@ -60,7 +60,8 @@ func (s *Schema) MayStore(v any) bool {
 // Fits is Allows for a list or object whose members are known to be valid. It
 // looks at them only as far as s itself has rules about them.
 func (s *Schema) Fits(v any) bool {
-	if !s.combines() && s.MinItems == nil && s.MaxItems == nil && s.MinProperties == nil && s.MaxProperties == nil && s.Enum == nil {
+	if !s.combines() && s.MinItems == nil && s.MaxItems == nil && s.MinProperties == nil && s.MaxProperties == nil &&
+		s.Enum == nil {
 		list, _ := v.([]any)
 		return s.unique(list)
 	}
@@ -146,7 +147,8 @@ func (s *Schema) validateHere(v any) error {
 		s.Not != nil && matches([]*Schema{s.Not}, v) == 1 {
 		return errCombined
 	}
-	if i, ok := v.(int64); ok && s.Type == "integer" && s.Format == "int32" && (i < math.MinInt32 || i > math.MaxInt32) {
+	if i, ok := v.(int64); ok && s.Type == "integer" && s.Format == "int32" &&
+		(i < math.MinInt32 || i > math.MaxInt32) {
 		return errInt32
 	}
 	return nil

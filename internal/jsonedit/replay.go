@@ -146,7 +146,8 @@ func EncodesItself(t reflect.Type) bool {
 // DecodesItself reports whether a type has its own decoder.
 func DecodesItself(t reflect.Type) bool {
 	p := reflect.PointerTo(t)
-	return p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	return p.Implements(reflect.TypeFor[json.Unmarshaler]()) ||
+		p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
 // CodesItself reports whether a type has its own encoder or its own decoder.

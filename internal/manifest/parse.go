@@ -57,7 +57,8 @@ func syntaxError(text []byte, err error) error {
 		offset = bytes.Index(text, []byte("*"+anchor[1]))
 	} else if strings.HasPrefix(message, "control characters") {
 		message += "; save the file as UTF-8 text"
-		offset = bytes.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r) })
+		offset = bytes.IndexFunc(text,
+			func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r) })
 	} else if strings.HasSuffix(message, "cannot start any token") {
 		message += "; indent with spaces, not tabs, and quote text that starts with `, @ or %"
 	}

@@ -105,7 +105,8 @@ func patch(tb testing.TB, text, hunks string) string {
 				after += line[1:]
 			}
 		}
-		at := regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(before), `\.\.\.`+"\n", ".*\n")).FindStringIndex(text)
+		at := regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(before), `\.\.\.`+"\n",
+			".*\n")).FindStringIndex(text)
 		if at == nil {
 			tb.Fatalf("the file lacks these lines:\n%s", before)
 		}

@@ -147,7 +147,8 @@ func (d *describer) spell(t types.Type) string {
 	if sig.Results().Len() > 1 {
 		results = "(" + results + ")"
 	}
-	return strings.TrimSpace("func" + d.typeParams(sig.TypeParams()) + "(" + strings.Join(params, ", ") + ") " + results)
+	return strings.TrimSpace("func" + d.typeParams(sig.TypeParams()) + "(" + strings.Join(params, ", ") + ") " +
+		results)
 }
 
 func (d *describer) signature(f *types.Func) string {

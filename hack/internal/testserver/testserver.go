@@ -129,7 +129,8 @@ func (s *Server) Namespace(tb testing.TB) string {
 	tb.Helper()
 	name := "test-" + rand.String(8)
 	if s.real {
-		if err := s.Client.Create(tb.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+		if err := s.Client.Create(tb.Context(),
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			tb.Fatal(err)
 		}
 	}

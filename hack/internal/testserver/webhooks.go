@@ -68,7 +68,8 @@ func (s *Server) Deploy(
 		}
 		for i := range configuration.Webhooks {
 			config := &configuration.Webhooks[i].ClientConfig
-			*config = admissionregistrationv1.WebhookClientConfig{URL: new(w.URL + *config.Service.Path), CABundle: w.CABundle}
+			*config = admissionregistrationv1.WebhookClientConfig{URL: new(w.URL + *config.Service.Path),
+				CABundle: w.CABundle}
 		}
 		s.register(tb, configuration)
 	}
@@ -126,7 +127,8 @@ func rules(resource schema.GroupVersionResource) []admissionregistrationv1.RuleW
 	return []admissionregistrationv1.RuleWithOperations{{
 		Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.OperationAll},
 		Rule: admissionregistrationv1.Rule{
-			APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource},
+			APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version},
+			Resources: []string{resource.Resource},
 		},
 	}}
 }

@@ -35,7 +35,8 @@ func BenchmarkEffect(b *testing.B) {
 			}
 			command := operator(b, "-qps=20")
 			for b.Loop() {
-				out := start(b, []string{"--crd=" + file, "--sample=testdata/mall.yaml"}, size.flags, command).wait(0).out.String()
+				out := start(b, []string{"--crd=" + file, "--sample=testdata/mall.yaml"}, size.flags,
+					command).wait(0).out.String()
 				if !strings.Contains(out, fmt.Sprint(size.fields, " fields took effect")) {
 					b.Fatal(out)
 				}

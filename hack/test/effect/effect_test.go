@@ -77,8 +77,10 @@ func TestHabitsAreNoFaults(t *testing.T) {
 func TestExamplesPass(t *testing.T) {
 	t.Parallel()
 	for name, example := range map[string]struct{ crd, sample, fields string }{
-		"che": {"che/crd-checlusters.yaml", "che/checluster-v2.yaml", "components.cheServer.logLevel components.cheServer.debug " +
-			"components.cheServer.extraProperties components.metrics.enable devEnvironments.defaultNamespace.template"},
+		"che": {"che/crd-checlusters.yaml", "che/checluster-v2.yaml",
+			"components.cheServer.logLevel components.cheServer.debug " +
+				"components.cheServer.extraProperties components.metrics.enable " +
+				"devEnvironments.defaultNamespace.template"},
 		"nebula": {"nebula/crd-nebulaclusters.yaml", "nebula/nebulacluster.yaml",
 			"graphd.config graphd.image graphd.replicas metad.config storaged.config storaged.replicas"},
 	} {

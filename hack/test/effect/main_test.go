@@ -64,7 +64,8 @@ func start(tb testing.TB, args ...[]string) *run {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	r := &run{Cmd: exec.Command(nilsafe, append([]string{"effect"}, slices.Concat(args...)...)...), tb: tb, tmp: tb.TempDir()}
+	r := &run{Cmd: exec.Command(nilsafe, append([]string{"effect"}, slices.Concat(args...)...)...), tb: tb,
+		tmp: tb.TempDir()}
 	r.Env, r.Stdout, r.Stderr = append(os.Environ(), "TMPDIR="+r.tmp, "TOKEN=inherited"), &r.out, &r.err
 	if err := r.Start(); err != nil {
 		tb.Fatal(err)

@@ -31,18 +31,22 @@ func Shared(kind fieldtree.Version, source, other any, what string) []compare.Lo
 	}
 	var losses []compare.Loss
 	w.visit = func(s span, path jsontree.Path) bool {
-		i, _ := slices.BinarySearchFunc(spans, s.end, func(e span, end uintptr) int { return cmp.Compare(e.start, end) })
+		i, _ := slices.BinarySearchFunc(spans, s.end,
+			func(e span, end uintptr) int { return cmp.Compare(e.start, end) })
 		if i == 0 || spans[i-1].end <= s.start {
 			return true
 		}
-		losses = append(losses, compare.Loss{Fault: compare.Aliased, Path: slices.Clone(path), Got: what + " shares this memory"})
+		losses = append(losses,
+			compare.Loss{Fault: compare.Aliased, Path: slices.Clone(path), Got: what + " shares this memory"})
 		return false
 	}
 	w.within = func(s span, path jsontree.Path) bool {
 		// other may point at a field of the source rather than at what it points to.
-		_, found := slices.BinarySearchFunc(spans, s.start, func(e span, start uintptr) int { return cmp.Compare(e.start, start) })
+		_, found := slices.BinarySearchFunc(spans, s.start,
+			func(e span, start uintptr) int { return cmp.Compare(e.start, start) })
 		if found {
-			losses = append(losses, compare.Loss{Fault: compare.Aliased, Path: slices.Clone(path), Got: what + " points into the original"})
+			losses = append(losses,
+				compare.Loss{Fault: compare.Aliased, Path: slices.Clone(path), Got: what + " points into the original"})
 		}
 		return !found
 	}
@@ -127,7 +131,8 @@ func (w *memoryWalker) walk(v reflect.Value, opaque bool, depth int) {
 		own := !w.kind.IsForeign(t)
 		for i := range t.NumField() {
 			f := t.Field(i)
-			if walked := hasJSONFields && f.IsExported() && f.Tag.Get("json") != "-"; !walked && (f.IsExported() || own) {
+			if walked := hasJSONFields && f.IsExported() && f.Tag.Get("json") != "-"; !walked &&
+				(f.IsExported() || own) {
 				w.walk(v.Field(i), true, depth+1)
 			}
 		}

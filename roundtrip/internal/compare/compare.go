@@ -100,7 +100,8 @@ func (c *comparison) values(n *fieldtree.Node, path jsontree.Path, want, got any
 	}
 	if n.FreeForm {
 		if d := jsontree.Diff(want, got)[0]; len(d.Path) > 0 {
-			fault := map[jsontree.Op]Fault{jsontree.Removed: Dropped, jsontree.Added: Added, jsontree.Changed: Changed}[d.Op]
+			fault := map[jsontree.Op]Fault{jsontree.Removed: Dropped, jsontree.Added: Added,
+				jsontree.Changed: Changed}[d.Op]
 			c.add(Loss{Fault: fault, Path: path, Node: n, Old: want, New: got})
 			return
 		}
@@ -196,7 +197,8 @@ func (c *comparison) removed(n *fieldtree.Node, path jsontree.Path, old any) {
 		for i := before; i < len(c.losses); i++ {
 			// With the struct gone, what counts is whether that was required.
 			l := &c.losses[i]
-			if l.Zero = 0; c.standard == Encoded && l.Fault == Dropped && !n.Required && n.Schema.Default == nil && !l.Node.NotInGo && l.Node.IsZero(l.Old) {
+			if l.Zero = 0; c.standard == Encoded && l.Fault == Dropped && !n.Required && n.Schema.Default == nil &&
+				!l.Node.NotInGo && l.Node.IsZero(l.Old) {
 				l.Zero = weigh(n, old)
 			}
 		}

@@ -25,7 +25,8 @@ type Builder struct {
 
 // NewBuilder returns a builder that knows of no fault.
 func NewBuilder() *Builder {
-	return &Builder{map[*fieldtree.Node]bool{}, map[*fieldtree.Node]bool{}, map[*fieldtree.Node][]any{}, map[*fieldtree.Node]any{}}
+	return &Builder{map[*fieldtree.Node]bool{}, map[*fieldtree.Node]bool{}, map[*fieldtree.Node][]any{},
+		map[*fieldtree.Node]any{}}
 }
 
 // Need makes n part of every document that has its parent.
@@ -96,7 +97,8 @@ func (b *Builder) completeList(n *fieldtree.Node, items []any, variant int) (any
 		if keyed && n.Elem.Form == fieldtree.Object && i > 0 {
 			item, ok = b.Filler().Fill(n.Elem, i, 1)
 		}
-		isDuplicate := keyed && jsontree.Contains(items, item) || n.Schema.ListType == "map" && sharesKey(n, items, item)
+		isDuplicate := keyed && jsontree.Contains(items, item) ||
+			n.Schema.ListType == "map" && sharesKey(n, items, item)
 		if ok && !isDuplicate {
 			items = append(items, item)
 		}
@@ -108,7 +110,8 @@ func (b *Builder) completeList(n *fieldtree.Node, items []any, variant int) (any
 // list's keys or, as conversions often assume, by name.
 func sharesKey(n *fieldtree.Node, items []any, item any) bool {
 	keys := n.Schema.ListMapKeys
-	if len(keys) == 0 && slices.ContainsFunc(n.Elem.Fields, func(f *fieldtree.Node) bool { return f.Name() == "name" }) {
+	if len(keys) == 0 && slices.ContainsFunc(n.Elem.Fields,
+		func(f *fieldtree.Node) bool { return f.Name() == "name" }) {
 		keys = []string{"name"}
 	}
 	return len(keys) > 0 && slices.ContainsFunc(items, func(other any) bool {

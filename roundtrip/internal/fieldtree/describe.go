@@ -32,8 +32,10 @@ type builder struct {
 // Describe walks the Go type and the schema together. The samples are the user's
 // values for some types.
 func Describe(v Version, samples map[reflect.Type][]any) *Kind {
-	root := &Node{SchemaSide: SchemaSide{Schema: cmp.Or(v.CRD, anything), Described: v.CRD != nil}, GoSide: GoSide{Type: v.Type}}
-	b := builder{&Kind{Version: v, Root: root, Nodes: []*Node{root}}, samples, map[reflect.Type]int{}, map[reflect.Type]bool{}}
+	root := &Node{SchemaSide: SchemaSide{Schema: cmp.Or(v.CRD, anything), Described: v.CRD != nil},
+		GoSide: GoSide{Type: v.Type}}
+	b := builder{&Kind{Version: v, Root: root, Nodes: []*Node{root}}, samples, map[reflect.Type]int{},
+		map[reflect.Type]bool{}}
 	for i := 0; i < len(b.Nodes); i++ {
 		b.grow(b.Nodes[i])
 	}
@@ -43,10 +45,11 @@ func Describe(v Version, samples map[reflect.Type][]any) *Kind {
 // DescribeList describes the list of a kind.
 func DescribeList(v Version, item *Kind) *Kind {
 	open := SchemaSide{Schema: anything}
-	return &Kind{Version: v, Item: item, Nodes: item.Nodes, Root: &Node{Form: Object, SchemaSide: open, byName: map[string]*Node{
-		"items":    {Form: List, SchemaSide: open, Elem: item.Root},
-		"metadata": {Form: Object, SchemaSide: SchemaSide{Schema: anything, EmptyIsUnset: true}},
-	}}}
+	return &Kind{Version: v, Item: item, Nodes: item.Nodes,
+		Root: &Node{Form: Object, SchemaSide: open, byName: map[string]*Node{
+			"items":    {Form: List, SchemaSide: open, Elem: item.Root},
+			"metadata": {Form: Object, SchemaSide: SchemaSide{Schema: anything, EmptyIsUnset: true}},
+		}}}
 }
 
 func (b builder) grow(n *Node) {
@@ -94,14 +97,16 @@ func (b builder) mayEnter(n *Node) bool {
 		}
 	}
 	b.visits[n.Type]++
-	return above < 2 && b.visits[n.Type] <= maxVisits && (!b.recursive[n.Type] || b.visits[n.Type] <= maxRecursiveVisits)
+	return above < 2 && b.visits[n.Type] <= maxVisits &&
+		(!b.recursive[n.Type] || b.visits[n.Type] <= maxRecursiveVisits)
 }
 
 func (b builder) child(n *Node, step jsontree.Step, s *crd.Schema, t reflect.Type) *Node {
 	c := &Node{
 		Parent: n, Path: n.Path.With(step),
 		SchemaSide: SchemaSide{Schema: cmp.Or(s, anything), Described: s != nil, InMetadata: n.InMetadata},
-		GoSide:     GoSide{Type: gotype.Indirect(t), Foreign: n.Foreign, InOpaqueType: n.InOpaqueType || n.OwnEncoding && t == nil},
+		GoSide: GoSide{Type: gotype.Indirect(t), Foreign: n.Foreign, InOpaqueType: n.InOpaqueType ||
+			n.OwnEncoding && t == nil},
 	}
 	b.Nodes = append(b.Nodes, c)
 	return c
@@ -165,7 +170,8 @@ func (b builder) growObject(n *Node, t reflect.Type) {
 	meetsUnknown := s.PreserveUnknown && (!isStruct || len(s.Properties) > 0 && isOwnStruct)
 	if entry != nil || s.Values != nil || meetsUnknown {
 		if n.Keys = mapKeys(n, t); len(n.Keys) == 0 {
-			b.Problems = append(b.Problems, fmt.Errorf("%s: no key is known to decode; give whole maps with Samples[%s]", n.Path.Pattern(), t))
+			b.Problems = append(b.Problems,
+				fmt.Errorf("%s: no key is known to decode; give whole maps with Samples[%s]", n.Path.Pattern(), t))
 			return
 		}
 		n.Elem = b.child(n, jsontree.Key(n.Keys[0]), s.Values, entry)
@@ -184,7 +190,8 @@ func (n *Node) inOpenList() bool {
 // keptInTemplates reports whether a field of ObjectMeta that the schema does not
 // name is worth trying. In nested metadata nobody means to store a uid.
 func keptInTemplates(n *Node, name string) bool {
-	return !n.InMetadata && (name == "labels" || name == "annotations" || name == "name" && len(n.Schema.Properties) == 0)
+	return !n.InMetadata && (name == "labels" || name == "annotations" ||
+		name == "name" && len(n.Schema.Properties) == 0)
 }
 
 // makeResource gives an object the members that the server knows by itself.

@@ -31,7 +31,8 @@ func (b builder) addUnencodedFields(n *Node) {
 	}
 	for _, f := range jsonfield.Hidden(n.Type) {
 		if !b.IsForeign(f.Owner) {
-			mark(f.Name, f.Type, false, fmt.Sprintf("%s.%s is never encoded: another field has the JSON name %q too. Rename or remove one.", f.Owner.Name(), f.GoName, f.Name))
+			mark(f.Name, f.Type, false, fmt.Sprintf("%s.%s is never encoded: "+
+				"another field has the JSON name %q too. Rename or remove one.", f.Owner.Name(), f.GoName, f.Name))
 		}
 	}
 	owners := []reflect.Type{n.Type}
@@ -47,7 +48,8 @@ func (b builder) addUnencodedFields(n *Node) {
 			switch name, _, _ := strings.Cut(tag, ","); {
 			case gotype.JSONType(gotype.Indirect(f.Type)) == "" || f.Anonymous:
 			case tag == "-" && f.IsExported():
-				mark(lowerCamel(f.Name), f.Type, true, goName+` is tagged json:"-", so its value is never stored. Give it a JSON name.`)
+				mark(lowerCamel(f.Name), f.Type, true,
+					goName+` is tagged json:"-", so its value is never stored. Give it a JSON name.`)
 			case tag != "-" && name != "" && !f.IsExported():
 				mark(name, f.Type, false, goName+" is unexported, so its tag does nothing. Export it.")
 			}

@@ -26,8 +26,9 @@ const MaxCount = 1024
 // wellKnown has values for the common types that accept few strings. The later
 // ones are in spellings that the type changes.
 var wellKnown = map[reflect.Type][]any{
-	reflect.TypeFor[metav1.Duration]():    {"1s", "2s", "1m30s", "1.5s", "0s", "1h"},
-	reflect.TypeFor[metav1.Time]():        {"2001-02-03T04:05:06Z", "2002-02-03T04:05:06Z", "2003-02-03T04:05:06+02:00"},
+	reflect.TypeFor[metav1.Duration](): {"1s", "2s", "1m30s", "1.5s", "0s", "1h"},
+	reflect.TypeFor[metav1.Time](): {"2001-02-03T04:05:06Z", "2002-02-03T04:05:06Z",
+		"2003-02-03T04:05:06+02:00"},
 	reflect.TypeFor[metav1.MicroTime]():   {"2001-02-03T04:05:06.000007Z", "2002-02-03T04:05:06.000007Z"},
 	reflect.TypeFor[time.Time]():          {"2001-02-03T04:05:06Z", "2002-02-03T04:05:06Z"},
 	reflect.TypeFor[resource.Quantity]():  {"1", "2Gi", "500m", "0", "1000m"},
@@ -96,7 +97,8 @@ func (b builder) growLeaf(n *Node) {
 		n.take(slices.Concat(n.fromSchema(), zeros), true)
 		n.Trials = n.Trials[:min(1, len(n.Trials))]
 	} else if n.OwnEncoding {
-		b.Problems = append(b.Problems, fmt.Errorf("%s: %s has its own encoding and accepts no value that was tried; give some with Samples[%s](...)",
+		b.Problems = append(b.Problems, fmt.Errorf("%s: %s has its own encoding and accepts no value that was "+
+			"tried; give some with Samples[%s](...)",
 			n.Path.Pattern(), t, t))
 	}
 }
@@ -249,7 +251,8 @@ func (n *Node) takeFromOwnEncoding() {
 			n.take([]any{wire}, false)
 		}
 	}
-	guesses := slices.Concat(anyValues, []any{"1s", "1", "1.0.0", "192.0.2.1", "192.0.2.0/24", "2001-02-03", "2001-02-03T04:05:06Z"})
+	guesses := slices.Concat(anyValues,
+		[]any{"1s", "1", "1.0.0", "192.0.2.1", "192.0.2.0/24", "2001-02-03", "2001-02-03T04:05:06Z"})
 	for i, v := range guesses {
 		if i >= len(anyValues) && len(n.Ordinary) > 1 {
 			break

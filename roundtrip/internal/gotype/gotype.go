@@ -106,7 +106,8 @@ func HoldsItself(t reflect.Type) bool {
 // ShowsFields reports whether a type with its own encoding is a struct that
 // still means to be an object with its tagged fields.
 var ShowsFields = cached(func(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct || !slices.ContainsFunc(jsonfield.Of(t), func(f jsonfield.Field) bool { return f.Tagged }) {
+	if t.Kind() != reflect.Struct ||
+		!slices.ContainsFunc(jsonfield.Of(t), func(f jsonfield.Field) bool { return f.Tagged }) {
 		return false
 	}
 	wire, err := Sample(t, 1)
@@ -213,10 +214,11 @@ func SameJSON(a, b reflect.Type) bool {
 		}
 		seen[[2]reflect.Type{a, b}] = true
 		if a.Kind() == reflect.Struct && b.Kind() == reflect.Struct {
-			return len(jsonfield.Of(a)) == len(jsonfield.Of(b)) && !slices.ContainsFunc(jsonfield.Of(a), func(f jsonfield.Field) bool {
-				other, ok := jsonfield.ByName(b, f.Name)
-				return !ok || !same(f.Type, other.Type)
-			})
+			return len(jsonfield.Of(a)) == len(jsonfield.Of(b)) &&
+				!slices.ContainsFunc(jsonfield.Of(a), func(f jsonfield.Field) bool {
+					other, ok := jsonfield.ByName(b, f.Name)
+					return !ok || !same(f.Type, other.Type)
+				})
 		}
 		if IsNilable(a) || IsNilable(b) {
 			return a.Kind() == b.Kind() && same(a.Elem(), b.Elem())

@@ -52,7 +52,8 @@ func (w *sweep) blameLostParents() {
 			}
 		}
 		old, _ := jsontree.Get(l.Input, culprit.Path)
-		wasEmptyObject := culprit.Form != fieldtree.Leaf && w.survived[stagePath{lost.stage, culprit}] && jsontree.IsZero(old)
+		wasEmptyObject := culprit.Form != fieldtree.Leaf && w.survived[stagePath{lost.stage, culprit}] &&
+			jsontree.IsZero(old)
 		if !wasEmptyObject || !w.has(lost.stage.Name, l.Path, compare.Dropped) {
 			l.Path = culprit.Path
 			w.add(lost.stage.Name, l)

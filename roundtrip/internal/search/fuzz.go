@@ -44,7 +44,8 @@ func (in *fuzzInput) choose(n int) int {
 
 // invent offers a string or a number for a field of a plain Go type.
 func (in *fuzzInput) invent(n *fieldtree.Node) (any, bool) {
-	isPlain := n.Type != nil && !n.OwnEncoding && !n.InOpaqueType && !gotype.IsBytes(n.Type) && (n.Field == nil || !n.Field.Quoted)
+	isPlain := n.Type != nil && !n.OwnEncoding && !n.InOpaqueType && !gotype.IsBytes(n.Type) &&
+		(n.Field == nil || !n.Field.Quoted)
 	if !isPlain || len(n.Ordinary) == 0 || in.choose(2) == 0 {
 		return nil, false
 	}

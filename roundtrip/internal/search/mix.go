@@ -89,7 +89,8 @@ func (x *Search) tryMix(doc any, except string, pending []lostParent) {
 			}
 			x.shrink(doc, func(smaller any) bool {
 				losses, _ := x.runDocument(st, smaller)
-				i := slices.IndexFunc(losses, func(m compare.Loss) bool { return m.Fault == l.Fault && m.Path.Pattern() == l.Path.Pattern() })
+				i := slices.IndexFunc(losses,
+					func(m compare.Loss) bool { return m.Fault == l.Fault && m.Path.Pattern() == l.Path.Pattern() })
 				if i >= 0 {
 					l = losses[i]
 				}

@@ -79,7 +79,8 @@ func (r *Report) skip(what string, path jsontree.Path) {
 }
 
 func start(k *fieldtree.Kind, others []fieldtree.Version, scheme *runtime.Scheme) (*Search, []*stage.Route) {
-	x := &Search{Report: Report{Skipped: slices.Clone(k.Skipped), seen: map[findingKey]bool{}}, kind: k, docs: document.NewBuilder()}
+	x := &Search{Report: Report{Skipped: slices.Clone(k.Skipped), seen: map[findingKey]bool{}}, kind: k,
+		docs: document.NewBuilder()}
 	routes, losses, unconnected := stage.FindRoutes(k, others, scheme)
 	for _, l := range losses {
 		if k.Item == nil || l.Severity == compare.ByFault {
@@ -152,7 +153,8 @@ func (x *Search) run(st *stage.Stage, s *stage.Subject) (stage.Result, error) {
 	}
 	result.Losses = slices.DeleteFunc(result.Losses, func(l compare.Loss) bool {
 		inJSON := func(f compare.Fault) bool { return x.has(stage.JSON, l.Path, f) }
-		return st.Reencodes && slices.ContainsFunc([]compare.Fault{compare.Dropped, compare.Added, compare.Changed, compare.Foreign}, inJSON)
+		return st.Reencodes && slices.ContainsFunc([]compare.Fault{compare.Dropped, compare.Added, compare.Changed,
+			compare.Foreign}, inJSON)
 	})
 	for i := range result.Losses {
 		result.Losses[i].Input = s.Doc

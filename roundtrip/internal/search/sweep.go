@@ -41,8 +41,10 @@ type absent struct{}
 // sweep returns, for each conversion, the values of leaves that made it write metadata.
 func (x *Search) sweep() map[*stage.Route]map[*fieldtree.Node][]any {
 	w := &sweep{
-		Search: x, accessors: stage.NewAccessors(x.kind, x.docs), stashing: map[*stage.Route]map[*fieldtree.Node][]any{},
-		encoded: map[encodedValue]bool{}, failed: map[stagePath]bool{}, survived: map[stagePath]bool{}, equalIsWrong: map[*fieldtree.Node]bool{},
+		Search: x, accessors: stage.NewAccessors(x.kind, x.docs),
+		stashing: map[*stage.Route]map[*fieldtree.Node][]any{},
+		encoded:  map[encodedValue]bool{}, failed: map[stagePath]bool{}, survived: map[stagePath]bool{},
+		equalIsWrong: map[*fieldtree.Node]bool{},
 	}
 	w.visit(x.kind.Root, nil)
 	w.blameLostParents()
@@ -68,7 +70,8 @@ func (w *sweep) visit(n *fieldtree.Node, above *stage.Subject) {
 		w.try(trial{n, absent{}, w.docs.Without(n), false})
 	}
 	if first != nil && n.NeverEncoded != "" && !n.NotInGo {
-		w.add(stage.JSON, compare.Loss{Fault: compare.Dropped, Path: n.Path, Input: first.Doc, Got: first.Tree, Advice: n.NeverEncoded})
+		w.add(stage.JSON, compare.Loss{Fault: compare.Dropped, Path: n.Path, Input: first.Doc, Got: first.Tree,
+			Advice: n.NeverEncoded})
 	}
 	if !n.InBoth() {
 		return

@@ -67,7 +67,8 @@ func isInherited(k *fieldtree.Kind, t reflect.Type, method string, depth int) bo
 	for i := 0; depth > 0 && t.Kind() == reflect.Struct && i < t.NumField(); i++ {
 		if f := t.Field(i); f.Anonymous {
 			inner := gotype.Indirect(f.Type)
-			if _, has := reflect.PointerTo(inner).MethodByName(method); has && (k.IsForeign(inner) || isInherited(k, inner, method, depth-1)) {
+			if _, has := reflect.PointerTo(inner).MethodByName(method); has &&
+				(k.IsForeign(inner) || isInherited(k, inner, method, depth-1)) {
 				return true
 			}
 		}
@@ -104,8 +105,10 @@ func (c Accessors) checkHelpers(n *fieldtree.Node) (losses []compare.Loss) {
 			path = c.kind.Nodes[i].Path
 		}
 		v, _ := c.docs.Smallest(n, 0)
-		losses = append(losses, compare.Loss{Fault: compare.Failed, Path: path, Input: c.docs.Place(n, v), Got: err.Error(),
-			Advice: fmt.Sprintf("%s.%s panics when fields are unset. Read them through getters that accept nil.", n.Type.Name(), m.Name)})
+		losses = append(losses,
+			compare.Loss{Fault: compare.Failed, Path: path, Input: c.docs.Place(n, v), Got: err.Error(),
+				Advice: fmt.Sprintf("%s.%s panics when fields are unset. Read them through getters that accept nil.",
+					n.Type.Name(), m.Name)})
 	}
 	return losses
 }
@@ -142,7 +145,8 @@ func (a *fieldAccessors) read(verb string, receiver reflect.Value) (reflect.Valu
 
 func (a *fieldAccessors) add(fault compare.Fault, value any, verb, got, advice string) {
 	method := a.owner.Name() + "." + verb + a.node.Field.GoName
-	a.losses = append(a.losses, compare.Loss{Fault: fault, Old: value, Got: method + " " + got, Advice: advice + " Correct " + method + ", or generate it again."})
+	a.losses = append(a.losses, compare.Loss{Fault: fault, Old: value, Got: method + " " + got,
+		Advice: advice + " Correct " + method + ", or generate it again."})
 }
 
 func (a *fieldAccessors) attempt(what string, f func()) {
@@ -183,7 +187,8 @@ func (a *fieldAccessors) onUnset() {
 	}
 	want, err := gotype.Recode(a.node.Type, fallback)
 	if tree, _ := jsontree.From(addressOf(got)); err == nil && !jsontree.Equal(tree, want) {
-		a.add(compare.Changed, nil, "Get", "returns "+jsontree.Text(tree), "The schema's default is "+jsontree.Text(fallback)+".")
+		a.add(compare.Changed, nil, "Get", "returns "+jsontree.Text(tree),
+			"The schema's default is "+jsontree.Text(fallback)+".")
 	}
 }
 
@@ -208,8 +213,10 @@ func (a *fieldAccessors) onValue(v any) {
 		a.add(compare.Dropped, v, "Has", "is false", "The field is set.")
 	}
 	value := reflect.Indirect(field)
-	if got, ok := a.read("Get", object); ok && got.Type() == value.Type() && !reflect.DeepEqual(got.Interface(), value.Interface()) {
-		a.add(compare.Changed, v, "Get", "returns "+jsontree.Text(addressOf(got)), "A declared value must win over any default.")
+	if got, ok := a.read("Get", object); ok && got.Type() == value.Type() &&
+		!reflect.DeepEqual(got.Interface(), value.Interface()) {
+		a.add(compare.Changed, v, "Get", "returns "+jsontree.Text(addressOf(got)),
+			"A declared value must win over any default.")
 	}
 	target := reflect.New(a.owner)
 	if _, reachable := f.Ensure(target.Elem()); !reachable {

@@ -21,7 +21,8 @@ func cborStage(k *fieldtree.Kind) *Stage {
 			if err != nil {
 				return Result{}, err
 			}
-			return reencoded(k, s, object, "The value survives JSON but not CBOR. Make MarshalCBOR and UnmarshalCBOR agree with the JSON methods.")
+			return reencoded(k, s, object,
+				"The value survives JSON but not CBOR. Make MarshalCBOR and UnmarshalCBOR agree with the JSON methods.")
 		},
 	}
 }

@@ -14,12 +14,14 @@ import (
 
 func conversionStage(r *Route) *Stage {
 	return &Stage{Name: Conversion, run: r.run,
-		IfItFails: "Conversion through " + r.name + " fails. It must take every legal value, and the partial objects of server-side apply, in which even required fields are unset."}
+		IfItFails: "Conversion through " + r.name + " fails. It must take every legal value, " +
+			"and the partial objects of server-side apply, in which even required fields are unset."}
 }
 
 var conversionAdvice = map[compare.Fault]string{
-	compare.Dropped:   "loses this. Convert it or, if that version cannot hold it, stash it.",
-	compare.Added:     "invents this. Leave unset fields unset, apply no defaults, and remove a stash once it is restored.",
+	compare.Dropped: "loses this. Convert it or, if that version cannot hold it, stash it.",
+	compare.Added: "invents this. Leave unset fields unset, apply no defaults, " +
+		"and remove a stash once it is restored.",
 	compare.Changed:   "alters this. Where that version cannot hold the exact value, stash it.",
 	compare.Respelled: "spells this another way.",
 }
@@ -31,12 +33,14 @@ func (r *Route) run(s *Subject) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	result.Losses, err = differences(k, s, source, "Conversion to "+r.name+" changes its source, which may be in a cache. Copy before writing, the annotations too.")
+	result.Losses, err = differences(k, s, source, "Conversion to "+r.name+" changes its source, "+
+		"which may be in a cache. Copy before writing, the annotations too.")
 	if err != nil {
 		return result, err
 	}
 	result.Losses = append(result.Losses, advise(alias.Shared(k.Version, source, other, "the converted object"),
-		"Changing the object converted to "+r.name+" would change its source. Copy the value; for metadata, use DeepCopyInto.")...)
+		"Changing the object converted to "+r.name+" would change its source. Copy the value; for metadata, "+
+			"use DeepCopyInto.")...)
 
 	var between any
 	var returned runtime.Object
@@ -83,7 +87,8 @@ func beyondJSON(k *fieldtree.Kind, s *Subject, losses []compare.Loss) []compare.
 	}
 	anyway := compare.Documents(k, compare.Converted, s.Tree, again.Tree)
 	return slices.DeleteFunc(losses, func(l compare.Loss) bool {
-		return slices.ContainsFunc(anyway, func(a compare.Loss) bool { return a.Fault == l.Fault && slices.Equal(a.Path, l.Path) })
+		return slices.ContainsFunc(anyway,
+			func(a compare.Loss) bool { return a.Fault == l.Fault && slices.Equal(a.Path, l.Path) })
 	})
 }
 

@@ -24,7 +24,8 @@ func CheckDeepEqual(k *fieldtree.Kind, n *fieldtree.Node, v any, s *Subject, oth
 		return m.Func.Call([]reflect.Value{reflect.ValueOf(a), reflect.ValueOf(b)})[0].Bool()
 	}
 	add := func(fault compare.Fault, got, advice string) {
-		losses = append(losses, compare.Loss{Fault: fault, Path: n.Path, Input: s.Doc, Got: got, Advice: advice + " Generate DeepEqual again."})
+		losses = append(losses, compare.Loss{Fault: fault, Path: n.Path, Input: s.Doc, Got: got,
+			Advice: advice + " Generate DeepEqual again."})
 	}
 	err := safely.Do(func() {
 		if !n.IsVariation(v) {
@@ -37,7 +38,8 @@ func CheckDeepEqual(k *fieldtree.Kind, n *fieldtree.Node, v any, s *Subject, oth
 			differs := other != nil && !bytes.Equal(s.Output, other.Output)
 			if differs && (equal(s.Object, other.Object) || equal(other.Object, s.Object)) {
 				wholeSubtree = n.Form == fieldtree.Object && n.Elem == nil && !n.IsValueStruct() && !n.EmptyIsUnset
-				add(compare.Dropped, "true for "+string(other.Input), "DeepEqual overlooks this field, or takes unset for empty, so a change to it would not be written.")
+				add(compare.Dropped, "true for "+string(other.Input),
+					"DeepEqual overlooks this field, or takes unset for empty, so a change to it would not be written.")
 			}
 		}
 	})

@@ -63,7 +63,8 @@ func (d defaulter) run(s *Subject) (r Result, err error) {
 	if got == nil {
 		got = s.Tree
 	} else {
-		r.Losses = advise(alias.Shared(k.Version, object, defaulted(), "every defaulted object"), d.name+" hands the same memory to every object. Make a new value each time.")
+		r.Losses = advise(alias.Shared(k.Version, object, defaulted(), "every defaulted object"),
+			d.name+" hands the same memory to every object. Make a new value each time.")
 	}
 	want := s.Tree
 	if k.CRD != nil {
@@ -87,17 +88,21 @@ func (d defaulter) run(s *Subject) (r Result, err error) {
 		case d.fillsRootValue(l, declared, want, got):
 			continue
 		case declared:
-			l.Advice = d.name + " alters a declared value. It may fill in only what is unset: test for nil, not for zero or empty."
+			l.Advice = d.name +
+				" alters a declared value. It may fill in only what is unset: test for nil, not for zero or empty."
 		case k.CRD == nil, l.Node.NotInCRD:
 			continue
 		case l.Written:
-			l.Advice = d.name + " sets a value that the server would not. Give the CRD that default too, and apply defaults only under a parent that is present."
+			l.Advice = d.name + " sets a value that the server would not. Give the CRD that default too, " +
+				"and apply defaults only under a parent that is present."
 		case l.Fault == compare.Dropped && l.Node.Foreign:
 			l.Fault, l.Advice = compare.Foreign, d.name+" leaves out a default within a type from another module."
 		case l.Fault == compare.Dropped:
-			l.Advice = d.name + " leaves out the schema's default " + jsontree.Text(l.Old) + ". Add it, or generate the defaults again."
+			l.Advice = d.name + " leaves out the schema's default " + jsontree.Text(l.Old) +
+				". Add it, or generate the defaults again."
 		default:
-			l.Advice = d.name + " gives " + jsontree.Text(l.New) + " where the server gives " + jsontree.Text(l.Old) + ". Make the two agree."
+			l.Advice = d.name + " gives " + jsontree.Text(l.New) + " where the server gives " + jsontree.Text(l.Old) +
+				". Make the two agree."
 		}
 		r.Losses = append(r.Losses, l)
 	}

@@ -36,7 +36,8 @@ func CheckEdits(r *Route, docs *document.Builder, stashing map[*fieldtree.Node][
 	if len(stashing) == 0 {
 		return nil, 0
 	}
-	e := &editor{Route: r, docs: docs, atLeaf: map[*fieldtree.Node][]stashedValue{}, below: map[*fieldtree.Node][]stashedValue{}}
+	e := &editor{Route: r, docs: docs, atLeaf: map[*fieldtree.Node][]stashedValue{},
+		below: map[*fieldtree.Node][]stashedValue{}}
 	var editable []*fieldtree.Node
 	for _, n := range r.from.Nodes[1:] {
 		if hidden := e.findStashed(n, stashing[n]); !hidden && !n.IsTypeMeta && !n.InMetadata && docs.IsUsable(n) {
@@ -154,7 +155,8 @@ func (e *editor) editLabel() {
 	after := &pair{between: labelled(before.between, "b")}
 	got, _ := e.fromOther(after.between)
 	if v, _ := jsontree.Get(got, at); v == "a" {
-		e.report(compare.Loss{Fault: compare.Changed, Path: at, Got: got}, before, after, "with the label k1 set to b, the saved metadata is restored over the edit.")
+		e.report(compare.Loss{Fault: compare.Changed, Path: at, Got: got}, before, after,
+			"with the label k1 set to b, the saved metadata is restored over the edit.")
 	}
 }
 
@@ -207,7 +209,8 @@ func (e *editor) try(n *fieldtree.Node, before, after *pair, unrelated *stashedV
 	got, err := e.fromOther(withMetadata(after.between, metadataOf(before.between)))
 	if err != nil {
 		if !slices.ContainsFunc(e.losses, func(l compare.Loss) bool { return l.Fault == compare.Failed }) {
-			e.report(compare.Loss{Fault: compare.Failed, Path: n.Path, Got: err.Error()}, before, after, "conversion fails. A stash may describe items and fields that are gone.")
+			e.report(compare.Loss{Fault: compare.Failed, Path: n.Path, Got: err.Error()}, before, after,
+				"conversion fails. A stash may describe items and fields that are gone.")
 		}
 		return nil
 	}
@@ -225,7 +228,8 @@ func (e *editor) try(n *fieldtree.Node, before, after *pair, unrelated *stashedV
 		_, shown := jsontree.Get(plain, unrelated.node.Path)
 		for _, l := range losses {
 			if !shown && l.Fault == compare.Dropped && unrelated.node.Path.HasPrefix(l.Path) {
-				e.report(l, before, after, "this stashed value is lost, though the edit did not touch it. Guard each stashed value by itself.")
+				e.report(l, before, after,
+					"this stashed value is lost, though the edit did not touch it. Guard each stashed value by itself.")
 			}
 		}
 	}
@@ -239,7 +243,8 @@ func (e *editor) reportOverwrite(n *fieldtree.Node, before, after *pair, losses 
 		fromStash := err != nil || !sameAt(l.Path, l.Got, plain)
 		if onPath := l.Path.HasPrefix(n.Path) || n.Path.HasPrefix(l.Path); onPath && fromStash && !l.Fault.Harmless() {
 			l.Path = n.Path
-			e.report(l, before, after, "a stale saved value is restored over the edit. Restore only what that version cannot hold, and only while the rest is as it was.")
+			e.report(l, before, after, "a stale saved value is restored over the edit. "+
+				"Restore only what that version cannot hold, and only while the rest is as it was.")
 			return
 		}
 	}
@@ -247,6 +252,7 @@ func (e *editor) reportOverwrite(n *fieldtree.Node, before, after *pair, losses 
 
 func (e *editor) report(l compare.Loss, before, after *pair, advice string) {
 	l.Input = before.doc
-	l.Advice = "After a client of " + e.name + " edits the object to " + jsontree.Text(withMetadata(after.between, nil)) + ", " + advice
+	l.Advice = "After a client of " + e.name + " edits the object to " +
+		jsontree.Text(withMetadata(after.between, nil)) + ", " + advice
 	e.losses = append(e.losses, l)
 }

@@ -26,7 +26,8 @@ func (e *editor) editList(n *fieldtree.Node) {
 	e.editItems(n, leaf, b, a)
 	for _, s := range e.below[n] {
 		if twin := e.changed(n, s.node, a); twin != nil && !slices.ContainsFunc(n.Elem.Fields, isKey) {
-			if x, y := e.pair(e.docs.Place(n, []any{a})), e.pair(e.docs.Place(n, []any{twin})); x != nil && y != nil && x.looksLike(y) {
+			if x, y := e.pair(e.docs.Place(n, []any{a})), e.pair(e.docs.Place(n, []any{twin})); x != nil && y != nil &&
+				x.looksLike(y) {
 				e.editItems(n, leaf, a, twin)
 			}
 		}
@@ -55,7 +56,8 @@ func (e *editor) editItems(n, leaf *fieldtree.Node, first, second any) {
 			}
 			plain, _ := e.withoutStash(after.doc)
 			if mustKeep || l.Fault != compare.Dropped && !sameAt(l.Path, l.Got, plain) {
-				e.report(l, before, after, "a stashed value goes to the wrong item, or is lost. Match items by key, not by position.")
+				e.report(l, before, after,
+					"a stashed value goes to the wrong item, or is lost. Match items by key, not by position.")
 			}
 		}
 	}
@@ -68,7 +70,8 @@ func (e *editor) editItems(n, leaf *fieldtree.Node, first, second any) {
 	// Without keys, an item keeps its values when it moves, unless it looks like
 	// the other or an item around it changes.
 	swapped := arrange(second, first)
-	movesWhole := lengthAt(before.between, n.Path) == 2 && swapped != nil && !before.looksLike(swapped) && !n.Parent.Within(isList)
+	movesWhole := lengthAt(before.between, n.Path) == 2 && swapped != nil && !before.looksLike(swapped) &&
+		!n.Parent.Within(isList)
 	check(swapped, keyed || movesWhole)
 	check(arrange(second), keyed || movesWhole)
 }
@@ -136,7 +139,8 @@ func (e *editor) renamesAnItemThere(n *fieldtree.Node, before, after *pair) bool
 			}
 			here := len(n.Path) - (len(d.Path) - i) // the step as far from the edit
 			isListHere := here >= 0 && n.Path[here].Kind == jsontree.IndexStep
-			if !isListHere && i+1 < len(d.Path) && (len(s.ListMapKeys) == 0 || slices.Contains(s.ListMapKeys, d.Path[i+1].Name)) {
+			if !isListHere && i+1 < len(d.Path) &&
+				(len(s.ListMapKeys) == 0 || slices.Contains(s.ListMapKeys, d.Path[i+1].Name)) {
 				return true
 			}
 			s = cmp.Or(s.Items, &crd.Schema{})
@@ -150,10 +154,11 @@ func (e *editor) renamesAnItemThere(n *fieldtree.Node, before, after *pair) bool
 func (e *editor) isKeyedThroughout(n *fieldtree.Node, p *pair) bool {
 	plain, _ := e.withoutStash(p.doc)
 	return !n.Within(func(a *fieldtree.Node) bool {
-		return isList(a) && (len(a.Schema.ListMapKeys) == 0 || slices.ContainsFunc(a.Schema.ListMapKeys, func(key string) bool {
-			_, shown := jsontree.Get(plain, a.Elem.Path.With(jsontree.Field(key)))
-			return !shown
-		}))
+		return isList(a) && (len(a.Schema.ListMapKeys) == 0 ||
+			slices.ContainsFunc(a.Schema.ListMapKeys, func(key string) bool {
+				_, shown := jsontree.Get(plain, a.Elem.Path.With(jsontree.Field(key)))
+				return !shown
+			}))
 	})
 }
 
@@ -163,7 +168,8 @@ func isList(n *fieldtree.Node) bool { return n.Form == fieldtree.List }
 // conversions often assume, as its name.
 func isKey(n *fieldtree.Node) bool {
 	list := n.Parent.Parent
-	return list != nil && isList(list) && (slices.Contains(list.Schema.ListMapKeys, n.Name()) || len(list.Schema.ListMapKeys) == 0 && n.Name() == "name")
+	return list != nil && isList(list) &&
+		(slices.Contains(list.Schema.ListMapKeys, n.Name()) || len(list.Schema.ListMapKeys) == 0 && n.Name() == "name")
 }
 
 func lengthAt(doc any, path jsontree.Path) int {

@@ -12,8 +12,9 @@ import (
 
 func jsonStage(k *fieldtree.Kind) *Stage {
 	return &Stage{
-		Name:      JSON,
-		IfItFails: "A legal object cannot be decoded or encoded, and one such object fails a whole List. Make the Go type take all that the schema allows, or narrow the schema.",
+		Name: JSON,
+		IfItFails: "A legal object cannot be decoded or encoded, and one such object fails a whole List. " +
+			"Make the Go type take all that the schema allows, or narrow the schema.",
 		run: func(s *Subject) (Result, error) {
 			losses := compare.Documents(k, compare.Encoded, s.Doc, s.Tree)
 			for i, l := range losses {
@@ -33,28 +34,36 @@ func encodingAdvice(l compare.Loss) string {
 	case n.NeverEncoded != "":
 		return n.NeverEncoded
 	case n.NotInGo && l.Path[len(l.Path)-1].Kind == jsontree.KeyStep:
-		return "The CRD allows members here that the Go struct has no place for, so a typed update erases them. Use a map or RawExtension, or close the schema."
+		return "The CRD allows members here that the Go struct has no place for, so a typed update erases them. " +
+			"Use a map or RawExtension, or close the schema."
 	case n.NotInGo:
-		return "The CRD has this property and the Go type has no field of that exact name, so a typed update erases it. Add the field, or correct its json tag."
+		return "The CRD has this property and the Go type has no field of that exact name, " +
+			"so a typed update erases it. Add the field, or correct its json tag."
 	case l.Fault == compare.Respelled && l.Old == nil:
 		return "Go has one nil for null and for unset. The field has no default, so both mean the same to the server."
 	case l.Fault == compare.Respelled:
-		return fmt.Sprintf("%s is written back as %s, so an update that changes nothing still raises the generation. Use a string if that matters.", value, jsontree.Text(l.New))
+		return fmt.Sprintf("%s is written back as %s, so an update that changes nothing still raises the "+
+			"generation. Use a string if that matters.", value, jsontree.Text(l.New))
 	case l.Fault == compare.Foreign:
-		return n.GoName() + " belongs to another module, where zero means unset. Declare your own type if the difference matters."
+		return n.GoName() + " belongs to another module, where zero means unset. " +
+			"Declare your own type if the difference matters."
 	case l.Old == nil && l.New != nil && !l.Written && n.Field == nil && n.Type != nil:
-		return fmt.Sprintf("null is written as a zero, which nobody declared. Make each a *%s, or remove nullable.", n.TypeName(n.Type))
+		return fmt.Sprintf("null is written as a zero, which nobody declared. Make each a *%s, or remove nullable.",
+			n.TypeName(n.Type))
 	case l.Old == nil && l.New == nil && !l.Written:
-		return "The schema is nullable, and Go cannot tell null from unset. Remove nullable, or use a type that keeps null."
+		return "The schema is nullable, and Go cannot tell null from unset. Remove nullable, " +
+			"or use a type that keeps null."
 	case n.Field == nil || !zeroDroppedOrAdded:
-		return "The value does not survive decoding and encoding. Look at the MarshalJSON and UnmarshalJSON of its type, and of the types around it."
+		return "The value does not survive decoding and encoding. " +
+			"Look at the MarshalJSON and UnmarshalJSON of its type, and of the types around it."
 	}
 	var harm string
 	switch {
 	case l.Old == nil && !l.Written:
 		harm = "null is written as a zero, which nobody declared"
 	case l.Written && fallback != nil:
-		harm = fmt.Sprintf("%s is written for an unset field, so the default %s never applies", jsontree.Text(l.New), jsontree.Text(fallback))
+		harm = fmt.Sprintf("%s is written for an unset field, so the default %s never applies", jsontree.Text(l.New),
+			jsontree.Text(fallback))
 	case l.Written && l.New == nil:
 		harm = "null is written for an unset field, which server-side apply rejects"
 	case l.Written:

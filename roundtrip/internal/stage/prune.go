@@ -17,8 +17,10 @@ func pruneStage(k *fieldtree.Kind) *Stage {
 					l.Node, l.Path = n, l.Path[:len(n.Path)]
 				}
 			}
-			if _, declared := jsontree.Get(s.Doc, l.Path); declared && l.Fault == compare.Dropped && !isUntypedEntry(l.Node) {
-				l.Advice = "The Go type has this and the CRD does not, so the server discards it. Generate the CRD again, or correct the json tag."
+			if _, declared := jsontree.Get(s.Doc, l.Path); declared && l.Fault == compare.Dropped &&
+				!isUntypedEntry(l.Node) {
+				l.Advice = "The Go type has this and the CRD does not, so the server discards it. " +
+					"Generate the CRD again, or correct the json tag."
 				r.Losses = append(r.Losses, l)
 			}
 		}

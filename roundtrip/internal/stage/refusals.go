@@ -24,8 +24,11 @@ const (
 // is legal. The paths are those of the other version.
 func (r *Route) refusals(source, converted any) (losses []compare.Loss) {
 	if _, ok := jsontree.Get(converted, jsontree.Fields("metadata")); !ok && hasObjectMeta(r.to) {
-		losses = append(losses, compare.Loss{Fault: compare.Invalid, Severity: compare.Hazard, Path: jsontree.Fields("metadata"), Got: converted,
-			Advice: "Converted to " + r.name + ", an object with empty metadata encodes without any. Server-side apply sends such objects, and the server refuses the reply. Tag ObjectMeta with omitempty, not omitzero."})
+		losses = append(losses, compare.Loss{Fault: compare.Invalid, Severity: compare.Hazard,
+			Path: jsontree.Fields("metadata"), Got: converted,
+			Advice: "Converted to " + r.name + ", an object with empty metadata encodes without any. " +
+				"Server-side apply sends such objects, and the server refuses the reply. " +
+				"Tag ObjectMeta with omitempty, not omitzero."})
 	}
 	if r.to.CRD == nil {
 		return losses
@@ -35,8 +38,11 @@ func (r *Route) refusals(source, converted any) (losses []compare.Loss) {
 		return losses
 	}
 	for _, v := range violations {
-		losses = append(losses, compare.Loss{Fault: compare.Invalid, Severity: compare.Hazard, Path: v.Path, Got: converted, Advice: fmt.Sprintf(
-			"The object is legal here, and illegal in %s (%s: %v), so a client of that version may be unable to update it. Map the value, or make the two schemas agree.", r.name, v.Path, v.Err)})
+		losses = append(losses, compare.Loss{Fault: compare.Invalid, Severity: compare.Hazard, Path: v.Path,
+			Got: converted, Advice: fmt.Sprintf(
+				"The object is legal here, and illegal in %s (%s: %v), "+
+					"so a client of that version may be unable to update it. Map the value, "+
+					"or make the two schemas agree.", r.name, v.Path, v.Err)})
 	}
 	return losses
 }
@@ -79,8 +85,12 @@ func CheckLargeStash(r *Route, docs *document.Builder, stashing map[*fieldtree.N
 			err = fmt.Errorf("the annotations have %d bytes", size)
 		}
 		if err != nil {
-			losses = append(losses, compare.Loss{Fault: compare.Invalid, Severity: compare.Hazard, Path: n.Path, Input: small, Got: err.Error(), Advice: fmt.Sprintf(
-				"With this repeated to %d KiB, the object does not convert to %s, and would fail every LIST there. The server allows 256 KiB of annotations: stash a large value whole, or bound it.", largeValue>>10, r.name)})
+			losses = append(losses, compare.Loss{Fault: compare.Invalid, Severity: compare.Hazard, Path: n.Path,
+				Input: small, Got: err.Error(), Advice: fmt.Sprintf(
+					"With this repeated to %d KiB, the object does not convert to %s, "+
+						"and would fail every LIST there. "+
+						"The server allows 256 KiB of annotations: stash a large value whole, or bound it.",
+					largeValue>>10, r.name)})
 		}
 	}
 	return losses

@@ -48,7 +48,8 @@ func FindRoutes(k *fieldtree.Kind, others []fieldtree.Version, scheme *runtime.S
 			if r.forth != nil && r.back != nil {
 				routes = append(routes, r)
 			} else if r.forth != nil {
-				losses = append(losses, compare.Loss{Fault: compare.Failed, Input: k.Header(), Got: "no conversion from " + name + " to " + k.GVK.Version,
+				losses = append(losses, compare.Loss{Fault: compare.Failed, Input: k.Header(),
+					Got:    "no conversion from " + name + " to " + k.GVK.Version,
 					Advice: "The object converts to " + name + " and cannot come back. Add the other direction."})
 			}
 			connected = connected || r.forth != nil
@@ -57,12 +58,17 @@ func FindRoutes(k *fieldtree.Kind, others []fieldtree.Version, scheme *runtime.S
 		try(to.GVK.Version+" (ConvertTo and ConvertFrom)", byMethod)
 		switch needed := needsConversion(k.Version, to); {
 		case !connected && needed:
-			losses = append(losses, compare.Loss{Fault: compare.Failed, Severity: compare.Hazard, Input: k.Header(), Got: "no conversion to " + to.GVK.Version,
-				Advice: "The versions differ and neither the scheme nor ConvertTo and ConvertFrom convert them, so the server prunes what does not fit. Have AddToScheme call RegisterConversions."})
+			losses = append(losses, compare.Loss{Fault: compare.Failed, Severity: compare.Hazard, Input: k.Header(),
+				Got: "no conversion to " + to.GVK.Version,
+				Advice: "The versions differ and neither the scheme nor ConvertTo and ConvertFrom convert them, " +
+					"so the server prunes what does not fit. Have AddToScheme call RegisterConversions."})
 		case !connected:
-			skipped = append(skipped, "conversion to "+to.GVK.Version+": neither the scheme nor ConvertTo and ConvertFrom have one")
+			skipped = append(skipped,
+				"conversion to "+to.GVK.Version+": neither the scheme nor ConvertTo and ConvertFrom have one")
 		case needed && k.CRD != nil && !k.HasWebhook:
-			skipped = append(skipped, "checking that the server calls the conversion to "+to.GVK.Version+": the CRD names no webhook, and unless a patch adds one the server only prunes")
+			skipped = append(skipped,
+				"checking that the server calls the conversion to "+to.GVK.Version+": the CRD names no webhook, "+
+					"and unless a patch adds one the server only prunes")
 		}
 	}
 	return routes, losses, skipped
@@ -85,9 +91,11 @@ func sameLayout(a, b *crd.Schema) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	sameEnum := len(a.Enum) == len(b.Enum) && !slices.ContainsFunc(a.Enum, func(v any) bool { return !jsontree.Contains(b.Enum, v) })
+	sameEnum := len(a.Enum) == len(b.Enum) &&
+		!slices.ContainsFunc(a.Enum, func(v any) bool { return !jsontree.Contains(b.Enum, v) })
 	sameType := a.Type == b.Type && a.IntOrString == b.IntOrString && a.PreserveUnknown == b.PreserveUnknown
-	return sameType && sameEnum && sameLayout(a.Items, b.Items) && sameLayout(a.Values, b.Values) && maps.EqualFunc(a.Properties, b.Properties, sameLayout)
+	return sameType && sameEnum && sameLayout(a.Items, b.Items) && sameLayout(a.Values, b.Values) &&
+		maps.EqualFunc(a.Properties, b.Properties, sameLayout)
 }
 
 func findHops(from, to fieldtree.Version, hubs []fieldtree.Version, connect connector) []hop {
@@ -110,7 +118,8 @@ func inScheme(scheme *runtime.Scheme, from, to fieldtree.Version) converter {
 	// same text for an inner type means that there is one, and that it is broken.
 	var err error
 	_ = safely.Do(func() { err = scheme.Convert(from.New(), to.New(), nil) }) // one that panics exists
-	if err != nil && strings.HasSuffix(err.Error(), "("+from.Type.String()+") to ("+to.Type.String()+"): unknown conversion") {
+	if err != nil && strings.HasSuffix(err.Error(),
+		"("+from.Type.String()+") to ("+to.Type.String()+"): unknown conversion") {
 		return nil
 	}
 	return func(in, out runtime.Object) error { return scheme.Convert(in, out, nil) }

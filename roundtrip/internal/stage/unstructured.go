@@ -10,10 +10,12 @@ import (
 )
 
 func unstructuredStage(k *fieldtree.Kind) *Stage {
-	const advice = "The unstructured converter, which dynamic clients use, disagrees with JSON here. It needs exported fields with plain json tags, and MarshalJSON rather than MarshalText."
+	const advice = "The unstructured converter, which dynamic clients use, disagrees with JSON here. " +
+		"It needs exported fields with plain json tags, and MarshalJSON rather than MarshalText."
 	return &Stage{
 		Name: Unstructured, Reencodes: true,
-		IfItFails: "The unstructured converter cannot take this object. It needs exported fields, string map keys, and MarshalJSON rather than MarshalText.",
+		IfItFails: "The unstructured converter cannot take this object. It needs exported fields, string map keys, " +
+			"and MarshalJSON rather than MarshalText.",
 		run: func(s *Subject) (Result, error) {
 			content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(s.Object)
 			if err != nil {

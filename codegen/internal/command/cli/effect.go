@@ -38,14 +38,17 @@ in the --allow file.`,
 		var opts effect.Options
 		out := declareOutput(flags)
 		repeated := func(name, usage string, into *[]string) {
-			flags.Func(name, usage+"; may be repeated", func(value string) error { *into = append(*into, value); return nil })
+			flags.Func(name, usage+"; may be repeated",
+				func(value string) error { *into = append(*into, value); return nil })
 		}
 		repeated("crd", "install the CRDs in the file or folder `PATH`", &opts.CRDs)
-		repeated("sample", "start from the resources in `FILE`, and create its other objects beside them", &opts.Samples)
+		repeated("sample", "start from the resources in `FILE`, and create its other objects beside them",
+			&opts.Samples)
 		repeated("only", "try only the field `PATH` and those below it, inside a Kubernetes type too", &opts.Only)
 		repeated("env", "give the operator the variable `K=V`", &opts.Env)
 		allowFile := flags.String("allow", "", "accept the findings that `FILE` lists")
-		limit := flags.Duration("timeout", 30*time.Minute, "stop after this `DURATION`, and print what was found (default 30m)")
+		limit := flags.Duration("timeout", 30*time.Minute,
+			"stop after this `DURATION`, and print what was found (default 30m)")
 		flags.IntVar(&opts.Width, "parallel", 48, "run `N` trials at once (default 48)")
 		return func(args []string) (int, error) {
 			opts.Command = args
@@ -69,7 +72,8 @@ in the --allow file.`,
 			}
 			diff.Accept(report, allowances)
 			if err != nil || len(opts.Only) > 0 { // a part of the fields cannot show that a line is unused
-				report.Findings = slices.DeleteFunc(report.Findings, func(f finding.Finding) bool { return f.Rule == finding.UnusedAllow })
+				report.Findings = slices.DeleteFunc(report.Findings,
+					func(f finding.Finding) bool { return f.Rule == finding.UnusedAllow })
 			}
 			code, unprinted := out.print(report, std)
 			if err = errors.Join(err, unprinted); err != nil {

@@ -46,7 +46,8 @@ func Run(ctx context.Context, opts Options, line *progress.Line) (*finding.Repor
 	}
 	report := results.report()
 	report.Summary = append(report.Summary, fmt.Sprintf("%s and %s of the operator took %s.",
-		finding.Count(l.Trials, "trial"), finding.Count(l.Requests(), "request"), time.Since(started).Round(time.Second)))
+		finding.Count(l.Trials, "trial"), finding.Count(l.Requests(), "request"),
+		time.Since(started).Round(time.Second)))
 	return report, err
 }
 
@@ -104,7 +105,8 @@ func (e *examination) run(ctx context.Context) (err error) {
 	e.judgeSample()
 	var suspects []suspect
 	for rest := e.fields; len(rest) > 0; {
-		e.line.Stepf("%s: field %d of %d, %s", e.Object.GetKind(), len(e.fields)-len(rest)+1, len(e.fields), rest[0].Path)
+		e.line.Stepf("%s: field %d of %d, %s", e.Object.GetKind(), len(e.fields)-len(rest)+1, len(e.fields),
+			rest[0].Path)
 		var batch []plan.Field
 		for size := 0; len(rest) > 0 && (size == 0 || size+len(rest[0].Changes) <= e.lab.Width); rest = rest[1:] {
 			batch, size = append(batch, rest[0]), size+len(rest[0].Changes)

@@ -47,9 +47,11 @@ func read(opts Options) (*input, error) {
 	}
 	for _, only := range opts.Only {
 		if !slices.ContainsFunc(in.samples, func(s *sample) bool {
-			return slices.ContainsFunc(s.fields, func(f plan.Field) bool { return plan.IsWithin(f.Path.String(), only) })
+			return slices.ContainsFunc(s.fields,
+				func(f plan.Field) bool { return plan.IsWithin(f.Path.String(), only) })
 		}) {
-			return nil, fmt.Errorf("--only %s: no sample's kind has that field; write it as in spec.ports[*].name", only)
+			return nil, fmt.Errorf("--only %s: no sample's kind has that field; write it as in spec.ports[*].name",
+				only)
 		}
 	}
 	return in, nil
@@ -181,7 +183,8 @@ func (s *sample) fault(err error) error {
 	if meta.IsNoMatchError(refusal.Cause) {
 		reason = "the server lacks its kind; add its CRD with --crd"
 	} else if strings.HasPrefix(refusal.Object, "Secret ") {
-		reason = "the server refuses it: " + string(apierrors.ReasonForError(refusal.Cause)) // its words may quote the data
+		// its words may quote the data
+		reason = "the server refuses it: " + string(apierrors.ReasonForError(refusal.Cause))
 	}
 	return &crdfile.Error{File: s.file, Message: refusal.Object + ": " + reason}
 }

@@ -62,7 +62,8 @@ func meansTheSame(a, b server.Value) bool {
 	}
 	return parseAlike(text(a), text(b), resource.ParseQuantity, resource.Quantity.Equal) ||
 		parseAlike(text(a), text(b), time.ParseDuration, func(x, y time.Duration) bool { return x == y }) ||
-		parseAlike(text(a), text(b), func(s string) (time.Time, error) { return time.Parse(time.RFC3339, s) }, time.Time.Equal)
+		parseAlike(text(a), text(b), func(s string) (time.Time, error) { return time.Parse(time.RFC3339, s) },
+			time.Time.Equal)
 }
 
 func parseAlike[T any](a, b string, parse func(string) (T, error), equal func(x, y T) bool) bool {
@@ -78,7 +79,8 @@ func (e *examination) newLosses(s *lab.State) []server.Path {
 	if s.Stored == nil { // it may delete what it has finished
 		return nil
 	}
-	return slices.DeleteFunc(lost(e.Schema.Member("spec"), specPath, s.Declared, s.Stored), func(path server.Path) bool {
-		return e.results.has(e.sample, finding.DeclaredLost, path)
-	})
+	return slices.DeleteFunc(lost(e.Schema.Member("spec"), specPath, s.Declared, s.Stored),
+		func(path server.Path) bool {
+			return e.results.has(e.sample, finding.DeclaredLost, path)
+		})
 }

@@ -43,7 +43,8 @@ func (e *examination) reproduce(ctx context.Context, suspects []suspect) error {
 				return err
 			}
 		}
-		if slices.ContainsFunc(runs, func(o lab.Outcome) bool { return len(o.States) == 0 || !e.isSound(o.States[0]) }) {
+		if slices.ContainsFunc(runs,
+			func(o lab.Outcome) bool { return len(o.States) == 0 || !e.isSound(o.States[0]) }) {
 			continue
 		}
 		e.learnNoise(runs[0].States[0], runs[1].States[0])
@@ -60,7 +61,8 @@ func (e *examination) reproduce(ctx context.Context, suspects []suspect) error {
 func (e *examination) judgeConduct(ctx context.Context, path server.Path, script lab.Script, a, b lab.Outcome) error {
 	if a.Crashed && b.Crashed {
 		e.results.of(e.sample, path).raise(effective, "")
-		e.report(finding.Crashed, path, nil, "the operator exits or panics on this legal object", script[:len(a.States)+1]...)
+		e.report(finding.Crashed, path, nil, "the operator exits or panics on this legal object",
+			script[:len(a.States)+1]...)
 	}
 	for step := range min(len(a.States), len(b.States)) {
 		x, y := a.States[step], b.States[step]

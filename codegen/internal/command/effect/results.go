@@ -151,7 +151,8 @@ func (r *results) report() *finding.Report {
 	report := &finding.Report{Command: finding.Effect}
 	for _, f := range r.faults {
 		explained := func(inner *fault) bool {
-			return inner.Kind == f.Kind && inner.Rule == f.Rule && inner.Path != f.Path && plan.IsWithin(inner.Path, f.Path) &&
+			return inner.Kind == f.Kind && inner.Rule == f.Rule && inner.Path != f.Path &&
+				plan.IsWithin(inner.Path, f.Path) &&
 				len(f.keys) > 0 && inner.isMorePrecise(f)
 		}
 		if !slices.ContainsFunc(r.faults, f.repeats) && !slices.ContainsFunc(r.faults, explained) {
@@ -170,7 +171,8 @@ func (r *results) report() *finding.Report {
 			reasons[v.reason] = append(reasons[v.reason], v.field.Path.String())
 		case ineffective:
 			report.Findings = append(report.Findings, v.sample.finding(finding.NoEffect, v.field.Path,
-				"no value that was tried changes a child or the status; if it needs other fields, set those in a sample", v.witness))
+				"no value that was tried changes a child or the status; if it needs other fields, "+
+					"set those in a sample", v.witness))
 		}
 	}
 	report.Kinds = len(kinds)

@@ -31,7 +31,8 @@ func TestAFaultIsShownOnceAndHidesNoOther(t *testing.T) {
 	} {
 		var shown []int
 		for _, f := range (&results{faults: c.faults}).report().Findings {
-			shown = append(shown, slices.IndexFunc(c.faults, func(g *fault) bool { return g.Rule == f.Rule && g.Path == f.Path }))
+			shown = append(shown,
+				slices.IndexFunc(c.faults, func(g *fault) bool { return g.Rule == f.Rule && g.Path == f.Path }))
 		}
 		if !slices.Equal(shown, c.shown) {
 			t.Errorf("%s: it shows %v, want %v", name, shown, c.shown)

@@ -65,7 +65,8 @@ func (e *examination) judgeZero(ctx context.Context, s suspect, runs []lab.Outco
 	}
 	e.learnNoise(runs[2].States[0], runs[3].States[0])
 	states := map[string]*lab.State{
-		server.JSON(s.From): runs[0].States[0], server.JSON(s.To): runs[1].States[0], server.JSON(s.zeroed): runs[2].States[0],
+		server.JSON(s.From): runs[0].States[0], server.JSON(s.To): runs[1].States[0],
+		server.JSON(s.zeroed): runs[2].States[0],
 	}
 	set := e.leaves(runs[1].States[0])
 	for _, k := range e.replacedZeros(s, func(spec server.Value) *lab.State { return states[server.JSON(spec)] }) {

@@ -16,7 +16,8 @@ var examples = map[string]func(ctrl.Manager) error{
 	"nebula": func(mgr ctrl.Manager) error {
 		r := &nebula.Reconciler{
 			Client: mgr.GetClient(),
-			URL:    func(client.ObjectKey, string, int) string { return "http://daemon.invalid" }, // effect's proxy refuses it
+			// effect's proxy refuses it
+			URL: func(client.ObjectKey, string, int) string { return "http://daemon.invalid" },
 		}
 		for _, name := range []string{"graphd", "metad", "storaged"} {
 			r.Components = append(r.Components, nebula.Component{Name: name, Base: []byte("--daemonize=false\n")})

@@ -47,7 +47,8 @@ func run() error {
 		Metrics: metrics.Options{BindAddress: "0"},
 		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 
-		LeaderElection: *elect, LeaderElectionID: "shops", LeaderElectionNamespace: "default", LeaseDuration: new(time.Hour),
+		LeaderElection: *elect, LeaderElectionID: "shops", LeaderElectionNamespace: "default",
+		LeaseDuration: new(time.Hour),
 	}
 	if *namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{*namespace: {}}

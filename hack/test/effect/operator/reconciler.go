@@ -62,7 +62,8 @@ func (r *round) addFinalizer() error {
 }
 
 func (r *round) syncStatus() error {
-	if seen, _, _ := unstructured.NestedInt64(r.owner.Object, "status", "observedGeneration"); seen == r.owner.GetGeneration() {
+	if seen, _, _ := unstructured.NestedInt64(r.owner.Object, "status",
+		"observedGeneration"); seen == r.owner.GetGeneration() {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "updated": %q}}`,

@@ -47,7 +47,8 @@ type shop struct {
 func (r *round) syncShop() error {
 	var s shop
 	spec, _ := r.owner.Object["spec"].(map[string]any)
-	if err := errors.Join(runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &s), r.addFinalizer()); err != nil {
+	if err := errors.Join(runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &s),
+		r.addFinalizer()); err != nil {
 		return err
 	}
 	s.Meta = metav1.ObjectMeta{Name: r.owner.GetName(), Namespace: r.owner.GetNamespace()}
@@ -63,14 +64,16 @@ func (r *round) syncShop() error {
 			}
 		}),
 		put(r, service, func(stored *corev1.Service) {
-			if service.Spec.Ports[0].NodePort = stored.Spec.Ports[0].NodePort; faulty("label-stays") && stored.Labels != nil {
+			if service.Spec.Ports[0].NodePort = stored.Spec.Ports[0].NodePort; faulty("label-stays") &&
+				stored.Labels != nil {
 				maps.Copy(stored.Labels, service.Labels)
 				service.Labels = stored.Labels
 			}
 		}))
 	if s.Ingress.Enabled || !faulty("child-stays") {
 		err = errors.Join(err, putIf(r, s.Ingress.Enabled, &networkingv1.Ingress{
-			ObjectMeta: s.Meta, Spec: networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{Host: s.Ingress.Host}}},
+			ObjectMeta: s.Meta,
+			Spec:       networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{Host: s.Ingress.Host}}},
 		}))
 	}
 	if s.Admin || !faulty("role-stays") {
@@ -87,7 +90,8 @@ func (r *round) syncShop() error {
 }
 
 func (s shop) settings() *corev1.ConfigMap {
-	data := map[string]string{"shop.conf": fmt.Sprintf("debug=%t\nmode=%s\nworkers=%d\n", s.Debug, s.Mode, ptr.Deref(s.Workers, 4))}
+	data := map[string]string{"shop.conf": fmt.Sprintf("debug=%t\nmode=%s\nworkers=%d\n", s.Debug, s.Mode,
+		ptr.Deref(s.Workers, 4))}
 	if !faulty("no-effect") {
 		data["motd"] = s.Motd
 	}

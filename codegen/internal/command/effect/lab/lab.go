@@ -101,7 +101,8 @@ func (l *Lab) startServer() (*rest.Config, error) {
 	etcd, missingEtcd := findProgram("etcd")
 	if missingServer != nil || missingEtcd != nil {
 		return nil, errors.New("kube-apiserver and etcd are in neither KUBEBUILDER_ASSETS nor PATH; get them with\n" +
-			"    export KUBEBUILDER_ASSETS=$(go run sigs.k8s.io/controller-runtime/tools/setup-envtest@latest use -p path)")
+			"    export KUBEBUILDER_ASSETS=$(go run sigs.k8s.io/controller-runtime/tools/setup-envtest@latest " +
+			"use -p path)")
 	}
 	env := &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}
 	env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}

@@ -25,7 +25,8 @@ var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
 func IsReserved(name string) bool {
 	name = strings.ToUpper(name)
 	return slices.Contains(proxyVariables, name) ||
-		slices.Contains([]string{"NO_PROXY", "HOME", "KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_MASTER"}, name)
+		slices.Contains([]string{"NO_PROXY", "HOME", "KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_MASTER"},
+			name)
 }
 
 // A process is the operator, running.
@@ -51,14 +52,16 @@ func (l *Lab) StartOperator(ctx context.Context) error {
 		}
 	}
 	home, kubeconfig := filepath.Join(l.dir, "home"), filepath.Join(l.dir, "kubeconfig")
-	if err := errors.Join(err, os.MkdirAll(home, 0o700), clientcmd.WriteToFile(l.proxy.kubeconfig, kubeconfig)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(home, 0o700),
+		clientcmd.WriteToFile(l.proxy.kubeconfig, kubeconfig)); err != nil {
 		return err
 	}
 	l.journal.mu.Lock()
 	l.journal.panicked = false
 	l.journal.mu.Unlock()
 
-	p := &process{cmd: exec.Command(l.Command[0], l.Command[1:]...), exited: make(chan struct{}), onLine: l.journal.logged}
+	p := &process{cmd: exec.Command(l.Command[0], l.Command[1:]...), exited: make(chan struct{}),
+		onLine: l.journal.logged}
 	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + l.dir}
 	p.cmd.Env = append(append(p.cmd.Env, l.Env...), "HOME="+home, "KUBECONFIG="+kubeconfig)
 	for _, name := range proxyVariables {

@@ -69,9 +69,11 @@ func startProxy(cfg *rest.Config, j *journal) (*proxy, error) {
 		return nil, err
 	}
 	p.kubeconfig = api.Config{
-		Clusters:       map[string]*api.Cluster{"effect": {Server: "https://" + address, CertificateAuthorityData: certificate}},
-		AuthInfos:      map[string]*api.AuthInfo{"effect": {Token: token}},
-		Contexts:       map[string]*api.Context{"effect": {Cluster: "effect", AuthInfo: "effect", Namespace: "default"}},
+		Clusters: map[string]*api.Cluster{"effect": {Server: "https://" + address,
+			CertificateAuthorityData: certificate}},
+		AuthInfos: map[string]*api.AuthInfo{"effect": {Token: token}},
+		Contexts: map[string]*api.Context{"effect": {Cluster: "effect", AuthInfo: "effect",
+			Namespace: "default"}},
 		CurrentContext: "effect",
 	}
 	address, err = p.serve(&http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -116,7 +118,8 @@ func (r recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 		return r.next.RoundTrip(req)
 	}
 	defer r.journal.begin(info)()
-	if req.Method == http.MethodGet || req.URL.Query().Has("dryRun") || req.Body == nil && req.Method != http.MethodDelete {
+	if req.Method == http.MethodGet || req.URL.Query().Has("dryRun") ||
+		req.Body == nil && req.Method != http.MethodDelete {
 		return r.next.RoundTrip(req)
 	}
 	w := write{RequestInfo: info}

@@ -54,7 +54,8 @@ const startTimeout = time.Minute
 func (l *Lab) Watched(ctx context.Context, subjects []*Subject) ([]*Subject, error) {
 	var watched []*Subject
 	err := l.wait(ctx, startTimeout, func(j *journal) bool {
-		watched = slices.DeleteFunc(slices.Clone(subjects), func(s *Subject) bool { return j.watched[s.Resource] == nil })
+		watched = slices.DeleteFunc(slices.Clone(subjects),
+			func(s *Subject) bool { return j.watched[s.Resource] == nil })
 		return len(watched) == len(subjects) || len(watched) > 0 && time.Since(j.lastRequest) > 2*time.Second
 	})
 	switch {

@@ -215,5 +215,6 @@ func (f *flattener) isIncidental(path, text string) bool {
 	isNote := f.child == Status || strings.Contains(path, "metadata.annotations") ||
 		strings.Contains(path, "metadata.labels") || strings.Contains(path, ".env[")
 	return isNote && !strings.Contains(f.declared, server.JSON(text)) &&
-		(hashName.MatchString(strings.TrimSuffix(path, ".value")) || hashValue.MatchString(text) || WithoutTimes(text) == "TIME")
+		(hashName.MatchString(strings.TrimSuffix(path, ".value")) || hashValue.MatchString(text) ||
+			WithoutTimes(text) == "TIME")
 }

@@ -14,7 +14,8 @@ import (
 
 func children(t *testing.T, fields string) []*unstructured.Unstructured {
 	t.Helper()
-	child := &unstructured.Unstructured{Object: map[string]any{"kind": "Child", "metadata": map[string]any{"name": "a"}}}
+	child := &unstructured.Unstructured{Object: map[string]any{"kind": "Child",
+		"metadata": map[string]any{"name": "a"}}}
 	var given map[string]any
 	if err := yaml.Unmarshal([]byte("{"+fields+"}"), &given); err != nil {
 		t.Fatal(err)
@@ -49,7 +50,8 @@ func TestWhatCountsAsADifference(t *testing.T) {
 			"c.imagePullPolicy",
 		},
 		"the server's pull policy": {
-			`c: {image: "h:1/a", imagePullPolicy: Always}`, `c: {image: "a:1", imagePullPolicy: IfNotPresent}`, "c.image",
+			`c: {image: "h:1/a", imagePullPolicy: Always}`, `c: {image: "a:1", imagePullPolicy: IfNotPresent}`,
+			"c.image",
 		},
 		"order of items":   {"env: [{name: A}, {name: B}]", "env: [{name: B}, {name: A}]", ""},
 		"order of lines":   {`conf: "a=1\nb=2"`, `conf: "b=2\na=1"`, ""},
@@ -71,7 +73,8 @@ func TestWhatCountsAsADifference(t *testing.T) {
 func TestNoiseHidesOnlyWhatVaried(t *testing.T) {
 	names, noise := leaves.Names{}, leaves.Noise{}
 	run := func(random string, size int) []*unstructured.Unstructured {
-		return children(t, fmt.Sprintf(`metadata: {name: a-%s}, ips: [%[1]s], conf: "password=%[1]s\nsize=%d"`, random, size))
+		return children(t, fmt.Sprintf(`metadata: {name: a-%s}, ips: [%[1]s], conf: "password=%[1]s\nsize=%d"`, random,
+			size))
 	}
 	of := func(c []*unstructured.Unstructured) leaves.Leaves { return leaves.Of(c, nil, nil, names) }
 	names.Learn(run("x", 1), run("y", 1))

@@ -261,7 +261,8 @@ func isScalar(s *server.Schema) bool {
 }
 
 func holdsObjects(s *server.Schema) bool {
-	return len(s.Names()) == 0 && s.Inner() != nil && s.Inner() != s && (len(s.Inner().Names()) > 0 || holdsObjects(s.Inner()))
+	return len(s.Names()) == 0 && s.Inner() != nil && s.Inner() != s &&
+		(len(s.Inner().Names()) > 0 || holdsObjects(s.Inner()))
 }
 
 func isEmpty(v server.Value) bool {

@@ -83,5 +83,6 @@ func scalarValues(s *server.Schema, path server.Path, current server.Value) (val
 		low, high := limits.Integers()
 		values = append(values, int64(7), int64(8), int64(max(low, -1e15))+1, int64(min(high, 1e15)))
 	}
-	return slices.DeleteFunc(values, func(v server.Value) bool { return server.Equal(v, current) || !example.Legal(s, v) })
+	return slices.DeleteFunc(values,
+		func(v server.Value) bool { return server.Equal(v, current) || !example.Legal(s, v) })
 }
