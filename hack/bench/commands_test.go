@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -32,6 +33,9 @@ func commands(m scratch.Module, lines ...[]string) func(*testing.B) {
 		}
 		run()
 		cpu, peak = 0, 0
+		// On Linux a child's peak starts at its parent's, so that is first made small.
+		debug.FreeOSMemory()
+		_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 		for b.Loop() {
 			run()
 		}
@@ -42,7 +46,8 @@ func commands(m scratch.Module, lines ...[]string) func(*testing.B) {
 }
 
 func tool(m scratch.Module, name string) string {
-	return strings.TrimSpace(m.Run("go", "tool", "-n", name))
+	out := strings.TrimSpace(m.Run("go", "tool", "-n", name))
+	return out[strings.LastIndex(out, "\n")+1:] // after what it downloads
 }
 
 // flaggerTypes copies both versions' hand-written types below dir, with the

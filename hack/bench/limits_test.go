@@ -3,10 +3,13 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/nilsafe/nilsafe/apis/overlay"
 	"github.com/nilsafe/nilsafe/hack/internal/scratch"
 )
 
@@ -37,6 +40,25 @@ func BenchmarkLargeYAML(b *testing.B) {
 		b.Run("objects/"+name, commands(m, line))
 	}
 	b.Run("import/tiny-maps", commands(m, capped(1, m.Nilsafe, "import", "--out", "apis", "tiny-maps.yaml")))
+}
+
+var tinyMaps = flag.Int("tiny-maps", 0, "how many tiny maps TestOnePatch patches")
+
+// TestOnePatch is the child process of BenchmarkLargeOverlay.
+func TestOnePatch(t *testing.T) {
+	if *tinyMaps == 0 {
+		t.Skip("a benchmark runs this")
+	}
+	_, err := overlay.YAML([]byte("size: 1\nitems:\n"+strings.Repeat("- {a: 1}\n", *tinyMaps)), []byte("size: 0"))
+	must(t, err)
+}
+
+func BenchmarkLargeOverlay(b *testing.B) {
+	self, err := os.Executable()
+	must(b, err)
+	m := scratch.Module{Dir: b.TempDir()}
+	b.Run("at-the-limit", commands(m, capped(0, self, "-test.run=^TestOnePatch$", "-tiny-maps=374000")))
+	b.Run("10MB", commands(m, capped(1, self, "-test.run=^TestOnePatch$", "-tiny-maps=1111111")))
 }
 
 func BenchmarkLargeKind(b *testing.B) {
