@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -122,20 +121,14 @@ func BenchmarkDeepCopyBesideControllerGen(b *testing.B) {
 	for _, side := range []string{"ours", "peer"} {
 		flaggerTypes(m, side)
 		m.Write(side+"/v1beta1/copy_test.go", copyBenchmark)
-		m.Write(side+"/v1beta1/canary.json", string(manifestJSON(b, "v1beta1")))
 	}
+	m.Write("canary.json", string(manifestJSON(b, "v1beta1")))
 	m.Run(m.Nilsafe, "gen", "--allow-floats", "./ours/v1beta1")
 	m.Run(tool(m, "controller-gen"), "object", "paths=./peer/v1beta1")
 	for _, side := range []string{"ours", "peer"} {
-		b.Run(side, func(b *testing.B) {
-			for b.Loop() {
-				out := m.Run("go", "test", "-vet=off", "-bench=Copy", "./"+side+"/v1beta1")
-				before, _, _ := strings.Cut(out, " ns/op")
-				ns, err := strconv.ParseFloat(before[strings.LastIndexAny(before, " \t")+1:], 64)
-				must(b, err)
-				b.ReportMetric(ns, "ns/op")
-			}
-		})
+		binary := filepath.Join(m.Dir, side+".test")
+		m.Run("go", "test", "-vet=off", "-c", "-o", binary, "./"+side+"/v1beta1")
+		b.Run(side, commands(m, []string{binary, "-test.bench=Copy", "-test.benchtime=300000x"}))
 	}
 }
 

@@ -13,9 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -88,27 +86,13 @@ func repeated(first, each []byte, n int, last []byte) io.Reader {
 	return io.MultiReader(append(parts, bytes.NewReader(last))...)
 }
 
-func cpuTime(tb testing.TB) time.Duration {
-	var usage syscall.Rusage
-	must(tb, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-// withAndWithout runs some work with the guard and without, and reports the CPU
-// time of the process, which includes the collector's.
+// withAndWithout runs some work with the guard and without.
 func withAndWithout(b *testing.B, prepare func(tb testing.TB, guarded bool) (work func())) {
 	for _, side := range []string{"ours", "peer"} {
 		b.Run(side, func(b *testing.B) {
 			work := prepare(b, side == "ours")
 			work()
-			runtime.GC()
-			b.ReportAllocs()
-			start := cpuTime(b)
-			for b.Loop() {
-				work()
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N), "cpu-ns/op")
+			loop(work)(b)
 		})
 	}
 }

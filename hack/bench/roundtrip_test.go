@@ -1,3 +1,5 @@
+//go:build unix
+
 package bench
 
 import (
@@ -7,7 +9,6 @@ import (
 	"math/rand"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/apitesting/fuzzer"
 	peer "k8s.io/apimachinery/pkg/api/apitesting/roundtrip"
@@ -32,9 +33,9 @@ func TestRoundTripSuite(t *testing.T) {
 	s := runtime.NewScheme()
 	must(t, errors.Join(v1beta1.AddToScheme(s), v1alpha3.AddToScheme(s)))
 	timed := func(name string, suite func()) {
-		start := time.Now()
+		start := cpuTime(t)
 		suite()
-		fmt.Printf("BenchmarkRoundTripSuite/%s 1 %d ns/op\n", name, time.Since(start))
+		fmt.Printf("BenchmarkRoundTripSuite/%s 1 %d cpu-ns/op\n", name, cpuTime(t)-start)
 	}
 	timed("ours", func() {
 		_, err := roundtrip.Check(s, roundtrip.CRDs(flagger.CRDs, "*.yaml"))

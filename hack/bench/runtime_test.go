@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package bench measures nilsafe beside its peers. Each benchmark has the
 // sub-benchmarks "ours" and "peer", or "10x" and "1x", which internal/ratios
 // sets side by side.
@@ -7,7 +9,9 @@ import (
 	"encoding/json"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	upstream "github.com/fluxcd/flagger/pkg/apis/flagger/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -41,12 +45,24 @@ func decode[T any](tb testing.TB, data []byte) *T {
 
 func full[T any](tb testing.TB) *T { return decode[T](tb, manifestJSON(tb, "v1beta1")) }
 
+func cpuTime(tb testing.TB) time.Duration {
+	var usage syscall.Rusage
+	must(tb, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// loop reports the CPU time of the process, which includes the collector's, and moves less than
+// the clock's on a busy machine.
 func loop(work func()) func(*testing.B) {
 	return func(b *testing.B) {
+		runtime.GC()
 		b.ReportAllocs()
+		start := cpuTime(b)
 		for b.Loop() {
 			work()
 		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N), "cpu-ns/op")
 	}
 }
 
@@ -289,20 +305,16 @@ func besideWhole(b *testing.B, hub *v1beta1.Canary) {
 		b.ReportMetric(float64(size), "stash-B")
 	}
 	b.Run("ours", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			sinkObject = toHub(b, fromHub(b, hub))
-		}
+		loop(func() { sinkObject = toHub(b, fromHub(b, hub)) })(b)
 		report(b, fromHub(b, hub).Annotations)
 	})
 	b.Run("peer", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
+		loop(func() {
 			sinkObject = hub.DeepCopy().DeepCopy()
 			for _, saved := range saveWhole(b, hub) {
 				must(b, json.Unmarshal([]byte(saved), new(v1beta1.Canary)))
 			}
-		}
+		})(b)
 		report(b, saveWhole(b, hub))
 	})
 }
