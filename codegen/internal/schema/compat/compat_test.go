@@ -225,6 +225,24 @@ func TestChanges(t *testing.T) {
 			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
 				`x-kubernetes-validations: [{rule: self.a <= self.b}]}`,
 			`refused f {"a":2,"b":1}`},
+		{"two fields may now be equal",
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.a < self.b}]}`,
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.b >= self.a}]}`,
+			`widened f`},
+		{"two fields may no longer be equal",
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.a <= self.b}]}`,
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.a < self.b}]}`,
+			`refused f {"a":1,"b":1}`},
+		{"two fields change places",
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.a < self.b}]}`,
+			`{type: object, required: [a, b], properties: {a: {type: integer}, b: {type: integer}}, ` +
+				`x-kubernetes-validations: [{rule: self.b <= self.a}]}`,
+			`refused f {"a":0,"b":1}`},
 		{"a rule that neither proof nor search decides",
 			`{type: integer, x-kubernetes-validations: [{rule: self + 1 < 5}]}`,
 			`{type: integer, x-kubernetes-validations: [{rule: self < 10}]}`,

@@ -72,6 +72,8 @@ func implies(have, want ast.Expr) bool {
 		return isBool && a.IterVar() == b.IterVar() && a.IterVar2() == b.IterVar2() &&
 			same(a.IterRange(), b.IterRange()) &&
 			same(a.AccuInit(), b.AccuInit()) && same(a.Result(), b.Result()) && implies(a.LoopStep(), b.LoopStep())
+	case loosens(a, b):
+		return true
 	case a.FunctionName() == operators.Conditional && b.FunctionName() == operators.Conditional:
 		return same(a.Args()[0], b.Args()[0]) && implies(a.Args()[1], b.Args()[1]) && implies(a.Args()[2], b.Args()[2])
 	case b.FunctionName() == operators.In && b.Args()[1].Kind() == ast.ListKind:
@@ -110,6 +112,21 @@ type comparison struct {
 var orders = map[string][]int{
 	operators.Less: {-1}, operators.LessEquals: {-1, 0}, operators.Equals: {0},
 	operators.NotEquals: {-1, 1}, operators.GreaterEquals: {0, 1}, operators.Greater: {1},
+}
+
+// loosens reports whether want compares the same two values as have, either way round, and takes more results.
+func loosens(have, want ast.CallExpr) bool {
+	had, wanted := orders[have.FunctionName()], orders[want.FunctionName()]
+	// Equal values need not have an order.
+	if had == nil || wanted == nil || have.FunctionName() == operators.Equals && len(wanted) > 1 {
+		return false
+	}
+	for first, sign := range []int{1, -1} {
+		if same(have.Args()[0], want.Args()[first]) && same(have.Args()[1], want.Args()[1-first]) {
+			return !slices.ContainsFunc(had, func(order int) bool { return !slices.Contains(wanted, sign*order) })
+		}
+	}
+	return false
 }
 
 func comparisonOf(call ast.CallExpr) (c comparison, ok bool) {
