@@ -42,7 +42,9 @@ func loadCatalog(cfg load.Config) (*catalog, error) {
 	c := &catalog{api: api, fields: map[types.Type]map[string]*model.Field{}}
 	for _, pkg := range api.Packages {
 		for _, d := range pkg.Decls {
-			if d.Exported() && api.IsObject(d.Type()) && (pkg.PkgPath == coreV1 || slices.Contains(usual, d.Name())) {
+			// A pod's or a namespace's condition has the shape of many others, and no helper takes it.
+			core := pkg.PkgPath == coreV1 && !strings.HasSuffix(d.Name(), "Condition")
+			if d.Exported() && api.IsObject(d.Type()) && (core || slices.Contains(usual, d.Name())) {
 				c.structs = append(c.structs, d)
 			}
 		}
@@ -84,7 +86,7 @@ func (c *catalog) find(s *server.Schema, name string) *model.Decl {
 		return nil
 	}
 	return slices.MinFunc(found, func(a, b candidate) int {
-		// corev1 has conditions of its own, but the ecosystem's helpers take metav1's.
+		// The ecosystem's helpers take metav1's types, so those come before corev1's.
 		return cmp.Or(cmp.Compare(b.Pkg().Path(), a.Pkg().Path()), cmp.Compare(b.hints, a.hints),
 			cmp.Compare(a.rank, b.rank), cmp.Compare(len(a.Name()), len(b.Name())))
 	}).Decl
