@@ -120,6 +120,14 @@ func TestEmptyValuesOfACustomResource(t *testing.T) {
 	f.has(empty, "spec.tags", `[]`)
 }
 
+func TestEmptySelectorsAndRulesStay(t *testing.T) {
+	f := newFamily(t, "uncached", "NetworkPolicy", "PodDisruptionBudget")
+	const ingress = `[{}, {from: [{namespaceSelector: {}}]}]`
+	f.sync("NetworkPolicy a: spec: {ingress: "+ingress+"}", "PodDisruptionBudget a: spec: {selector: {}, maxUnavailable: 0}")
+	f.has("NetworkPolicy a", "spec.ingress", ingress)
+	f.has("PodDisruptionBudget a", "spec", `{selector: {}, maxUnavailable: 0}`)
+}
+
 func TestAChildOfALossyType(t *testing.T) {
 	server.RequireReal(t)
 	server.InstallCRDs(t, []byte(lampCRD))

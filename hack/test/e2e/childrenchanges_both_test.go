@@ -17,6 +17,7 @@ import (
 const (
 	claims  = `volumeClaimTemplates: [{metadata: {name: v}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]`
 	backend = `{service: {name: s, port: {number: 80}}}`
+	scaled  = `scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}, maxReplicas: 3`
 	roleRef = `roleRef: {kind: Role, name: r}`
 )
 
@@ -61,6 +62,16 @@ var declarations = map[string][]string{
 	},
 	"Role":        {`rules: [{apiGroups: [""], resources: [pods], verbs: [get, list]}]`, `rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]`, ``},
 	"RoleBinding": {roleRef + `, subjects: [{kind: User, name: a}, {kind: User, name: b}]`, roleRef + `, subjects: []`, roleRef},
+	// In these, an empty selector or rule means everything, and none means nothing.
+	"NetworkPolicy": {
+		`spec: {podSelector: {matchLabels: {app: a}}, policyTypes: [Ingress], ingress: [{from: [{namespaceSelector: {}}]}]}`,
+		`spec: {podSelector: {}, policyTypes: [Ingress], ingress: [{}]}`, `spec: {policyTypes: [Ingress, Egress], ingress: []}`,
+	},
+	"PodDisruptionBudget": {`spec: {SELECTOR, minAvailable: 1}`, `spec: {selector: {}, maxUnavailable: 0}`, ``},
+	"HorizontalPodAutoscaler": {
+		`spec: {` + scaled + `}`, `spec: {` + scaled + `, minReplicas: 2, behavior: {scaleDown: {stabilizationWindowSeconds: 0}}}`,
+		`spec: {` + scaled + `, metrics: [{type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Gi}}}]}`,
+	},
 	"Box": {
 		`spec: {open: false, tags: [a, b], zones: [a], steps: [a], notes: {a: b}, lid: {size: 1}, latch: {size: 1}, slots: [{name: a, size: 1}]}`,
 		`spec: {tags: [], zones: [], steps: [], notes: {}, lid: {}, latch: {}, slots: []}`,

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/nilsafe/nilsafe/apis/children"
 	"github.com/nilsafe/nilsafe/hack/examples/site"
@@ -63,5 +64,29 @@ func TestImportedTypesAsFieldsAndChildren(t *testing.T) {
 		}
 		key := client.ObjectKey{Namespace: namespace, Name: "a-server"}
 		wantTree(t, reread(t, "certs.example.com/v1", "Certificate", key).Object["spec"], step.server)
+	}
+}
+
+func TestCreateOrUpdateMissesAnEmptyListThatSyncStores(t *testing.T) {
+	server.InstallCRDs(t, crdsIn(t, site.CRDs, "*/*.yaml"))
+	c, namespace := server.NewClient(t, sitev1.AddToScheme, certv1.AddToScheme), server.Namespace(t)
+	owner, cert := &sitev1.Site{}, &certv1.Certificate{}
+	owner.Namespace, owner.Name, cert.Name = namespace, "a", "a"
+	must(t, c.Create(t.Context(), owner))
+	cert.EnsureSpec().SetSecretName("a")
+	cert.Spec.SetEmail("a")
+	set := children.New(c, "sites", cert)
+	results, err := set.Sync(t.Context(), owner, cert)
+	must(t, err)
+
+	live := results[0].Object.(*certv1.Certificate)
+	done, err := controllerutil.CreateOrUpdate(t.Context(), c, live, func() error { live.Spec.SetHosts(nil); return nil })
+	if must(t, err); done != controllerutil.OperationResultNone {
+		t.Errorf("the object was %s, so the manual is wrong about CreateOrUpdate", done)
+	}
+	cert.Spec.SetHosts(nil)
+	results, err = set.Sync(t.Context(), owner, cert)
+	if must(t, err); fmt.Sprint(results) != "[Updated Certificate a [spec.hosts]]" {
+		t.Errorf("got %v", results)
 	}
 }
