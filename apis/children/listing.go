@@ -25,7 +25,6 @@ import (
 // there, that would take quadratic time. So a long list serves several calls, in
 // proportion to its length. It can lack only what another process has applied since.
 const (
-	shortList    = 16
 	itemsPerCall = 4
 	maxListAge   = time.Minute
 )
@@ -118,9 +117,7 @@ func (s *Set) list(ctx context.Context, k kind, namespace string) (*listing, err
 	} else if err != nil {
 		return nil, err
 	}
-	if n := meta.LenList(list); n > shortList {
-		l.calls = n / itemsPerCall
-	}
+	l.calls = (meta.LenList(list) - 1) / itemsPerCall
 	return l, meta.EachListItem(list, func(item runtime.Object) error {
 		obj := item.(client.Object)
 		owner, controlled := controllerOf(obj)
