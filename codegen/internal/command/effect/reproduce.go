@@ -3,6 +3,7 @@ package effect
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -147,13 +148,25 @@ func describe(keys []leaves.Key, got, want leaves.Leaves) string {
 		case !isThere(got, k.Child):
 			fault = k.Child + " is missing"
 		case !wanted:
-			fault = fmt.Sprintf("%s keeps %s", k.Child, k.Path)
+			fault = fmt.Sprintf("%s keeps %s", k.Child, wholeItem(k, want))
 		case !has:
-			fault = fmt.Sprintf("%s lacks %s", k.Child, k.Path)
+			fault = fmt.Sprintf("%s lacks %s", k.Child, wholeItem(k, got))
 		}
 		if !slices.Contains(faults, fault) {
 			faults = append(faults, fault)
 		}
 	}
 	return "after the update, " + finding.Some(faults, 2)
+}
+
+// wholeItem cuts a key's path at the first list item of which the other children have nothing.
+func wholeItem(k leaves.Key, other leaves.Leaves) string {
+	known := slices.Collect(maps.Keys(other))
+	for i, r := range k.Path {
+		within := func(o leaves.Key) bool { return o.Child == k.Child && strings.HasPrefix(o.Path, k.Path[:i+1]) }
+		if r == ']' && !slices.ContainsFunc(known, within) {
+			return k.Path[:i+1]
+		}
+	}
+	return k.Path
 }

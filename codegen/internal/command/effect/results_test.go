@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -37,5 +38,17 @@ func TestAFaultIsShownOnceAndHidesNoOther(t *testing.T) {
 		if !slices.Equal(shown, c.shown) {
 			t.Errorf("%s: it shows %v, want %v", name, shown, c.shown)
 		}
+	}
+}
+
+func TestAnItemThatStaysIsNamedOnce(t *testing.T) {
+	key := func(path string) leaves.Key { return leaves.Key{Child: "Pod a", Path: path} }
+	want := leaves.Leaves{key(""): {}, key("containers[name=a].image"): {}}
+	got := maps.Clone(want)
+	got[key("containers[name=a].env[name=B].name")], got[key("containers[name=a].env[name=B].value")] =
+		leaves.Leaf{}, leaves.Leaf{Text: "private"}
+	text := describe(leaves.Diff(got, want), got, want)
+	if text != "after the update, Pod a keeps containers[name=a].env[name=B]" {
+		t.Error(text)
 	}
 }

@@ -104,8 +104,12 @@ func (p *planner) walk(s *server.Schema, path server.Path, object map[string]any
 	}
 	current, members := valueAt(object, path), s.Names()
 	field := Field{Path: path, Holder: len(members) > 0 || holdsObjects(s)}
-	if known := knownType(s); known != nil && known.picks == "" && !onTheWay {
-		field.Holder = false
+	element := s
+	for holdsObjects(element) {
+		element = element.Inner()
+	}
+	if known := knownType(element); known != nil && known.picks == "" && !onTheWay {
+		field.Holder = path[len(path)-1].Into != server.Object // it is tried whole, under the field's name
 	}
 	try := func(from map[string]any, v server.Value) map[string]any {
 		to := p.with(from, path, v)

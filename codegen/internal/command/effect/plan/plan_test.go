@@ -79,9 +79,11 @@ properties:
   image: {type: string}
   replicas: {type: integer, default: 3}
   ingress: {type: object, properties: {enabled: {type: boolean}, host: {type: string}}}
-  toleration:
-    type: object
-    properties: {effect: {type: string}, key: {type: string}, operator: {type: string}, tolerationSeconds: {type: integer}}
+  tolerations:
+    type: array
+    items:
+      type: object
+      properties: {effect: &text {type: string}, key: *text, operator: *text, tolerationSeconds: {type: integer}}
 `
 
 // values returns what each field is set to, and why the others are not.
@@ -110,20 +112,29 @@ func TestAFieldIsSetChangedZeroedAndRemoved(t *testing.T) {
 		"spec.ingress":         {"{}"},
 		"spec.ingress.enabled": {"true", "false"},
 		"spec.ingress.host":    {`"effect.invalid"`},
-		"spec.toleration":      {`{"key":"effect","operator":"Exists"}`},
+		"spec.tolerations":     {`[{"key":"effect","operator":"Exists"}]`},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	host := fields[slices.IndexFunc(fields, func(f plan.Field) bool { return f.Path.String() == "spec.ingress.host" })]
-	if from := server.JSON(host.Changes[0].From); from != `{"image":"app:1.4","ingress":{"enabled":true},"replicas":3}` {
-		t.Errorf("the host is tried on %s", from)
+	var holders []string
+	for _, f := range fields {
+		if f.Holder {
+			holders = append(holders, f.Path.String())
+		}
+		const enabled = `{"image":"app:1.4","ingress":{"enabled":true},"replicas":3}`
+		if f.Path.String() == "spec.ingress.host" && server.JSON(f.Changes[0].From) != enabled {
+			t.Errorf("the host is tried on %s", server.JSON(f.Changes[0].From))
+		}
+	}
+	if diff := cmp.Diff([]string{"spec", "spec.ingress", "spec.tolerations[*]"}, holders); diff != "" {
+		t.Error(diff)
 	}
 }
 
 func TestOnlyOpensAKubernetesType(t *testing.T) {
-	got, _ := values(t, "spec.toleration.tolerationSeconds", "spec.debug")
-	want := []string{"spec.debug", "spec.toleration.tolerationSeconds"}
+	got, _ := values(t, "spec.tolerations[*].tolerationSeconds", "spec.debug")
+	want := []string{"spec.debug", "spec.tolerations[*].tolerationSeconds"}
 	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(got))); diff != "" {
 		t.Error(diff)
 	}
