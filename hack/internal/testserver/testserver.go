@@ -62,7 +62,7 @@ func (s *Server) start() (err error) {
 }
 
 func (s *Server) startReal() (err error) {
-	env := &envtest.Environment{UseExistingCluster: new(false)}
+	env := &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}
 	env.ControlPlane.GetAPIServer().Configure().Set(
 		"advertise-address",
 		"127.0.0.1",
