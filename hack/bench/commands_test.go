@@ -90,7 +90,8 @@ func BenchmarkGenBesideThreeGenerators(b *testing.B) {
 
 func BenchmarkGenBesideControllerGen(b *testing.B) {
 	genBeside(b, func(m scratch.Module) [][]string {
-		return [][]string{{tool(m, "controller-gen"), "object", "crd:allowDangerousTypes=true", "paths=./peer/...", "output:crd:dir=peer-crds"}}
+		return [][]string{{tool(m, "controller-gen"), "object", "crd:allowDangerousTypes=true",
+			"paths=./peer/...", "output:crd:dir=peer-crds"}}
 	})
 }
 
@@ -137,7 +138,8 @@ func madeUpAPI(kinds, fields int) string {
 	var src strings.Builder
 	src.WriteString("// +groupName=example.com\npackage v1\nimport metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n")
 	for k := range kinds {
-		fmt.Fprintf(&src, "// +kubebuilder:object:root=true\ntype K%d struct {\nmetav1.TypeMeta `json:\",inline\"`\nmetav1.ObjectMeta `json:\"metadata,omitzero\"`\n", k)
+		fmt.Fprintf(&src, "// +kubebuilder:object:root=true\ntype K%d struct {\nmetav1.TypeMeta `json:\",inline\"`\n"+
+			"metav1.ObjectMeta `json:\"metadata,omitzero\"`\n", k)
 		for s := range fields / 20 {
 			fmt.Fprintf(&src, "S%d *K%dS%[1]d `json:\"s%[1]d,omitempty\"`\n", s, k)
 		}

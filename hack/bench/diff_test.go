@@ -36,7 +36,8 @@ func madeUpCRD(fields, maximum int) string {
 		if i%20 == 0 {
 			fmt.Fprintf(&crd, "          s%d:\n            type: object\n            properties:\n", i)
 		}
-		fmt.Fprintf(&crd, "              f%d:\n                type: integer\n                description: %s\n", i, strings.Repeat("Some words. ", 43))
+		fmt.Fprintf(&crd, "              f%d:\n                type: integer\n                description: %s\n",
+			i, strings.Repeat("Some words. ", 43))
 		if i%100 == 0 {
 			fmt.Fprintf(&crd, "                maximum: %d\n", maximum)
 		}
@@ -80,12 +81,15 @@ func BenchmarkGrowthOfObjects(b *testing.B) {
 	for size, objects := range map[string]int{"1x": 10_000, "10x": 100_000} {
 		var list strings.Builder
 		for i := range objects {
-			fmt.Fprintf(&list, `,{"apiVersion":"example.com/v1","kind":"Thing","metadata":{"name":"t%d"},"s0":{"f0":%d,"f1":1}}`, i, i%10)
+			fmt.Fprintf(&list,
+				`,{"apiVersion":"example.com/v1","kind":"Thing","metadata":{"name":"t%d"},"s0":{"f0":%d,"f1":1}}`,
+				i, i%10)
 		}
 		m.Write(size+"/objects.json", `{"items":[`+list.String()[1:]+`],"kind":"List"}`)
 	}
 	for _, size := range []string{"10x", "1x"} {
-		b.Run(size, commands(m, exiting(m.Nilsafe, "diff", "--objects", size+"/objects.json", "1x/old.yaml", "1x/new.yaml")))
+		b.Run(size, commands(m, exiting(m.Nilsafe, "diff", "--objects", size+"/objects.json",
+			"1x/old.yaml", "1x/new.yaml")))
 	}
 }
 

@@ -80,7 +80,8 @@ func BenchmarkGrowthOfOverlay(b *testing.B) {
 		}
 	}
 	grows(b, "YAML/documents", 1000, func(n int) func() {
-		return patching(numbered(n, "---\nkind: A\nmetadata:\n  name: n%d\nspec:\n  size: 1\n"), "{metadata: {name: n7}, spec: {size: 0}}")
+		return patching(numbered(n, "---\nkind: A\nmetadata:\n  name: n%d\nspec:\n  size: 1\n"),
+			"{metadata: {name: n7}, spec: {size: 0}}")
 	})
 	grows(b, "YAML/keys", 1000, func(n int) func() {
 		return patching(numbered(n, "k%d: {v: 1}\n"), numbered(n, "k%d: {v: 2, w: 3}\n"))

@@ -42,9 +42,11 @@ func storedCanary(tb testing.TB) []byte {
 		return fields
 	}
 	const when = "2026-01-01T00:00:00Z"
-	obj.Object["status"] = map[string]any{"phase": "Initialized", "canaryWeight": 0, "lastTransitionTime": when, "conditions": []any{
-		map[string]any{"type": "Promoted", "status": "True", "reason": "Initialized", "lastTransitionTime": when, "lastUpdateTime": when},
-	}}
+	obj.Object["status"] = map[string]any{"phase": "Initialized", "canaryWeight": 0,
+		"lastTransitionTime": when, "conditions": []any{
+			map[string]any{"type": "Promoted", "status": "True", "reason": "Initialized",
+				"lastTransitionTime": when, "lastUpdateTime": when},
+		}}
 	var managed []any
 	for _, part := range []string{"spec", "status"} {
 		managed = append(managed, map[string]any{
@@ -64,7 +66,8 @@ func storedCanary(tb testing.TB) []byte {
 type replay func(*http.Request) io.Reader
 
 func (r replay) RoundTrip(req *http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(r(req))}, nil
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(r(req))}, nil
 }
 
 func replayingClient(tb testing.TB, guarded bool, r replay) *clientset.Clientset {
@@ -106,7 +109,8 @@ func listing(n int, others func(canary []byte) []byte) func(testing.TB, bool) fu
 			first = append(append(first, ','), others(item)...)
 		}
 		set := replayingClient(tb, guarded, func(*http.Request) io.Reader {
-			return repeated(first, append([]byte(","), item...), n-1, []byte(`],"kind":"CanaryList","metadata":{"resourceVersion":"1000"}}`))
+			return repeated(first, append([]byte(","), item...), n-1,
+				[]byte(`],"kind":"CanaryList","metadata":{"resourceVersion":"1000"}}`))
 		})
 		return func() {
 			list, err := set.FlaggerV1beta1().Canaries("").List(tb.Context(), metav1.ListOptions{})
@@ -122,7 +126,8 @@ func BenchmarkGuardList(b *testing.B) { withAndWithout(b, listing(canaries, nil)
 // Once anything is withheld, the guard also reads each object's name.
 func BenchmarkGuardListWithOneWithheld(b *testing.B) {
 	withAndWithout(b, listing(canaries, func(canary []byte) []byte {
-		return []byte(strings.NewReplacer(`"threshold":10`, `"threshold":1.5`, "podinfo", "broken").Replace(string(canary)))
+		return []byte(strings.NewReplacer(`"threshold":10`, `"threshold":1.5`, "podinfo", "broken").
+			Replace(string(canary)))
 	}))
 }
 
@@ -169,7 +174,9 @@ func BenchmarkGuardListMemory(b *testing.B) {
 func BenchmarkGuardWatch(b *testing.B) {
 	withAndWithout(b, func(tb testing.TB, guarded bool) func() {
 		event := fmt.Appendf(nil, `{"type":"MODIFIED","object":%s}`+"\n", storedCanary(tb))
-		set := replayingClient(tb, guarded, func(*http.Request) io.Reader { return repeated(nil, event, canaries, nil) })
+		set := replayingClient(tb, guarded, func(*http.Request) io.Reader {
+			return repeated(nil, event, canaries, nil)
+		})
 		return func() {
 			w, err := set.FlaggerV1beta1().Canaries("").Watch(tb.Context(), metav1.ListOptions{})
 			must(tb, err)
@@ -190,10 +197,12 @@ func BenchmarkGuardOtherKinds(b *testing.B) {
 		b.Run(group, func(b *testing.B) {
 			withAndWithout(b, func(tb testing.TB, guarded bool) func() {
 				item := strings.NewReplacer("flagger.app", group, "Canary", "Other").Replace(string(storedCanary(tb)))
-				text := `{"apiVersion":"` + group + `/v1beta1","items":[` + strings.Repeat(item+",", 9) + item + `],"kind":"OtherList","metadata":{}}`
+				text := `{"apiVersion":"` + group + `/v1beta1","items":[` + strings.Repeat(item+",", 9) + item +
+					`],"kind":"OtherList","metadata":{}}`
 				set := replayingClient(tb, guarded, func(*http.Request) io.Reader { return strings.NewReader(text) })
 				return func() {
-					data, err := set.FlaggerV1beta1().RESTClient().Get().AbsPath("apis", group, "v1beta1", "others").DoRaw(tb.Context())
+					data, err := set.FlaggerV1beta1().RESTClient().Get().
+						AbsPath("apis", group, "v1beta1", "others").DoRaw(tb.Context())
 					must(tb, err)
 					sinkObject, _, err = unstructured.UnstructuredJSONScheme.Decode(data, nil, nil)
 					must(tb, err)

@@ -116,7 +116,8 @@ func BenchmarkDeepCopy(b *testing.B) {
 
 func BenchmarkDecode(b *testing.B) {
 	data := manifestJSON(b, "v1beta1")
-	beside(b, func() { sinkObject = decode[v1beta1.Canary](b, data) }, func() { sinkObject = decode[upstream.Canary](b, data) })
+	beside(b, func() { sinkObject = decode[v1beta1.Canary](b, data) },
+		func() { sinkObject = decode[upstream.Canary](b, data) })
 }
 
 func BenchmarkEncode(b *testing.B) {
@@ -186,7 +187,8 @@ func keptFromCopies[T any](pointer func(large string) *T) int64 {
 }
 
 func ourSpecWith(large string) *v1beta1.CanarySpec {
-	c := v1beta1.Canary{Spec: v1beta1.CanarySpec{MetricsServer: &large, Provider: new("istio"), ProgressDeadlineSeconds: new(int32(60))}}
+	c := v1beta1.Canary{Spec: v1beta1.CanarySpec{MetricsServer: &large, Provider: new("istio"),
+		ProgressDeadlineSeconds: new(int32(60))}}
 	return &c.DeepCopy().Spec
 }
 
@@ -203,7 +205,8 @@ func BenchmarkHeapOfKeptPointers(b *testing.B) {
 	}
 	b.Run("ours", kept(ourNumber))
 	b.Run("peer", kept(func(large string) *int32 {
-		c := upstream.Canary{Spec: upstream.CanarySpec{MetricsServer: large, Provider: "istio", ProgressDeadlineSeconds: new(int32(60))}}
+		c := upstream.Canary{Spec: upstream.CanarySpec{MetricsServer: large, Provider: "istio",
+			ProgressDeadlineSeconds: new(int32(60))}}
 		return c.DeepCopy().Spec.ProgressDeadlineSeconds
 	}))
 }
@@ -331,10 +334,14 @@ func TestAllocations(t *testing.T) {
 	x, y, peer, plain := full[v1beta1.Canary](t), full[v1beta1.Canary](t), full[upstream.Canary](t), stashless(t)
 	count := func(work func()) float64 { return testing.AllocsPerRun(20, work) }
 	for name, c := range map[string]struct{ got, most float64 }{
-		"a chain of getters": {count(func() { sinkInt = x.GetSpec().GetAnalysis().GetSessionAffinity().GetMaxAge() }), 0},
-		"DeepEqual":          {count(func() { sinkBool = x.DeepEqual(y) }), 0},
-		"DeepCopy":           {count(func() { sinkObject = x.DeepCopy() }), count(func() { sinkObject = peer.DeepCopy() })},
-		"plain conversion":   {count(func() { sinkObject = fromHub(t, plain) }), 2 * count(func() { sinkObject = plain.DeepCopy() })},
+		"a chain of getters": {count(func() {
+			sinkInt = x.GetSpec().GetAnalysis().GetSessionAffinity().GetMaxAge()
+		}), 0},
+		"DeepEqual": {count(func() { sinkBool = x.DeepEqual(y) }), 0},
+		"DeepCopy": {count(func() { sinkObject = x.DeepCopy() }),
+			count(func() { sinkObject = peer.DeepCopy() })},
+		"plain conversion": {count(func() { sinkObject = fromHub(t, plain) }),
+			2 * count(func() { sinkObject = plain.DeepCopy() })},
 	} {
 		if c.got > c.most {
 			t.Errorf("%s allocates %v times, want at most %v", name, c.got, c.most)

@@ -18,7 +18,8 @@ func madeUpController(kind, fields int) string {
 	fmt.Fprintf(&src, "package k%d\nimport (\n\"fmt\"\nv1 \"%s/v1\"\n)\n", kind, scratch.Path)
 	var reconcile strings.Builder
 	for i := range fields {
-		fmt.Fprintf(&src, "func f%d(o *v1.K%d) error {\nif o.S%d.F%d != nil && *o.S%[3]d.F%[4]d < 0 {\nreturn fmt.Errorf(\"%%s: negative\", o.Name)\n}\nreturn nil\n}\n", i, kind, i/20, i%20)
+		fmt.Fprintf(&src, "func f%d(o *v1.K%d) error {\nif o.S%d.F%d != nil && *o.S%[3]d.F%[4]d < 0 {\n"+
+			"return fmt.Errorf(\"%%s: negative\", o.Name)\n}\nreturn nil\n}\n", i, kind, i/20, i%20)
 		fmt.Fprintf(&reconcile, "if o.S%d != nil {\nerrs = append(errs, f%d(o))\n}\n", i/20, i)
 	}
 	fmt.Fprintf(&src, "func Reconcile(o *v1.K%d) (errs []error) {\n%sreturn errs\n}\n", kind, &reconcile)

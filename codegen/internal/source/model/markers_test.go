@@ -150,7 +150,8 @@ func TestMarkersOnGenericTypesAreErrors(t *testing.T) {
 		{"F map[string]Of[string]", marker + "type Of[T any] = []T"},
 	} {
 		t.Run(strings.TrimSpace(c.field+c.declaration), func(t *testing.T) {
-			source := "// +groupName=example.com\npackage v1\nimport metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n" +
+			source := "// +groupName=example.com\npackage v1\n" +
+				"import metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n" +
 				"type Box[T any] []T\n" + c.declaration + "\n" + testmod.Pool(c.field+` ~json:"f,omitzero"~`)
 			testmod.New(t, map[string]string{"v1/types.go": strings.ReplaceAll(source, "~", "`")})
 			api, err := model.Load(load.Config{Patterns: []string{"./v1"}}, model.Options{NeedCRDs: true})

@@ -101,7 +101,8 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 			"spec.spare.budget",
 		},
 		{
-			finding.NeverRead, others + "Use(budget(&o.Spec.Main), (&box[*Pool]{v: o}).count(), same(o).Spec.Main.Size)",
+			finding.NeverRead,
+			others + "Use(budget(&o.Spec.Main), (&box[*Pool]{v: o}).count(), same(o).Spec.Main.Size)",
 			"type box[T any] struct{ v T; n int }; func (b *box[T]) count() int { b.n++; return b.n }\n" +
 				"func same[T any](v T) T { return v }", "spec.spare.budget",
 		},

@@ -129,7 +129,8 @@ func (c *Checker) judgeZeroTest(branch *ssa.If) {
 	if v == nil {
 		return
 	}
-	if f := c.numberField(v); f != nil && c.overrides(branch, f, func(v ssa.Value) bool { return c.numberField(v) == f }) {
+	if f := c.numberField(v); f != nil &&
+		c.overrides(branch, f, func(v ssa.Value) bool { return c.numberField(v) == f }) {
 		c.reportZero(branch.Cond.(*ssa.BinOp), f)
 	}
 }
@@ -172,7 +173,8 @@ func (c *Checker) overrides(branch *ssa.If, f *apitype.Field, isNumber func(ssa.
 				return onlyIfZero && c.FieldOf(instr.Addr) == f && isOther(instr.Val)
 			case *ssa.Call:
 				args := instr.Call.Args
-				return onlyIfZero && flow.CalleeName(&instr.Call) == "Set"+f.Name() && len(args) == 2 && isOther(args[1])
+				return onlyIfZero && flow.CalleeName(&instr.Call) == "Set"+f.Name() && len(args) == 2 &&
+					isOther(args[1])
 			case *ssa.Return:
 				for other := range flow.Instructions(block.Parent()) {
 					ret, ok := other.(*ssa.Return)
