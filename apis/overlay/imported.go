@@ -76,14 +76,16 @@ func (s *imported) merge(dst, src reflect.Value, depth int) error {
 	return mergeFields(dst, src, depth)
 }
 
-// patchUntagged patches a member that no json tag names, and reports whether the struct has a place for it. s may be nil.
+// patchUntagged patches a member that no json tag names, and reports whether the struct has a place for it.
+// s may be nil.
 func (s *imported) patchUntagged(dst reflect.Value, name string, patch any, path jsontree.Path) (bool, error) {
 	if s == nil {
 		return false, nil
 	}
 	if i, ok := s.named[name]; ok {
 		s.endNull(dst, i)
-		return true, patchValue(dst.Field(i), patch, path.With(jsontree.Field(name)), keyOf(dst.Type(), dst.Type().Field(i)))
+		key := keyOf(dst.Type(), dst.Type().Field(i))
+		return true, patchValue(dst.Field(i), patch, path.With(jsontree.Field(name)), key)
 	}
 	if s.rest < 0 {
 		return false, nil
