@@ -135,6 +135,16 @@ func TestSharedTypesKeepEveryDescription(t *testing.T) {
 	}
 }
 
+func TestAStringOrAListIsFreeForm(t *testing.T) {
+	p, _, err := declare(t, crdOf(`"a": {"items": {"type": "string"}, "oneOf": [{"type": "string"}, {"type": "array"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if a := p.kinds[0].root.fields[0].fields[0]; !a.isJSON() {
+		t.Errorf("it is a %s", a.spell())
+	}
+}
+
 func TestFaults(t *testing.T) {
 	bomb := `"a": {"type": "string", "default": "a"}`
 	for range 40 {

@@ -168,7 +168,7 @@ func formOf(s *server.Schema, at schemaPath) (form, string, error) {
 		return builtIn, builtIns[s.Type], nil
 	case s.Type != "" && s.Type != "array" && s.Type != "object":
 		return 0, "", at.errorf("%q is no type; there are array, boolean, integer, number, object and string", s.Type)
-	case s.Type == "" && (!structured || s.KeepsUnknown && !defaultsBelow(s)):
+	case s.Type == "" && (!structured || (s.KeepsUnknown || offersTypes(s)) && !defaultsBelow(s)):
 		return helper, "JSON", nil // without a type, properties do not make it an object
 	case s.Type == "array", s.Type == "" && s.Items != nil:
 		return list, "", nil
@@ -178,6 +178,11 @@ func formOf(s *server.Schema, at schemaPath) (form, string, error) {
 		return dictionary, "", nil
 	}
 	return object, "", nil
+}
+
+// offersTypes reports whether a schema's alternatives have types, as for a string or a list of strings.
+func offersTypes(s *server.Schema) bool {
+	return slices.ContainsFunc(slices.Concat(s.OneOf, s.AnyOf), func(one server.Props) bool { return one.Type != "" })
 }
 
 func defaultsBelow(s *server.Schema) bool {
