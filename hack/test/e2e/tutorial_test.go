@@ -15,6 +15,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -115,6 +116,9 @@ func deploy(t *testing.T, m scratch.Module) {
 	for _, doc := range docs {
 		obj := &unstructured.Unstructured{}
 		must(t, obj.UnmarshalJSON(doc.JSON))
+		if len(doc.JSON) > apivalidation.TotalAnnotationSizeLimitB {
+			t.Errorf("%s is too large for kubectl apply", obj.GetName())
+		}
 		named[obj.GetKind()] = append(named[obj.GetKind()], obj.GetNamespace()+"/"+obj.GetName())
 		if !slices.Contains([]string{"Certificate", "Issuer", "CustomResourceDefinition", "MutatingWebhookConfiguration"}, obj.GetKind()) {
 			must(t, server.Client.Create(t.Context(), obj))

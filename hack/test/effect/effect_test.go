@@ -129,6 +129,18 @@ func TestTheLogShowsNoSecret(t *testing.T) {
 	wantText(t, r.err.String(), "crashes on the sample shop", "the licence (secret) refuses the password (secret)")
 }
 
+func TestASampleWhoseChildIsRefused(t *testing.T) {
+	t.Parallel()
+	wantText(t, start(t, shops, operator(t, "-node-port=1")).wait(2).err.String(),
+		"under the sample shop, the server refuses Service shop at spec.ports[0].nodePort")
+}
+
+func TestTrialsThatShareAPortTakeTurns(t *testing.T) {
+	t.Parallel()
+	r := start(t, shops, []string{"--only=spec.motd"}, operator(t, "-node-port=30007")).wait(0)
+	wantText(t, r.out.String(), "1 field took effect")
+}
+
 func TestAnOperatorThatNeverActs(t *testing.T) {
 	t.Parallel()
 	needServer(t)

@@ -44,8 +44,7 @@ func (e *examination) reproduce(ctx context.Context, suspects []suspect) error {
 				return err
 			}
 		}
-		if slices.ContainsFunc(runs,
-			func(o lab.Outcome) bool { return len(o.States) == 0 || !e.isSound(o.States[0]) }) {
+		if slices.ContainsFunc(runs, startsBadly) {
 			continue
 		}
 		e.learnNoise(runs[0].States[0], runs[1].States[0])
@@ -124,7 +123,7 @@ func (e *examination) judgeUpdate(path server.Path, script lab.Script, removal b
 	if removal || !slices.ContainsFunc(wrong, func(k leaves.Key) bool { return isThere(want[0], k.Child) }) {
 		rule, moral = finding.NotUndone, "the value cannot be taken back"
 	}
-	if refused := e.newRefusals(updated[0].States[1]); len(refused) > 0 {
+	if refused := updated[0].States[1].Refused; len(refused) > 0 {
 		moral = "the server refuses to update " + refused[0].Child + "; if it is immutable, let the CRD say so"
 	}
 	e.report(rule, path, wrong, describe(wrong, got[0], want[0])+": "+moral, script...)

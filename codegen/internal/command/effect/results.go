@@ -91,15 +91,6 @@ func (e *examination) report(
 	return f
 }
 
-func (e *examination) reportRefusal(path server.Path, r lab.Refusal, spec server.Value) {
-	where := ""
-	if len(r.Paths) > 0 {
-		where = " at " + finding.Some(slices.Compact(r.Paths), 2)
-	}
-	e.report(finding.ChildRefused, path, nil,
-		fmt.Sprintf("the server refuses %s%s; let the CRD refuse such a value", r.Child, where), spec)
-}
-
 func (e *examination) reportLoss(path server.Path, specs ...server.Value) {
 	e.report(finding.DeclaredLost, path, nil, "the operator's own write drops or changes this value in the resource; "+
 		"patch what you change, and keep zeros in the Go type", specs...)
@@ -118,9 +109,6 @@ func (e *examination) judgeSample() {
 	}
 	if len(e.usual.Restless) > 0 {
 		e.reportRestless(specPath, e.usual, spec)
-	}
-	for _, r := range e.usual.Refused {
-		e.reportRefusal(specPath, r, spec)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/lab"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/leaves"
 	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/plan"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
@@ -76,7 +77,7 @@ func (e *examination) learnBases(ctx context.Context, fields []plan.Field) error
 	}
 	outcomes, err := e.lab.Run(ctx, e.Subject, lab.Quick, scripts...)
 	for i := 0; i < len(outcomes); i += 2 {
-		if a, b := outcomes[i].States, outcomes[i+1].States; len(a) > 0 && len(b) > 0 && e.isSound(a[0]) {
+		if a, b := outcomes[i].States, outcomes[i+1].States; len(a) > 0 && len(b) > 0 && isSound(a[0]) {
 			e.learnNoise(a[0], b[0])
 			e.bases[server.JSON(scripts[i][0])] = a[0]
 		}
@@ -93,17 +94,10 @@ func (e *examination) leaves(s *lab.State) leaves.Leaves {
 	return leaves.Of(s.Children, s.Status, s.Declared, e.names)
 }
 
-// newRefusals returns those that the sample does not meet too.
-func (e *examination) newRefusals(s *lab.State) []lab.Refusal {
-	return slices.DeleteFunc(slices.Clone(s.Refused), func(r lab.Refusal) bool {
-		return slices.ContainsFunc(e.usual.Refused, func(usual lab.Refusal) bool { return usual.Child == r.Child })
-	})
-}
-
 // isSound reports whether the operator could carry a spec out, so that its children mean something.
-func (e *examination) isSound(s *lab.State) bool {
-	return len(s.Children) > 0 && len(e.newRefusals(s)) == 0
-}
+func isSound(s *lab.State) bool { return len(s.Children) > 0 && len(s.Refused) == 0 }
+
+func startsBadly(o lab.Outcome) bool { return len(o.States) == 0 || !isSound(o.States[0]) }
 
 // declines reports whether the operator stopped short of what it makes for the base, because of the value.
 // A missing Secret or a pause does that, and then it rightly leaves an existing resource's children alone.
@@ -125,11 +119,12 @@ func (e *examination) declines(c plan.Change, base, changed *lab.State) bool {
 // weigh enters whether a change took effect, and reports whether the operator carried it out.
 func (e *examination) weigh(f plan.Field, c plan.Change, base, changed *lab.State) bool {
 	verdict := e.results.of(e.sample, f.Path)
-	switch refusals := e.newRefusals(changed); {
-	case len(refusals) > 0:
+	switch {
+	case len(changed.Refused) > 0:
 		verdict.raise(untried, childRefused)
-		if !refusals[0].Taken {
-			e.reportRefusal(f.Path, refusals[0], c.To)
+		if refusal := changed.Refused[0]; !refusal.Taken {
+			e.report(finding.ChildRefused, f.Path, nil,
+				"the server refuses "+refusal.String()+"; let the CRD refuse such a value", c.To)
 		}
 	case e.declines(c, base, changed):
 		if _, isSwitch := c.Value.(bool); isSwitch {
@@ -153,11 +148,11 @@ func (e *examination) looksWrong(c plan.Change, base *lab.State, o lab.Outcome) 
 		return true
 	}
 	for _, s := range o.States {
-		if len(s.Restless) > 0 || s.Busy && !e.usual.Busy && e.isSound(s) || len(e.newLosses(s)) > 0 {
+		if len(s.Restless) > 0 || s.Busy && !e.usual.Busy && isSound(s) || len(e.newLosses(s)) > 0 {
 			return true
 		}
 	}
-	if len(o.States) == 0 || !e.isSound(o.States[0]) || e.declines(c, base, o.States[0]) {
+	if startsBadly(o) || e.declines(c, base, o.States[0]) {
 		return false
 	}
 	from, to := e.leaves(base), e.leaves(o.States[0])

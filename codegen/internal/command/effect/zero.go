@@ -60,7 +60,7 @@ func (e *examination) replacedZeros(s suspect, stateOf func(spec server.Value) *
 
 // judgeZero takes the runs of unset, of the other value, and two of 0.
 func (e *examination) judgeZero(ctx context.Context, s suspect, runs []lab.Outcome) {
-	if slices.ContainsFunc(runs, func(o lab.Outcome) bool { return len(o.States) == 0 || !e.isSound(o.States[0]) }) {
+	if slices.ContainsFunc(runs, startsBadly) {
 		return
 	}
 	e.learnNoise(runs[2].States[0], runs[3].States[0])

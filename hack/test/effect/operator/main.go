@@ -25,6 +25,7 @@ var (
 	delay     = flag.Duration("delay", 0, "the pause before each write")
 	poll      = flag.Duration("poll", 0, "how often to reconcile anyway")
 	qps       = flag.Float64("qps", 0, "the most requests a second, for all kinds together")
+	nodePort  = flag.Int("node-port", 0, "the port that every shop asks for")
 	example   = flag.String("example", "", "the example to run instead")
 )
 

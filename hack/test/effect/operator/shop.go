@@ -131,6 +131,7 @@ func (s shop) service() *corev1.Service {
 	if service.Labels = s.Labels; faulty("child-refused") {
 		service.Spec.Ports[0].Name = strings.ToUpper(s.PortName)
 	}
+	service.Spec.Ports[0].NodePort = int32(*nodePort)
 	return service
 }
 

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/nilsafe/nilsafe/codegen/internal/command/effect/leaves"
+	"github.com/nilsafe/nilsafe/codegen/internal/report/finding"
 	"github.com/nilsafe/nilsafe/codegen/internal/schema/server"
 )
 
@@ -193,6 +195,13 @@ type Refusal struct {
 	Paths []string
 	// Taken says that a port or an address belongs to another trial.
 	Taken bool
+}
+
+func (r Refusal) String() string {
+	if len(r.Paths) == 0 {
+		return r.Child
+	}
+	return r.Child + " at " + finding.Some(slices.Compact(slices.Clone(r.Paths)), 2)
 }
 
 func refusalOf(status *metav1.Status, resource, name string) Refusal {

@@ -63,9 +63,20 @@ func (l *Lab) Run(ctx context.Context, s *Subject, pace Pace, scripts ...Script)
 		if err != nil {
 			return nil, err
 		}
+		for i, o := range outcomes {
+			if !s.serial && o.lostItsPort() && server.Equal(batch[i][0], s.Object.Object["spec"]) {
+				s.serial = true
+				return l.Run(ctx, s, pace, scripts...)
+			}
+		}
 		all = append(all, outcomes...)
 	}
 	return all, nil
+}
+
+// lostItsPort reports whether the first spec asks for a port or an address that another trial has.
+func (o Outcome) lostItsPort() bool {
+	return len(o.States) > 0 && slices.ContainsFunc(o.States[0].Refused, func(r Refusal) bool { return r.Taken })
 }
 
 // runBatch takes all scripts through their first spec, then their second, and so on.

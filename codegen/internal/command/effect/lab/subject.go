@@ -127,6 +127,10 @@ func (l *Lab) Calibrate(ctx context.Context, s *Subject) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(state.Refused) > 0 { // every field that leads there would seem to have no effect
+		return nil, l.operatorError("under the sample %s, the server refuses %s; give it one that works, "+
+			"with what the operator's webhooks would fill in", s.Object.GetName(), state.Refused[0])
+	}
 	if len(state.Children) == 0 {
 		return nil, l.operatorError("the operator makes no child of the sample %s; put what it waits for, "+
 			"such as a Secret, into the sample's file, and give the CRDs of its children too", s.Object.GetName())
