@@ -78,8 +78,9 @@ func (e *examination) learnBases(ctx context.Context, fields []plan.Field) error
 	outcomes, err := e.lab.Run(ctx, e.Subject, lab.Quick, scripts...)
 	for i := 0; i < len(outcomes); i += 2 {
 		if a, b := outcomes[i].States, outcomes[i+1].States; len(a) > 0 && len(b) > 0 && isSound(a[0]) {
-			e.learnNoise(a[0], b[0])
-			e.bases[server.JSON(scripts[i][0])] = a[0]
+			if e.learnNoise(a[0], b[0]); !e.givesUp(e.usual, a[0]) {
+				e.bases[server.JSON(scripts[i][0])] = a[0]
+			}
 		}
 	}
 	return err
@@ -99,21 +100,32 @@ func isSound(s *lab.State) bool { return len(s.Children) > 0 && len(s.Refused) =
 
 func startsBadly(o lab.Outcome) bool { return len(o.States) == 0 || !isSound(o.States[0]) }
 
-// declines reports whether the operator stopped short of what it makes for the base, because of the value.
-// A missing Secret or a pause does that, and then it rightly leaves an existing resource's children alone.
+// exchange reports whether the children of one spec lack one that those of another have, and whether they have a new one.
+func (e *examination) exchange(from, to *lab.State) (loses, gains bool) {
+	had, has := e.leaves(from), e.leaves(to)
+	for _, k := range leaves.Diff(had, has) {
+		if k.Path == "" && k.Child != leaves.Status {
+			loses, gains = loses || !isThere(has, k.Child), gains || !isThere(had, k.Child)
+		}
+	}
+	return loses, gains
+}
+
+// givesUp reports whether the operator stopped short of what it makes for another spec: with an error, or before any
+// workload. A missing Secret does that, and then it rightly leaves an existing resource's children alone.
+func (e *examination) givesUp(other, s *lab.State) bool {
+	loses, _ := e.exchange(other, s)
+	return loses && (s.Complained || other.RunsPods && !s.RunsPods)
+}
+
+// declines reports whether the operator gave up because of a change's value.
 func (e *examination) declines(c plan.Change, base, changed *lab.State) bool {
-	had, has := e.leaves(base), e.leaves(changed)
-	lacks := func(k leaves.Key) bool { return !isThere(has, k.Child) }
-	gains := func(k leaves.Key) bool { return !isThere(had, k.Child) }
-	keys := slices.DeleteFunc(leaves.Diff(had, has), func(k leaves.Key) bool { return k.Child == leaves.Status })
-	if len(changed.Children) == 0 || slices.ContainsFunc(keys, lacks) && changed.Complained {
-		return true
+	loses, gains := e.exchange(base, changed)
+	if c.Switches {
+		return len(changed.Children) == 0 || loses && changed.Complained
 	}
 	// Nobody switches a child off by naming something.
-	_, isSwitch := c.Value.(bool)
-	_, isNumber := c.Value.(int64)
-	names := !isSwitch && !isNumber && !takesAway(c.Was, c.Value) && !c.OfEnum
-	return names && slices.ContainsFunc(keys, lacks) && !slices.ContainsFunc(keys, gains)
+	return len(changed.Children) == 0 || e.givesUp(base, changed) || loses && !gains && !takesAway(c.Was, c.Value)
 }
 
 // weigh enters whether a change took effect, and reports whether the operator carried it out.

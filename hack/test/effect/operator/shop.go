@@ -38,8 +38,9 @@ type shop struct {
 	TLS      *struct {
 		SecretName *string `json:"secretName"`
 	} `json:"tls"`
-	Workers *int   `json:"workers"`
-	Zone    string `json:"zone"`
+	Vault   *struct{} `json:"vault"`
+	Workers *int      `json:"workers"`
+	Zone    string    `json:"zone"`
 
 	Meta metav1.ObjectMeta `json:"-"`
 }
@@ -54,6 +55,12 @@ func (r *round) syncShop() error {
 	s.Meta = metav1.ObjectMeta{Name: r.owner.GetName(), Namespace: r.owner.GetNamespace()}
 	if err := r.syncPassword(s.Meta); err != nil {
 		return err
+	}
+	if s.Image == "" {
+		return nil // it waits for a name, without a word
+	}
+	if s.Vault != nil {
+		return errors.New("the vault is sealed")
 	}
 	workload, service := s.deployment(), s.service()
 	err := errors.Join(

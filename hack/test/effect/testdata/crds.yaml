@@ -17,7 +17,6 @@ spec:
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}
             spec:
               type: object
-              required: [image]
               x-kubernetes-validations:
                 - rule: has(self.zone) == has(oldSelf.zone) && (!has(self.zone) || self.zone == oldSelf.zone)
               properties:
@@ -40,6 +39,7 @@ spec:
                   type: object
                   properties:
                     secretName: {type: string}
+                vault: {type: object, properties: {path: {type: string}}}
                 workers: {type: integer, minimum: 0, maximum: 99}
                 zone: {type: string, maxLength: 20}
 ---

@@ -171,6 +171,7 @@ type State struct {
 	Busy     bool
 	// Complained says that the operator logged an error.
 	Complained bool
+	RunsPods   bool
 }
 
 func (l *Lab) observe(ctx context.Context, s *Subject, t *trial) (*State, error) {
@@ -204,6 +205,9 @@ func (l *Lab) observe(ctx context.Context, s *Subject, t *trial) (*State, error)
 		}
 	}
 	state.Children = withoutGarbage(state.Children, gone)
+	state.RunsPods = slices.ContainsFunc(state.Children, func(child *unstructured.Unstructured) bool {
+		return isWorkload(child) && child.GetKind() != "PersistentVolumeClaim"
+	})
 	return state, nil
 }
 

@@ -17,8 +17,11 @@ type Change struct {
 	From, To server.Value
 	// Was and Value are what the field holds in each, or nil.
 	Was, Value server.Value
-	// WasDefault says that Was is the CRD's default, and OfEnum that the field has an enum.
-	WasDefault, OfEnum bool
+	// WasDefault says that Was is the CRD's default.
+	WasDefault bool
+	// Switches says that the field may well switch a child off: it is a boolean, a number, an enum, or a list or
+	// object that was there.
+	Switches bool
 }
 
 // A Field is a place in the spec, and the changes that try it.
@@ -117,8 +120,10 @@ func (p *planner) walk(s *server.Schema, path server.Path, object map[string]any
 			return nil
 		}
 		was := valueAt(from, path)
-		field.Changes = append(field.Changes,
-			Change{from["spec"], to["spec"], was, v, was != nil && s.IsDefault(was), len(s.Enum) > 0})
+		field.Changes = append(field.Changes, Change{
+			From: from["spec"], To: to["spec"], Was: was, Value: v, WasDefault: was != nil && s.IsDefault(was),
+			Switches: s.Type == "boolean" || s.Type == "integer" || len(s.Enum) > 0 || !isScalar(s) && was != nil,
+		})
 		return to
 	}
 	inner := object
