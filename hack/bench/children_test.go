@@ -169,10 +169,10 @@ func (c *cluster) idle(n int, by func(client.Client) reconciler) func(*testing.B
 	}
 }
 
-// The owners share a namespace. Sixteen is the most at which each Sync lists it.
+// The owners share a namespace. Four is the most at which each Sync lists it.
 func BenchmarkChildrenIdle(b *testing.B) {
 	c := startCluster(b)
-	for _, n := range []int{1, 16, 100} {
+	for _, n := range []int{1, 4, 16, 100} {
 		b.Run(fmt.Sprint(n, "-owners/ours"), c.idle(n, bySync))
 		b.Run(fmt.Sprint(n, "-owners/peer"), c.idle(n, byCreateOrUpdate))
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nilsafe/nilsafe/internal/crd"
 	"github.com/nilsafe/nilsafe/internal/jsontree"
@@ -14,10 +15,11 @@ import (
 type pool struct {
 	metav1.TypeMeta `json:",inline"`
 	Spec            struct {
-		Size   *uint8           `json:"size,omitempty"`
-		Ports  []int32          `json:"ports,omitzero"`
-		Every  *metav1.Duration `json:"every,omitempty"`
-		OnlyGo *string          `json:"onlyGo,omitempty"`
+		Size   *uint8                `json:"size,omitempty"`
+		Ports  []int32               `json:"ports,omitzero"`
+		Every  *metav1.Duration      `json:"every,omitempty"`
+		OnlyGo *string               `json:"onlyGo,omitempty"`
+		Free   *runtime.RawExtension `json:"free,omitempty"`
 	} `json:"spec"`
 }
 
@@ -42,6 +44,8 @@ spec:
               ports: {type: array, items: {type: integer}}
               every: {type: string}
               onlyCRD: {type: string}
+              free: &free {type: object, required: [name], x-kubernetes-preserve-unknown-fields: true}
+              freeInCRD: *free
 `
 
 func specOfPool(t *testing.T) *fieldtree.Node {
@@ -69,6 +73,14 @@ func TestALeafKnowsItsSchemaAndIsTriedAtZero(t *testing.T) {
 	}
 	if !jsontree.Contains(size.Trials, int64(0)) {
 		t.Errorf("size is tried with %v", size.Trials)
+	}
+}
+
+func TestAFreeFormValueHasWhatIsRequired(t *testing.T) {
+	for _, name := range []string{"free", "freeInCRD"} {
+		if n := specOfPool(t).Member(name); !n.FreeForm || len(n.Ordinary) < 2 {
+			t.Errorf("%s is tried with %v", name, n.Trials)
+		}
 	}
 }
 

@@ -47,6 +47,19 @@ var anyValues = []any{
 	"a", "b", int64(1), int64(1<<53 + 1), true, []any{"a"},
 }
 
+// freeValues returns anyValues, each object with the members that the schema requires.
+func (n *Node) freeValues() []any {
+	values := slices.Clone(anyValues)
+	for i, v := range values {
+		if object, isObject := v.(map[string]any); isObject {
+			if whole, ok := example.Complete(n.Schema, object, nil, func(string) []any { return []any{"a"} }); ok {
+				values[i] = whole
+			}
+		}
+	}
+	return values
+}
+
 var zeros = []any{false, int64(0), "", []any{}, map[string]any{}}
 
 // growLeaf chooses the values of a node that is tried as a whole.
@@ -69,7 +82,7 @@ func (b builder) growLeaf(n *Node) {
 		n.takeScalars()
 	case t == nil:
 		n.FreeForm = true
-		n.take(slices.Concat(n.Schema.Enum, anyValues, zeros), false)
+		n.take(slices.Concat(n.Schema.Enum, n.freeValues(), zeros), false)
 	case n.OwnEncoding && !encodesAsItsKind(t):
 		n.takeFromOwnEncoding()
 	case n.Field != nil && n.Field.Quoted && n.Schema.Type != gotype.JSONType(t):
@@ -251,7 +264,7 @@ func (n *Node) takeFromOwnEncoding() {
 			n.take([]any{wire}, false)
 		}
 	}
-	guesses := slices.Concat(anyValues,
+	guesses := slices.Concat(n.freeValues(),
 		[]any{"1s", "1", "1.0.0", "192.0.2.1", "192.0.2.0/24", "2001-02-03", "2001-02-03T04:05:06Z"})
 	for i, v := range guesses {
 		if i >= len(anyValues) && len(n.Ordinary) > 1 {
@@ -263,7 +276,7 @@ func (n *Node) takeFromOwnEncoding() {
 		}
 	}
 	if n.FreeForm {
-		n.take(anyValues[:3], false)
+		n.take(guesses[:3], false)
 	}
 	if len(n.Ordinary) == 0 {
 		n.take(slices.Concat(n.fromSchema(), guesses), false)
