@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nilsafe/nilsafe/hack/internal/steps"
 	"github.com/nilsafe/nilsafe/internal/shared"
 )
 
@@ -94,6 +95,14 @@ func TestExamplesPass(t *testing.T) {
 			wantFindings(t, start(t, args, asJSON, command).wait(0))
 		})
 	}
+}
+
+func TestTheManualsFinding(t *testing.T) {
+	t.Parallel()
+	_, example, _ := strings.Cut(steps.Page(t, "docs/effect.md"), "```text\n")
+	example, _, _ = strings.Cut(example, "```")
+	r := start(t, shops, []string{"--only=spec.labels"}, operator(t, "-faults=label-stays")).wait(1)
+	wantText(t, r.out.String(), append(strings.Split(example, "..."), "[not-undone]")...)
 }
 
 func TestAllowAcceptsAFinding(t *testing.T) {
