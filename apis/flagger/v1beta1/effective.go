@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Every method here accepts a nil receiver.
+// Every method here accepts a nil receiver. They say what Flagger does, and it takes some zeros for unset.
 
 // SkipAnalysis reports whether Flagger promotes changes without checks. It
 // does when there is no analysis at all, whatever spec.skipAnalysis says.
@@ -56,7 +56,7 @@ func (s *CanarySpec) EffectiveMetricsServer() string {
 // cannot shift traffic, so it makes 10 where none are declared.
 func (s *CanarySpec) EffectiveIterations() int {
 	if s.GetProvider() == "kubernetes" {
-		return positiveOr(s.GetAnalysis().GetIterations(), 10)
+		return positiveOr(s.GetAnalysis().GetIterations(), 10) // nilsafe:allow=zero-overridden
 	}
 	return s.GetAnalysis().GetIterations()
 }
@@ -111,22 +111,26 @@ func (a *CanaryAnalysis) EffectiveInterval() time.Duration {
 }
 
 // EffectiveThreshold returns how many checks may fail, which is at least 1.
-func (a *CanaryAnalysis) EffectiveThreshold() int { return positiveOr(a.GetThreshold(), 1) }
+func (a *CanaryAnalysis) EffectiveThreshold() int {
+	return positiveOr(a.GetThreshold(), 1) // nilsafe:allow=zero-overridden
+}
 
 // EffectiveMaxWeight returns the percentage of traffic at which a rollout ends.
 func (a *CanaryAnalysis) EffectiveMaxWeight() int {
 	if steps := a.GetStepWeights(); len(steps) > 0 {
 		return min(steps[len(steps)-1], 100)
 	}
-	return positiveOr(a.GetMaxWeight(), 100)
+	return positiveOr(a.GetMaxWeight(), 100) // nilsafe:allow=zero-overridden
 }
 
 // EffectiveMirrorWeight returns the percentage of requests that mirroring copies.
-func (a *CanaryAnalysis) EffectiveMirrorWeight() int { return positiveOr(a.GetMirrorWeight(), 100) }
+func (a *CanaryAnalysis) EffectiveMirrorWeight() int {
+	return positiveOr(a.GetMirrorWeight(), 100) // nilsafe:allow=zero-overridden
+}
 
 // EffectiveMaxAge returns the cookie's life in seconds.
 func (s *SessionAffinity) EffectiveMaxAge() int {
-	return cmp.Or(s.GetMaxAge(), (*SessionAffinity)(nil).GetMaxAge())
+	return cmp.Or(s.GetMaxAge(), (*SessionAffinity)(nil).GetMaxAge()) // nilsafe:allow=zero-overridden
 }
 
 // EffectiveType returns when the webhook is called.

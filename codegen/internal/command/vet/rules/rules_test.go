@@ -70,6 +70,7 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		Size *int ~json:"size,omitempty"~
 		// +kubebuilder:validation:Minimum=1
 		Port *int ~json:"port,omitempty"~
+		Name *string ~json:"name,omitempty"~
 		Tags map[string]string ~json:"tags,omitempty"~`
 	const rest = `
 		type Role struct { Size int ~json:"size"~; Budget int ~json:"budget"~ }
@@ -78,7 +79,7 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		func budget(r *Role) int { return r.Budget }
 		`
 	const others = "Use(len(o.Spec.Steps), len(o.Spec.Zones), len(o.Spec.Racks), len(o.Spec.Tags)); " +
-		"Send(o.Spec.Size); Send(o.Spec.Port); "
+		"Send(o.Spec.Size); Send(o.Spec.Port); Send(o.Spec.Name); "
 	for _, c := range []struct {
 		rule       *finding.Rule
 		body, more string
@@ -152,6 +153,11 @@ func TestRulesOnRoutesListsAndZeros(t *testing.T) {
 		{
 			finding.ZeroOverridden, "Use(or(o.Spec.Size, 3))",
 			"func or(n *int, d int) int { if n == nil { return d }; return *n }", "",
+		},
+		{finding.ZeroOverridden, "Send(Or(*o.Spec.Size, 3))", "func Or[T any](v ...T) T { return v[0] }", "spec.size"},
+		{
+			finding.ZeroOverridden, "Send(Or(*o.Spec.Name, o.Spec.Zones[0]))",
+			"func Or[T any](v ...T) T { return v[0] }", "",
 		},
 		{finding.ZeroOverridden, "n := *o.Spec.Port; if n == 0 { n = 3 }; Use(n)", "", ""},
 		{finding.ZeroOverridden, "n := 3; if o.Spec.Size != nil { n = *o.Spec.Size }; Use(n)", "", ""},

@@ -102,6 +102,9 @@ func (c *Checker) numberField(v ssa.Value) *apitype.Field {
 	if f == nil || !f.Own() || f.InStatus() || apitype.Deref(f.Type()) == f.Type() {
 		return nil
 	}
+	if basic, ok := apitype.Deref(f.Type()).Underlying().(*types.Basic); !ok || basic.Info()&types.IsNumeric == 0 {
+		return nil
+	}
 	return f
 }
 
