@@ -150,6 +150,25 @@ func TestTrialsThatShareAPortTakeTurns(t *testing.T) {
 	wantText(t, r.out.String(), "1 field took effect")
 }
 
+func TestAKindThatIsNotWatchedIsNamed(t *testing.T) {
+	t.Parallel()
+	var both []byte
+	for _, name := range []string{"mall", "shop"} {
+		text, err := os.ReadFile("testdata/" + name + ".yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		both = append(append(both, text...), "---\n"...)
+	}
+	file := filepath.Join(t.TempDir(), "both.yaml")
+	if err := os.WriteFile(file, both, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	args := []string{"--crd=testdata/crds.yaml", "--sample=" + file, "--only=spec.motd"}
+	wantText(t, start(t, args, operator(t, "-malls=false")).wait(0).out.String(),
+		"1 field took effect", "does not watch the kind: Mall mall.")
+}
+
 func TestAnOperatorThatNeverActs(t *testing.T) {
 	t.Parallel()
 	needServer(t)

@@ -60,17 +60,18 @@ func try(ctx context.Context, l *lab.Lab, in *input, results *results, line *pro
 	if err := l.StartOperator(ctx); err != nil {
 		return err
 	}
-	var subjects []*lab.Subject
-	for _, s := range in.samples {
-		subjects = append(subjects, s.Subject)
-	}
-	watched, err := l.Watched(ctx, subjects)
-	if err != nil {
-		return err
+	var watched []*lab.Subject
+	for _, subjects := range in.byFile { // each file is there for one of its kinds at least
+		found, err := l.Watched(ctx, subjects)
+		if err != nil {
+			return err
+		}
+		watched = append(watched, found...)
 	}
 	for _, s := range in.samples {
 		if !slices.Contains(watched, s.Subject) {
-			continue // it is of a kind that the operator only needs
+			results.unwatched = append(results.unwatched, s.Object.GetKind()+" "+s.Object.GetName())
+			continue
 		}
 		line.Stepf("creating the sample %s", s.Object.GetName())
 		e := &examination{

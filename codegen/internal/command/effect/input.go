@@ -23,6 +23,7 @@ import (
 type input struct {
 	crds    []*crdfile.CRD
 	samples []*sample
+	byFile  [][]*lab.Subject
 }
 
 // A sample is an object of one of the CRDs.
@@ -95,6 +96,11 @@ func (in *input) readSamples(file string, only []string) error {
 	if len(in.samples) == before {
 		return &crdfile.Error{File: file, Message: "no object here is of a kind that --crd defines"}
 	}
+	var subjects []*lab.Subject
+	for _, s := range in.samples[before:] {
+		subjects = append(subjects, s.Subject)
+	}
+	in.byFile = append(in.byFile, subjects)
 	return nil
 }
 

@@ -55,6 +55,8 @@ type results struct {
 	fields []*verdict
 	byName map[[2]string]*verdict // by kind and path
 	faults []*fault
+	// unwatched names the resources that the operator only needs beside a sample.
+	unwatched []string
 }
 
 func (r *results) add(s *sample) {
@@ -169,6 +171,10 @@ func (r *results) report() *finding.Report {
 	for _, reason := range slices.Sorted(maps.Keys(reasons)) {
 		report.Summary = append(report.Summary,
 			fmt.Sprintf("%6d  %s: %s", len(reasons[reason]), reason, finding.Some(reasons[reason], 2)))
+	}
+	if len(r.unwatched) > 0 {
+		report.Summary = append(report.Summary,
+			"Not varied, since the operator does not watch the kind: "+finding.Some(r.unwatched, 3)+".")
 	}
 	return report
 }

@@ -26,6 +26,7 @@ var (
 	poll      = flag.Duration("poll", 0, "how often to reconcile anyway")
 	qps       = flag.Float64("qps", 0, "the most requests a second, for all kinds together")
 	nodePort  = flag.Int("node-port", 0, "the port that every shop asks for")
+	malls     = flag.Bool("malls", true, "reconcile malls too")
 	example   = flag.String("example", "", "the example to run instead")
 )
 

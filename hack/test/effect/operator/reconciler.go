@@ -27,6 +27,9 @@ const finalizer = "example.com/shop"
 
 func setupShops(mgr ctrl.Manager) (err error) {
 	for kind, sync := range map[string]func(*round) error{"Shop": (*round).syncShop, "Mall": (*round).syncMall} {
+		if kind == "Mall" && !*malls {
+			continue
+		}
 		err = errors.Join(err, ctrl.NewControllerManagedBy(mgr).For(empty(kind)).
 			Owns(&appsv1.Deployment{}).Owns(&corev1.ConfigMap{}).
 			Complete(reconcile.Func(func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {

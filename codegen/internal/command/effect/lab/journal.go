@@ -86,6 +86,10 @@ func (j *journal) done() {
 	j.lastRequest = time.Now()
 }
 
+func (j *journal) isSilent(d time.Duration) bool {
+	return j.pending == 0 && time.Since(j.lastRequest) > d
+}
+
 // trialOf returns the trial whose token is in the first text that has one.
 func (j *journal) trialOf(texts ...string) (t *trial, hasToken bool) {
 	for _, text := range texts {

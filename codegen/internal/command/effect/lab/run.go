@@ -192,7 +192,7 @@ func (b *batch) settle(ctx context.Context, created bool) error {
 		var finished bool
 		started := time.Now()
 		err := b.wait(ctx, 0, func(j *journal) bool {
-			silent := j.pending == 0 && time.Since(j.lastRequest) > b.quiet
+			silent := j.isSilent(b.quiet)
 			finished = silent || changes() == before
 			return time.Since(started) > b.quiet && (silent || time.Since(j.lastChange) > b.quiet+time.Second)
 		})

@@ -56,7 +56,7 @@ func (l *Lab) Watched(ctx context.Context, subjects []*Subject) ([]*Subject, err
 	err := l.wait(ctx, startTimeout, func(j *journal) bool {
 		watched = slices.DeleteFunc(slices.Clone(subjects),
 			func(s *Subject) bool { return j.watched[s.Resource] == nil })
-		return len(watched) == len(subjects) || len(watched) > 0 && time.Since(j.lastRequest) > 2*time.Second
+		return len(watched) == len(subjects) || len(watched) > 0 && j.isSilent(minPatience)
 	})
 	switch {
 	case errors.Is(err, errCrashed):
