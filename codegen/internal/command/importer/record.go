@@ -87,13 +87,9 @@ func relative(dir, path string) string {
 
 // sameModule reports whether path lies in the module that holds dir, and so moves with it.
 func sameModule(dir, path string) bool {
-	for dir = physical(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			rel, err := filepath.Rel(dir, physical(path))
-			return err == nil && filepath.IsLocal(rel)
-		}
-	}
-	return false
+	top := load.ModuleOf(physical(dir))
+	rel, err := filepath.Rel(top, physical(path))
+	return top != "" && err == nil && filepath.IsLocal(rel)
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./~-]+$`)

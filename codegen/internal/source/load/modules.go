@@ -27,6 +27,9 @@ func above(dir, name string) string {
 	}
 }
 
+// ModuleOf returns the top folder of the module that holds dir, or "".
+func ModuleOf(dir string) string { return above(dir, "go.mod") }
+
 // ModulesBelow returns the folders at or below dir that have a go.mod, but for those that the go command passes over.
 func ModulesBelow(dir string) (dirs []string) {
 	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
@@ -52,7 +55,7 @@ func Skipped(name string) bool {
 func (cfg Config) ByModule(nested bool) (all []Config) {
 	here, _ := filepath.Abs(cfg.Dir)
 	add := func(module, pattern string) {
-		if module == "" || module == above(here, "go.mod") {
+		if module == "" || module == ModuleOf(here) {
 			module = cfg.Dir
 		}
 		i := slices.IndexFunc(all, func(other Config) bool { return other.Dir == module })
@@ -72,8 +75,8 @@ func (cfg Config) ByModule(nested bool) (all []Config) {
 			absolute = filepath.Join(here, pattern)
 		}
 		dir, wild := strings.CutSuffix(absolute, string(filepath.Separator)+"...")
-		module := above(dir, "go.mod")
-		if module != above(here, "go.mod") {
+		module := ModuleOf(dir)
+		if module != ModuleOf(here) {
 			pattern = absolute
 		}
 		add(module, pattern)
@@ -101,7 +104,7 @@ func Dependents(dir string) (dirs []string) {
 		}
 		dirs = append(dirs, module.Dir)
 	}
-	for _, other := range ModulesBelow(cmp.Or(above(dir, ".git"), above(filepath.Dir(dir), "go.mod"), dir)) {
+	for _, other := range ModulesBelow(cmp.Or(above(dir, ".git"), ModuleOf(filepath.Dir(dir)), dir)) {
 		text, _ := os.ReadFile(filepath.Join(other, "go.mod"))
 		if file, err := modfile.Parse("go.mod", text, nil); err == nil &&
 			slices.ContainsFunc(file.Replace, func(r *modfile.Replace) bool {
