@@ -60,7 +60,8 @@ func isUsed(v ssa.Value) bool {
 		case *ssa.Store:
 			return user.Val == v && !isThrownAway(user.Addr) || user.Addr == v
 		case *ssa.Call:
-			return setterTarget(user) == nil || setterTarget(user) == v || !isThrownAway(setterTarget(user))
+			target := setterTarget(user)
+			return target == nil || target == v || !isThrownAway(target)
 		}
 		return true
 	})
@@ -68,11 +69,11 @@ func isUsed(v ssa.Value) bool {
 
 // setterTarget returns the struct to whose field F a call of SetF or AppendF writes, or nil.
 func setterTarget(call *ssa.Call) ssa.Value {
-	m := writer.FindStringSubmatch(flow.CalleeName(&call.Call))
-	if m == nil || m[1] == "Ensure" || call.Call.IsInvoke() || call.Call.Signature().Recv() == nil {
+	verb, name := writerCall(call)
+	if verb != "Set" && verb != "Append" {
 		return nil
 	}
-	found, _, _ := types.LookupFieldOrMethod(call.Call.Args[0].Type(), true, nil, m[2])
+	found, _, _ := types.LookupFieldOrMethod(call.Call.Args[0].Type(), true, nil, name)
 	if _, isField := found.(*types.Var); !isField {
 		return nil
 	}
@@ -145,14 +146,22 @@ func isReadWhole(v ssa.Value, seen map[ssa.Value]bool) bool {
 	})
 }
 
-// calleeReadsWhole is isReadWhole for what a call does with an argument.
-func calleeReadsWhole(call *ssa.CallCommon, arg ssa.Value, seen map[ssa.Value]bool) bool {
+// codeOf returns the function that a call runs, if its code is at hand and has a parameter for each argument.
+func codeOf(call *ssa.CallCommon) *ssa.Function {
 	callee := call.StaticCallee()
 	if callee == nil {
-		return true
+		return nil
 	}
-	code := cmp.Or(callee.Origin(), callee)
-	if code.Blocks == nil || len(code.Params) != len(call.Args) {
+	if code := cmp.Or(callee.Origin(), callee); code.Blocks != nil && len(code.Params) == len(call.Args) {
+		return code
+	}
+	return nil
+}
+
+// calleeReadsWhole is isReadWhole for what a call does with an argument.
+func calleeReadsWhole(call *ssa.CallCommon, arg ssa.Value, seen map[ssa.Value]bool) bool {
+	code := codeOf(call)
+	if code == nil {
 		return true
 	}
 	for i, given := range call.Args {

@@ -59,10 +59,14 @@ func (c *Checker) itemsNeeded(instr *ssa.IndexAddr) int {
 }
 
 func (c *Checker) judgeIndex(instr *ssa.IndexAddr) {
-	if !apitype.IsList(instr.X.Type()) || c.itemsNeeded(instr) <= 0 {
+	if !apitype.IsList(instr.X.Type()) {
 		return
 	}
-	if short := c.ShortAt(instr, instr.X, c.itemsNeeded(instr)); short != nil {
+	items := c.itemsNeeded(instr)
+	if items <= 0 {
+		return
+	}
+	if short := c.ShortAt(instr, instr.X, items); short != nil {
 		c.reportAt(instr, finding.IndexEmpty, short, fmt.Sprintf(
 			"%s may have fewer than %s, and then this panics%s; check its length, or make it required with MinItems=%d",
 			short.Route, finding.Count(short.Items, "item"), describeTrail(short.Trail), short.Items))
@@ -140,14 +144,13 @@ func (c *Checker) judgeZeroTest(branch *ssa.If) {
 
 // judgeZeroArguments finds a call of a function that puts another value in the place of its parameter's 0.
 func (c *Checker) judgeZeroArguments(call *ssa.Call) {
-	callee := call.Call.StaticCallee()
-	if callee == nil {
+	code := codeOf(&call.Call)
+	if code == nil {
 		return
 	}
-	code := cmp.Or(callee.Origin(), callee)
 	for i, arg := range call.Call.Args {
 		f := c.numberField(arg)
-		if f == nil || len(code.Params) != len(call.Call.Args) {
+		if f == nil {
 			continue
 		}
 		isNumber := func(v ssa.Value) bool { return c.Same(v, code.Params[i]) }

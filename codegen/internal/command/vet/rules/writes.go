@@ -64,14 +64,23 @@ func nameOf(t types.Type) *types.TypeName {
 
 var writer = regexp.MustCompile(`^(Set|Ensure|Append)(.*)`)
 
-// setBy returns the field that a call of SetF, EnsureF or AppendF names, and false for any other call.
-func (c *Checker) setBy(call *ssa.Call) (field apitype.Route, ok bool) {
+// writerCall splits the name of a called method such as SetF into its verb and F. The verb is "" for any other call.
+func writerCall(call *ssa.Call) (verb, field string) {
 	m := writer.FindStringSubmatch(flow.CalleeName(&call.Call))
 	if m == nil || call.Call.IsInvoke() || call.Call.Signature().Recv() == nil {
+		return "", ""
+	}
+	return m[1], m[2]
+}
+
+// setBy returns the field that a call of SetF, EnsureF or AppendF names, and false for any other call.
+func (c *Checker) setBy(call *ssa.Call) (field apitype.Route, ok bool) {
+	verb, name := writerCall(call)
+	if verb == "" {
 		return nil, false
 	}
-	field = c.API.Named(call.Call.Args[0].Type(), m[2])
-	return field, field != nil || m[1] != "Append" // AppendText and its like write to their argument
+	field = c.API.Named(call.Call.Args[0].Type(), name)
+	return field, field != nil || verb != "Append" // AppendText and its like write to their argument
 }
 
 // written returns what an assignment, or a call of SetF, EnsureF or AppendF, writes to, or nil.
