@@ -65,14 +65,14 @@ func unlessCleared(old, src reflect.Value) reflect.Value {
 // merge writes to dst itself, but to nothing that dst points to.
 func merge(dst, src reflect.Value, depth int) error {
 	t := src.Type()
-	switch {
+	switch tagged := importedAs(t); {
 	case depth > manifest.MaxDepth:
 		return fmt.Errorf("%s is circular, or nested deeper than %d levels", t, manifest.MaxDepth)
 	case src.IsZero() && t.Kind() != reflect.Struct:
 		dst.SetZero()
 		return nil
-	case importedAs(t) != nil:
-		return importedAs(t).merge(dst, src, depth)
+	case tagged != nil:
+		return tagged.merge(dst, src, depth)
 	case jsonedit.EncodesItself(t) && dst.CanSet():
 		return mergeEncoded(dst, src, depth)
 	}

@@ -123,18 +123,19 @@ func decodeInto(dst reflect.Value, tree any, path jsontree.Path) error {
 
 func patchFields(dst reflect.Value, patch map[string]any, path jsontree.Path) error {
 	displaced := oneof.Displaced(dst.Type(), oneof.Tree(patch), oneof.Struct(dst))
+	tagged := importedAs(dst.Type())
 	for _, name := range append(displaced, slices.Sorted(maps.Keys(patch))...) {
 		at := path.With(jsontree.Field(name))
 		f, ok := jsonfield.ByName(dst.Type(), name)
 		if !ok {
-			if known, err := importedAs(dst.Type()).patchUntagged(dst, name, patch[name], path); err != nil {
+			if known, err := tagged.patchUntagged(dst, name, patch[name], path); err != nil {
 				return err
 			} else if !known {
 				return fmt.Errorf("%s is an unknown field", at)
 			}
 			continue
 		}
-		importedAs(dst.Type()).endNull(dst, f.Index[0])
+		tagged.endNull(dst, f.Index[0])
 		field, err := ownField(dst, f)
 		if err != nil {
 			return err
