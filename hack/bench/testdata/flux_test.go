@@ -43,10 +43,3 @@ func BenchmarkChildrenBesideAppliers(b *testing.B) {
 	b.Run("plain-apply/ours", c.idle(1, bySync))
 	b.Run("plain-apply/peer", c.idle(1, byApply))
 }
-
-// Four owners in a namespace are the most at which each Sync lists it.
-func BenchmarkChildrenIdleAtWorst(b *testing.B) {
-	c := startCluster(b)
-	b.Run("ours", c.idle(4, bySync))
-	b.Run("peer", c.idle(4, byCreateOrUpdate))
-}
